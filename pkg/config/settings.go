@@ -1,0 +1,82 @@
+package config
+
+import (
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+)
+
+// Settings is everything that a user can change.
+type Settings struct {
+	Fallback Fallback
+	Recover  Recover
+	Status   Status
+	Notify   Notify
+}
+
+// Fallback says when and where a limited turn moves to another model.
+type Fallback struct {
+	// Models is the chain, without repeats. Empty means that fallback is off.
+	Models []api.Model
+	// RetryMessage is the text of the message sent to the next model.
+	RetryMessage string
+	// Cooldown is how long a limited model rests, unless its provider states a reset.
+	Cooldown time.Duration
+	// Patterns are substrings of errors that trigger a fallback. They are kept
+	// as written, never blank, and meant to match in any letter case.
+	Patterns []string
+	// Logging turns on rate-limit-fallback.log.
+	Logging bool
+	// InterruptAfter is how much of OpenCode's own retry waiting is sat out
+	// while a fallback model is free. Negative means never interrupt.
+	InterruptAfter time.Duration
+}
+
+// Recover says how failed turns are resumed.
+type Recover struct {
+	Enabled bool
+	// MaxAttempts limits recoveries in a row, and MaxPerPrompt all those of one
+	// user prompt. Both are at least 1.
+	MaxAttempts, MaxPerPrompt int
+	// The backoff starts at BaseDelay and is capped at MaxDelay. MaxWait is the
+	// longest wait for a limit's reset. All are positive.
+	BaseDelay, MaxDelay, MaxWait time.Duration
+	// Always and Never are the user's own error substrings, in the form of
+	// [Fallback.Patterns].
+	Always, Never []string
+	// RestartOnCrash starts OpenCode again when it dies in the middle of a turn.
+	RestartOnCrash bool
+}
+
+// Status says what is displayed.
+type Status struct{ Enabled, ASCII, Toasts bool }
+
+// Notify says how the user is called back.
+type Notify struct {
+	Terminal bool
+	// Command is a program and its arguments. Empty means none.
+	Command []string
+}
+
+// Default returns the settings that apply without any file.
+func Default() Settings {
+	return Settings{
+		Fallback: Fallback{
+			RetryMessage:   "go",
+			Cooldown:       5 * time.Minute,
+			Patterns:       []string{"rate limit", "usage limit", "too many requests", "quota exceeded", "overloaded"},
+			InterruptAfter: 10 * time.Second,
+		},
+		Recover: Recover{
+			Enabled:        true,
+			MaxAttempts:    10,
+			MaxPerPrompt:   100,
+			BaseDelay:      2 * time.Second,
+			MaxDelay:       30 * time.Minute,
+			MaxWait:        24 * time.Hour,
+			RestartOnCrash: true,
+		},
+		Status: Status{Enabled: true, Toasts: true},
+		Notify: Notify{Terminal: true},
+	}
+}
