@@ -1,0 +1,70 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+)
+
+// The conditions that the rule table needs beyond codes and phrases.
+
+func fromProvider(r *report) bool { return r.fromProvider }
+
+func wasRetried(r *report) bool { return r.retried }
+
+func hasStatus(r *report) bool { return r.fromProvider && r.status != 0 }
+
+// statusIs looks at the response's status and at the upstream's that it quotes.
+func statusIs(status int) func(*report) bool {
+	return func(r *report) bool { return r.fromProvider && (r.status == status || r.innerStatus == status) }
+}
+
+func hasTransientStatus(r *report) bool {
+	return r.fromProvider && slices.Contains([]int{
+		400, 402, 403, 405, 408, 409, 422, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529,
+	}, r.status)
+}
+
+// mayBlameRequest says that the status does not speak against a fault in the
+// request, so that loose words such as "invalid" can be believed.
+func mayBlameRequest(r *report) bool {
+	status := r.status
+	if r.innerStatus != 0 {
+		status = r.innerStatus
+	}
+	if status == 0 {
+		return !r.retried
+	}
+	return status < 500 && status != 408 && status != 409 && status != 429
+}
+
+// isProxyPage says that a proxy answered in the provider's place. Its title
+// ("Access denied") is no verdict on the account.
+func isProxyPage(r *report) bool {
+	return r.status == 403 && (r.page || strings.Contains(r.prose, "blocked by a gateway or proxy"))
+}
+
+var limitAndRequested = lazyRegexp(`(?i)\blimit:? (\d+),(?: used:? \d+,)? requested:? ~?(\d+)`)
+
+// exceedsWholeLimit says that this one request would not fit an unused window.
+func exceedsWholeLimit(r *report) bool {
+	if !slices.Contains(r.words, "requested") {
+		return false
+	}
+	m := limitAndRequested().FindStringSubmatch(r.prose)
+	return m != nil && atoi(m[2]) > atoi(m[1])
+}
+
+var (
+	databaseClass   = lazyRegexp(`(?i)sql|database`)
+	databaseFailure = lazyRegexp(`(?i)failed to execute statement|database (?:table )?is locked|\bSQLITE_(?:BUSY|LOCKED)`)
+	// OpenCode drops the class of what it does not know, or leaves it as a label.
+	bareDatabaseFailure = lazyRegexp(`(?i)^(?:\w*(?:sql|database)\w*: .*(?:failed to execute statement|database is locked)` +
+		`|(?:error: )?(?:failed to execute statement|database is locked)\.?\n` +
+		`|(?:\w*error: )?failed query:\s*(?:select|insert|update|delete|replace|create|alter|drop|begin|commit|rollback|savepoint|release|pragma|with)\b)`)
+)
+
+// isDatabaseFailure recognises a failure of OpenCode's own SQLite store.
+func isDatabaseFailure(r *report) bool {
+	return r.class != "APIError" && bareDatabaseFailure().MatchString(r.raw) ||
+		databaseClass().MatchString(r.class) && (databaseFailure().MatchString(r.raw) || strings.HasPrefix(r.raw, "Failed query:"))
+}

@@ -1,0 +1,114 @@
+package classify
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+const monthNames = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+
+var (
+	// zonedClock is a time of day followed by its zone. Abbreviations that
+	// name several zones, such as CST and IST, are left out.
+	zonedClock = lazyRegexp(`(?i)(?:(?:\b|T)(\d\d?)(?::(\d\d)(?::(\d\d(?:\.\d+)?))?)? ?([ap]m)?|(midnight)) ?[(（]?` +
+		`((?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?\b|(?:UTC|GMT|Z|P[SD]T|E[SD]T|CES?T|JST|KST|SGT|HKT)\b|北京时间|[a-z]+/[a-z_/-]+)`)
+	numericDate = lazyRegexp(`(\d{4})[-/年](\d\d?)[-/月](\d\d?)`)
+	namedDate   = lazyRegexp(`(?i)(?:\b(\d\d?)[ -])?\b(` + monthNames + `)[a-z]*\.?(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,?[ -](\d{4}))?`)
+	otherDay    = lazyRegexp(`(?i)\d[/-]\d|\b(?:mon|tue|wed|thu|fri|sat|sun|tomorrow|next)`)
+)
+
+// parseMoment returns the time until a moment that is written with its zone.
+// Without a zone it returns 0: the provider's may be half a day from ours.
+func parseMoment(text string, now time.Time) time.Duration {
+	for _, at := range zonedClock().FindAllStringSubmatchIndex(text, -1) {
+		m := zonedClock().FindStringSubmatch(text[at[0]:])
+		if m == nil || m[2]+m[4]+m[5] == "" { // a bare number is no time of day
+			continue
+		}
+		hour, minute, meridiem := atoi(m[1]), atoi(m[2]), strings.ToLower(m[4])
+		seconds, _ := parseNumber(m[3])
+		zone := parseZone(m[6])
+		if zone == nil || hour > 24 || minute > 59 {
+			return 0
+		}
+		if meridiem != "" {
+			hour %= 12
+		}
+		if meridiem == "pm" {
+			hour += 12
+		}
+		on := func(year int, month time.Month, day int) time.Time {
+			return time.Date(year, month, day, hour, minute, 0, 0, zone).Add(bounded(seconds * float64(time.Second)))
+		}
+		return until(onDate(text[:at[0]], now.In(zone), on), now)
+	}
+	return 0
+}
+
+// onDate places a time of day on the date that text gives. What the date
+// leaves out is taken to be the next to come.
+func onDate(text string, now time.Time, on func(int, time.Month, int) time.Time) time.Time {
+	if m := numericDate().FindStringSubmatch(text); m != nil {
+		return on(atoi(m[1]), time.Month(atoi(m[2])), atoi(m[3]))
+	}
+	if m := namedDate().FindStringSubmatch(text); m != nil && m[1]+m[3] != "" {
+		month := time.Month(strings.Index(monthNames, strings.ToLower(m[2]))/len("jan|") + 1)
+		day, year := max(atoi(m[1]), atoi(m[3])), atoi(m[4])
+		if m[4] == "" {
+			year = now.Year()
+			if now.Month()-month > 6 { // January, said in December
+				year++
+			}
+		}
+		return on(year, month, day)
+	}
+	if otherDay().MatchString(text) { // a day in a form that is not read here
+		return now
+	}
+	year, month, day := now.Date()
+	if today := on(year, month, day); today.After(now) {
+		return today
+	}
+	return on(year, month, day+1)
+}
+
+// parseZone returns nil for a zone that it does not know.
+func parseZone(name string) *time.Location {
+	if strings.Contains(name, "/") {
+		zone, _ := time.LoadLocation(name)
+		return zone
+	}
+	offset := strings.TrimLeft(strings.ToUpper(name), "UTCGM")
+	switch strings.ToUpper(name) {
+	case "UTC", "GMT", "Z":
+		return time.UTC
+	case "PST":
+		offset = "-8"
+	case "PDT":
+		offset = "-7"
+	case "EST":
+		offset = "-5"
+	case "EDT":
+		offset = "-4"
+	case "CET":
+		offset = "+1"
+	case "CEST":
+		offset = "+2"
+	case "SGT", "HKT", "北京时间":
+		offset = "+8"
+	case "JST", "KST":
+		offset = "+9"
+	}
+	n := atoi(strings.ReplaceAll(offset, ":", ""))
+	if len(offset) <= len("+08") {
+		n *= 100
+	}
+	return time.FixedZone(name, n/100*3600+n%100*60)
+}
+
+// atoi reads digits that a pattern has matched; an absent group is 0.
+func atoi(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}

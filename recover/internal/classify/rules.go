@@ -1,0 +1,171 @@
+package classify
+
+// table holds the rules in order. Classes are tried first, then codes, each
+// through the whole table; then the first rule whose phrases or test apply
+// decides. Types that providers put on anything (invalid_request_error,
+// rate_limit_error, api_error) are phrases, not codes, so that a clearer
+// sentence in an earlier rule wins. Numeric codes are Z.ai's and MiniMax's,
+// without those on which the two disagree.
+var table = []rule{
+	// OpenCode's own store. These come first because a failed query quotes the conversation.
+	{
+		name: "database-fault", outcome: permanent, cause: "database error",
+		given: isDatabaseFailure, phrases: storageFaultPhrases,
+	},
+	{
+		name: "database-busy", outcome: transient, cause: "database busy",
+		test: isDatabaseFailure,
+	},
+
+	// Failures that will happen again, and say so plainly.
+	{
+		name: "model-output", outcome: permanent, cause: "unusable model output",
+		classes: []string{"MessageOutputLengthError", "StructuredOutputError"},
+		codes:   []string{"tool_use_failed", "output_parse_failed", "json_validate_failed", "MALFORMED_FUNCTION_CALL"},
+		phrases: modelOutputPhrases,
+	},
+	{
+		name: "tls", outcome: permanent, cause: "TLS or certificate error",
+		phrases: tlsPhrases,
+	},
+	{
+		name: "proxy-page", outcome: transient, cause: "blocked by a proxy",
+		test: isProxyPage, unless: []string{"rate limit|limited"},
+	},
+	{
+		name: "over-whole-limit", outcome: permanent, cause: "request larger than the rate limit",
+		phrases: []string{"request too large ~ tpm|itpm|per_min|per_minute"},
+		test:    exceedsWholeLimit,
+	},
+	{
+		name: "content-filter", outcome: permanent, cause: "content filter",
+		classes: []string{"ContentFilterError"},
+		codes: []string{
+			"content_filter", "content_policy_violation", "ResponsibleAIPolicyViolation", "data_inspection_failed",
+			"invalid_prompt", "cyber_policy", "PROHIBITED_CONTENT", "sensitive_words_detected", "1301", "1026", "1027",
+		},
+		phrases: contentFilterPhrases,
+	},
+	{
+		name: "billing", outcome: permanentForModel, cause: "billing or credit problem",
+		codes: []string{
+			"insufficient_quota", "insufficient_user_quota", "insufficient_balance", "billing_error",
+			"billing_hard_limit_reached", "billing_not_active", "exceeded_current_quota_error", "usage_not_included",
+			"CreditsError", "Arrearage", "1008", "1113", "1309",
+		},
+		phrases: billingPhrases, unless: passingQuotaPhrases,
+	},
+	{
+		name: "context-size", outcome: permanent, cause: "context too large",
+		classes: []string{"ContextOverflowError"},
+		codes: []string{
+			"context_length_exceeded", "model_max_prompt_tokens_exceeded", "request_too_large",
+			"exceed_context_size_error", "string_above_max_length", "1261",
+		},
+		phrases: contextSizePhrases, unless: []string{"per minute|min|hour|day", "tpm|tpd"},
+	},
+	{
+		name: "missing-model", outcome: permanentForModel, cause: "model not available",
+		classes: []string{"ProviderModelNotFoundError"},
+		codes: []string{
+			"model_not_found", "model_not_supported", "model_decommissioned", "unknown_model", "invalid_model",
+			"DeploymentNotFound", "ModelError", "1211", "1311",
+		},
+		phrases: missingModelPhrases, unless: passingOutagePhrases,
+	},
+	{
+		name: "auth", outcome: permanent, cause: "bad API key or login",
+		classes: []string{"ProviderAuthError"},
+		codes: []string{
+			"invalid_api_key", "API_KEY_INVALID", "invalid_grant", "token_expired", "UNAUTHENTICATED", "AuthError",
+			"ExpiredTokenException", "UnrecognizedClientException", "2049",
+		},
+		phrases: authPhrases, unless: []string{"temporarily unavailable", "rate limit exceeded|reached", "usage limit"},
+	},
+	{
+		name: "broken-history", outcome: permanent, cause: "history rejected by the provider",
+		phrases: brokenHistoryPhrases,
+	},
+
+	// Limits.
+	{
+		name: "usage-limit", outcome: limited, cause: "usage limit",
+		codes: []string{
+			"usage_limit_reached", "FreeUsageLimitError", "GoUsageLimitError", "SubscriptionUsageLimitError",
+			"1304", "1308", "1310", "2056",
+		},
+		given: fromProvider, phrases: usageLimitPhrases,
+	},
+	{
+		name: "rate-limit", outcome: limited, cause: "rate limit",
+		codes: []string{"1302", "1303", "1313", "1041", "2045"},
+		given: fromProvider, phrases: rateLimitPhrases,
+	},
+
+	// A 401 is no passing trouble, whatever else it says.
+	{
+		name: "unauthorized", outcome: permanent, cause: "bad API key or login",
+		test: statusIs(401),
+	},
+	{
+		name: "bad-parameter", outcome: permanent, cause: "invalid request",
+		codes:   []string{"unsupported_parameter", "unsupported_value", "unknown_parameter", "1210", "1213", "1214", "2013"},
+		phrases: badParameterPhrases,
+	},
+
+	// Passing trouble.
+	{
+		name: "overloaded", outcome: transient, cause: "provider overloaded",
+		codes: []string{"overloaded_error", "engine_overloaded_error", "server_is_overloaded", "1305", "1312"},
+		given: fromProvider, phrases: overloadPhrases,
+	},
+	{
+		name: "status-429", outcome: limited, cause: "rate limit",
+		test: statusIs(429),
+	},
+	{
+		name: "timeout", outcome: transient, cause: "timeout",
+		phrases: timeoutPhrases,
+	},
+	{
+		name: "connection", outcome: transient, cause: "connection failed",
+		phrases: connectionPhrases,
+	},
+	{
+		name: "stream-cut", outcome: transient, cause: "stream cut off",
+		phrases: streamPhrases,
+	},
+
+	// Loose words, believed only when nothing above applied.
+	{
+		name: "no-access", outcome: permanent, cause: "access denied",
+		given: mayBlameRequest, phrases: noAccessPhrases,
+	},
+	{
+		name: "invalid-request", outcome: permanent, cause: "invalid request",
+		given: mayBlameRequest, phrases: invalidRequestPhrases, unless: serverFaultPhrases,
+		test: statusIs(413),
+	},
+
+	// The status, last.
+	{
+		name: "transient-status", outcome: transient, cause: "provider error {status}",
+		test: hasTransientStatus,
+	},
+	{
+		name: "other-status", outcome: unrecognised, cause: "provider error {status}",
+		given: func(r *report) bool { return !r.retried }, test: hasStatus,
+	},
+	{
+		name: "service-error", outcome: transient, cause: "provider error",
+		codes: []string{"1234"},
+		given: fromProvider, phrases: append(servicePhrases, serverFaultPhrases...),
+	},
+	{
+		name: "opencode-retried", outcome: transient, cause: "provider error",
+		test: wasRetried,
+	},
+}
+
+// unknownFailure decides when no rule of the table applies.
+var unknownFailure = rule{name: "unknown", outcome: unrecognised, cause: "unrecognised error"}
