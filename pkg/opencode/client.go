@@ -1,0 +1,171 @@
+// Package opencode is a client for the server inside OpenCode: its event
+// stream, with reconnection, and the few calls that recovery needs.
+package opencode
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	// maxPayload bounds one event or one response.
+	maxPayload = 64 << 20
+	// callTimeout is long because the first call in a folder waits for OpenCode to load it.
+	callTimeout = 30 * time.Second
+)
+
+// Errors that a call's error may wrap.
+var (
+	ErrNotFound     = errors.New("not found")
+	ErrUnauthorized = errors.New("the server refused the user name or password")
+	// ErrUnknownAPI means that a server answered, but not as OpenCode 1 does.
+	ErrUnknownAPI = errors.New("the server's API is not one that this version understands")
+
+	errBadRequest = errors.New("bad request")
+)
+
+// Server says where an OpenCode server is and how to log in to it.
+type Server struct {
+	URL string
+	// Username defaults to "opencode". Without a Password no login is sent.
+	Username, Password string
+}
+
+// Client talks to one server. It is safe for concurrent use.
+type Client struct {
+	server Server
+	base   *url.URL
+	http   *http.Client
+	// fresh opens a new connection for every request: one made in the first
+	// 0.2 s after OpenCode opens its port may never be answered.
+	fresh *http.Client
+	log   *slog.Logger
+}
+
+// NewClient checks the address and opens no connection. log may be nil.
+func NewClient(server Server, log *slog.Logger) (*Client, error) {
+	base, err := url.Parse(server.URL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("the server's address must look like http://localhost:4096")
+	}
+	if password, ok := base.User.Password(); ok && server.Password == "" {
+		server.Username, server.Password = base.User.Username(), password
+	}
+	base.User = nil
+	pooled := http.DefaultTransport.(*http.Transport).Clone()
+	pooled.MaxIdleConnsPerHost = 4
+	pooled.DisableCompression = true
+	if IsLocal(base.Hostname()) {
+		pooled.Proxy = nil // a proxy would see the password
+	}
+	single := pooled.Clone()
+	single.DisableKeepAlives = true
+	return &Client{
+		server: server,
+		base:   base,
+		http:   &http.Client{Transport: pooled},
+		fresh:  &http.Client{Transport: single},
+		log:    cmp.Or(log, slog.New(slog.DiscardHandler)),
+	}, nil
+}
+
+// route is a request before it is sent.
+type route struct {
+	method, path, directory string
+	query                   url.Values
+	body                    any
+}
+
+func (c *Client) send(ctx context.Context, via *http.Client, r route) (*http.Response, error) {
+	target := c.base.JoinPath(r.path)
+	query := url.Values{}
+	if r.query != nil {
+		query = r.query
+	}
+	if r.directory != "" {
+		query.Set("directory", r.directory)
+	}
+	target.RawQuery = query.Encode()
+	var body io.Reader
+	if r.body != nil {
+		encoded, err := json.Marshal(r.body)
+		if err != nil {
+			return nil, err
+		}
+		body = bytes.NewReader(encoded)
+	}
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(r.method, http.MethodGet), target.String(), body)
+	if err != nil {
+		return nil, err
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if c.server.Password != "" {
+		request.SetBasicAuth(cmp.Or(c.server.Username, "opencode"), c.server.Password)
+	}
+	response, err := via.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode < 300 {
+		return response, nil
+	}
+	// The body is left out of the error: it may quote the conversation.
+	response.Body.Close()
+	return nil, fmt.Errorf("%s %s: %w", request.Method, r.path, statusError(response.StatusCode))
+}
+
+func statusError(code int) error {
+	switch code {
+	case http.StatusBadRequest:
+		return errBadRequest
+	case http.StatusUnauthorized:
+		return ErrUnauthorized
+	case http.StatusNotFound:
+		return ErrNotFound
+	}
+	return fmt.Errorf("status %d", code)
+}
+
+// fetch sends r and decodes the answer.
+func fetch[T any](ctx context.Context, c *Client, via *http.Client, r route) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	response, err := c.send(ctx, via, r)
+	if err != nil {
+		return result, err
+	}
+	defer response.Body.Close()
+	data, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxPayload))
+	if err != nil {
+		return result, fmt.Errorf("%s: %w", r.path, err)
+	}
+	if len(data) > 0 && decode(data, &result) != nil {
+		return result, fmt.Errorf("%s: %w", r.path, ErrUnknownAPI)
+	}
+	return result, nil
+}
+
+func get[T any](ctx context.Context, c *Client, r route) (T, error) {
+	return fetch[T](ctx, c, c.http, r)
+}
+
+// decode skips a field of an unexpected type and keeps the rest: plugins put
+// what they like into metadata.
+func decode[T any](data []byte, into *T) error {
+	err := json.Unmarshal(data, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+package opencode
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+)
+
+// Prompt posts a message and returns before it is stored. Posting it again
+// after its turn was stopped, or failed, starts that turn again.
+func (c *Client) Prompt(ctx context.Context, directory, id string, prompt api.Prompt) error {
+	if prompt.Parts == nil {
+		prompt.Parts = []api.PromptPart{}
+	}
+	return c.write(ctx, route{method: http.MethodPost, path: sessionPath(id) + "/prompt_async", directory: directory, body: prompt})
+}
+
+// Compact compacts a session and, if auto, goes on with its work. It returns
+// when all of that is done, so only ctx bounds it.
+func (c *Client) Compact(ctx context.Context, directory, id string, model api.Model, auto bool) error {
+	body := struct {
+		api.Model
+		Auto bool `json:"auto"`
+	}{model, auto}
+	response, err := c.send(ctx, c.http, route{method: http.MethodPost, path: sessionPath(id) + "/summarize", directory: directory, body: body})
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
+
+// Abort ends whatever turn runs in the session when the request arrives.
+func (c *Client) Abort(ctx context.Context, directory, id string) error {
+	return c.write(ctx, route{method: http.MethodPost, path: sessionPath(id) + "/abort", directory: directory})
+}
+
+// Toast shows a notice in the TUIs that are open on a folder.
+func (c *Client) Toast(ctx context.Context, directory string, toast api.Toast) error {
+	return c.write(ctx, route{method: http.MethodPost, path: "/tui/show-toast", directory: directory, body: toast})
+}
+
+// AnnounceCancel stores cancel in the session's metadata, which every client
+// is told of. OpenCode replaces the whole object, so the other keys are read first.
+func (c *Client) AnnounceCancel(ctx context.Context, directory, id string, cancel api.Cancel) error {
+	type document struct {
+		Metadata map[string]json.RawMessage `json:"metadata"`
+	}
+	session, err := get[document](ctx, c, route{path: sessionPath(id), directory: directory})
+	if err != nil {
+		return err
+	}
+	if session.Metadata == nil {
+		session.Metadata = map[string]json.RawMessage{}
+	}
+	if session.Metadata["opencodeTurboCancel"], err = json.Marshal(cancel); err != nil {
+		return err
+	}
+	return c.write(ctx, route{method: http.MethodPatch, path: sessionPath(id), directory: directory, body: session})
+}
+
+func (c *Client) write(ctx context.Context, r route) error {
+	_, err := get[json.RawMessage](ctx, c, r)
+	return err
+}

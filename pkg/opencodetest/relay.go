@@ -1,0 +1,110 @@
+package opencodetest
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"sync"
+)
+
+// Relay stands between a client and a Server, to break the event stream and
+// to see what the client asks.
+type Relay struct {
+	// URL is the address to give the client.
+	URL    string
+	server *httptest.Server
+
+	mu      sync.Mutex
+	down    bool
+	streams []*breakable
+	calls   []string
+}
+
+// NewRelay starts a relay on loopback.
+func NewRelay(to *Server) *Relay {
+	target, _ := url.Parse(to.URL)
+	relay := &Relay{}
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	proxy.ModifyResponse = func(response *http.Response) error {
+		relay.mu.Lock()
+		defer relay.mu.Unlock()
+		relay.calls = append(relay.calls, response.Request.Method+" "+response.Request.URL.Path)
+		if response.Request.URL.Path != "/global/event" {
+			return nil
+		}
+		if relay.down {
+			return io.ErrClosedPipe
+		}
+		stream := &breakable{ReadCloser: response.Body, relay: relay}
+		relay.streams, response.Body = append(relay.streams, stream), stream
+		return nil
+	}
+	relay.server = httptest.NewServer(proxy)
+	relay.URL = relay.server.URL
+	return relay
+}
+
+// Cut ends the event streams and refuses new ones until Mend. Other calls go through.
+func (r *Relay) Cut() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.down = true
+	for _, stream := range r.streams {
+		stream.Close()
+	}
+	r.streams = nil
+}
+
+// Mend lets new event streams through again.
+func (r *Relay) Mend() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.down = false
+}
+
+// Stall keeps the present event streams open and passes nothing more on.
+func (r *Relay) Stall() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, stream := range r.streams {
+		stream.stalled = true
+	}
+}
+
+// Calls returns the requests that the server has answered, as "METHOD /path".
+func (r *Relay) Calls() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.calls)
+}
+
+// Close stops the relay.
+func (r *Relay) Close() {
+	r.server.CloseClientConnections()
+	r.server.Close()
+}
+
+type breakable struct {
+	io.ReadCloser
+	relay   *Relay
+	stalled bool
+}
+
+func (b *breakable) Read(p []byte) (int, error) {
+	for {
+		n, err := b.ReadCloser.Read(p)
+		b.relay.mu.Lock()
+		stalled := b.stalled
+		b.relay.mu.Unlock()
+		if err != nil {
+			return 0, io.EOF
+		}
+		if !stalled {
+			return n, nil
+		}
+	}
+}

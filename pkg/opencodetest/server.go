@@ -1,0 +1,147 @@
+package opencodetest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"strconv"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+)
+
+// Password is the one that Serve gives its server.
+const Password = "scripted-password"
+
+// Server is a running OpenCode, seen as a user's client sees it.
+type Server struct {
+	URL string
+	// Directory is the folder that calls are about.
+	Directory string
+	// Process is nil for a server that Serve did not start.
+	Process *exec.Cmd
+}
+
+// FreePort returns a loopback port that nothing listens on.
+func FreePort() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), nil
+}
+
+// Serve starts `binary serve`, where binary is OpenCode or the wrapper, and waits until it answers.
+func (h *Home) Serve(binary string) (*Server, error) {
+	port, err := FreePort()
+	if err != nil {
+		return nil, err
+	}
+	server := &Server{URL: "http://127.0.0.1:" + port, Directory: h.Project, Process: h.Command(binary, "serve", "--port", port)}
+	server.Process.Env = append(server.Process.Env, "OPENCODE_SERVER_PASSWORD="+Password)
+	if err := server.Process.Start(); err != nil {
+		return nil, err
+	}
+	if err := server.Await(); err != nil {
+		server.Close()
+		return nil, err
+	}
+	return server, nil
+}
+
+// Await waits until the server answers.
+func (s *Server) Await() error {
+	client, err := opencode.NewClient(opencode.Server{URL: s.URL, Password: Password}, nil)
+	if err != nil {
+		return err
+	}
+	if !Poll(func() bool {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_, err = client.Version(ctx)
+		return err == nil
+	}) {
+		return fmt.Errorf("OpenCode did not answer at %s: %w", s.URL, err)
+	}
+	return nil
+}
+
+// Close ends the process that Serve started.
+func (s *Server) Close() {
+	s.Process.Process.Kill()
+	s.Process.Wait()
+}
+
+// Call makes one request with a JSON body, which may be "", and returns the answer.
+func (s *Server) Call(method, path, body string) ([]byte, error) {
+	target, err := url.Parse(s.URL + path)
+	if err != nil {
+		return nil, err
+	}
+	query := target.Query()
+	query.Set("directory", s.Directory)
+	target.RawQuery = query.Encode()
+	request, err := http.NewRequest(method, target.String(), bytes.NewBufferString(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.SetBasicAuth("opencode", Password)
+	response, err := (&http.Client{Timeout: 2 * time.Minute}).Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= 300 {
+		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
+	}
+	return answer, err
+}
+
+// NewSession creates a session with that title and returns its id.
+func (s *Server) NewSession(title string) (string, error) {
+	var session api.Session
+	answer, err := s.Call("POST", "/session", `{"title": `+quote(title)+`}`)
+	if err == nil {
+		err = json.Unmarshal(answer, &session)
+	}
+	return session.ID, err
+}
+
+// Prompt posts text as the user would, with more JSON fields such as `"agent": "plan"`.
+func (s *Server) Prompt(session, text string, fields ...string) error {
+	body := `{"parts": [{"type": "text", "text": ` + quote(text) + `}]`
+	for _, field := range fields {
+		body += ", " + field
+	}
+	_, err := s.Call("POST", "/session/"+session+"/prompt_async", body+"}")
+	return err
+}
+
+// Messages reads a session's whole history.
+func (s *Server) Messages(session string) (history []api.Entry, err error) {
+	answer, err := s.Call("GET", "/session/"+session+"/message", "")
+	if err == nil {
+		err = json.Unmarshal(answer, &history)
+	}
+	return history, err
+}
+
+// Poll waits up to 90 s, enough for OpenCode on a loaded machine, for done to hold.
+func Poll(done func() bool) bool {
+	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(25 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
