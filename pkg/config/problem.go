@@ -34,3 +34,27 @@ func (p Problem) String() string {
 	}
 	return out.String()
 }
+
+func isError(p Problem) bool { return !p.Warning }
+
+// errorsFirst moves warnings to the end, so that a display with room for one
+// problem shows one that matters.
+func errorsFirst(problems []Problem) []Problem {
+	var errs, warnings []Problem
+	for _, p := range problems {
+		if p.Warning {
+			warnings = append(warnings, p)
+		} else {
+			errs = append(errs, p)
+		}
+	}
+	return append(errs, warnings...)
+}
+
+// clip shortens text from a file for use in a cause.
+func clip(text string) string {
+	if short := fmt.Sprintf("%.60s", text); short != text {
+		return short + "..."
+	}
+	return text
+}
