@@ -1,0 +1,127 @@
+//go:build unix
+
+package pane
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/keys"
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
+	"golang.org/x/sys/unix"
+)
+
+// CaptureF5 sets whether F5 is an event for the owner or a key for the child.
+func (p *Pane) CaptureF5(on bool) { p.input.captureF5.Store(on) }
+
+// input relays the terminal to the child. It reads only what is ready, so that
+// it can stop without taking a key from the next reader.
+type input struct {
+	pane      *Pane
+	waiter    *tty.Waiter
+	captureF5 atomic.Bool
+	stopping  atomic.Bool
+	ended     atomic.Bool
+	stopped   chan struct{}
+
+	watcher keys.Watcher
+	chunk   [4096]byte
+	unsent  []byte
+}
+
+func newInput(p *Pane, waiter *tty.Waiter) *input {
+	in := &input{pane: p, waiter: waiter}
+	in.watcher.Report = in.report
+	if !p.noRow {
+		in.watcher.ChildRows = p.childRows
+	}
+	return in
+}
+
+func (in *input) report(e keys.Event) {
+	switch e {
+	case keys.DoubleEscape:
+		in.pane.events.post(DoubleEscape{})
+	case keys.F5:
+		in.pane.events.post(F5{})
+	case keys.FocusIn, keys.FocusOut:
+		in.pane.events.post(Focus(e == keys.FocusIn))
+	}
+}
+
+func (in *input) start() {
+	previous, stopped := in.stopped, make(chan struct{})
+	in.stopped = stopped
+	in.stopping.Store(false)
+	in.pane.spawn(func() {
+		defer close(stopped)
+		if previous != nil {
+			<-previous // if it was stuck in a read, it carries on in our place
+		}
+		in.relay()
+	})
+}
+
+func (in *input) stop() {
+	in.stopping.Store(true)
+	in.waiter.Wake()
+	// It is in a read only if another process took the key that was ready.
+	await(in.stopped, stallLimit)
+}
+
+// end stops reading for good, without waiting.
+func (in *input) end() {
+	in.ended.Store(true)
+	in.waiter.Wake()
+}
+
+func (in *input) wanted() bool { return !in.stopping.Load() && !in.ended.Load() }
+
+func (in *input) relay() {
+	for in.send(); in.wanted(); in.send() {
+		timeout := tty.Forever
+		if in.watcher.Waiting() {
+			timeout = keys.Patience
+		}
+		if !in.waiter.Wait(in.pane.in, tty.Readable, timeout) {
+			in.unsent = in.watcher.Expire(in.unsent)
+			continue
+		}
+		if !in.wanted() {
+			return
+		}
+		n, err := unix.Read(in.pane.in, in.chunk[:])
+		if tty.Temporary(err) {
+			continue
+		}
+		if n <= 0 {
+			in.pane.endChild() // the terminal has closed
+			return
+		}
+		in.watcher.CaptureF5, in.watcher.Away = in.captureF5.Load(), in.pane.output.away.Load()
+		in.unsent = in.watcher.Feed(in.unsent, in.chunk[:n], time.Now())
+	}
+}
+
+// send writes unsent to the child, and keeps the rest if told to stop.
+func (in *input) send() {
+	rest := in.unsent
+	for len(rest) > 0 && in.wanted() {
+		n, err := unix.Write(in.pane.master, rest)
+		switch {
+		case err == nil:
+			rest = rest[n:]
+		case !tty.Temporary(err):
+			rest = nil // nothing has the PTY open
+		case !in.waiter.Wait(in.pane.master, tty.Writable, hangupCheck):
+			if _, err := tty.Modes(in.pane.in); err != nil {
+				in.pane.endChild()
+			}
+		}
+	}
+	in.unsent = append(in.unsent[:0], rest...)
+}
+
+// hangupCheck is how often we look for a closed terminal while the child takes
+// no input, since we then read none.
+const hangupCheck = time.Second

@@ -1,0 +1,154 @@
+//go:build unix
+
+package leader
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
+)
+
+const (
+	// patience bounds each wait for a leader that someone has stopped.
+	patience = time.Second
+	// startPatience allows for a cold start of both programs on a busy machine.
+	startPatience = 30 * time.Second
+)
+
+// Job is the child to run.
+type Job struct {
+	Argv, Env             []string // Argv[0] is the program's path
+	PTY, Stderr, Terminal *os.File
+}
+
+// Handle controls a leader. An order to one that has died is dropped, and Wait
+// reports the death.
+type Handle struct {
+	cmd     *exec.Cmd
+	child   int
+	reports *os.File
+
+	mu      sync.Mutex
+	orders  *os.File
+	message []byte
+}
+
+// Start starts a leader and returns once it has started the job.
+func Start(job Job) (*Handle, error) {
+	self, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	theirOrders, orders, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	reports, theirReports, err := os.Pipe()
+	if err != nil {
+		theirOrders.Close()
+		orders.Close()
+		return nil, err
+	}
+	h := &Handle{orders: orders, reports: reports, cmd: &exec.Cmd{
+		Path: self,
+		Args: []string{name},
+		// It hardly allocates, and a periodic collection would wake it.
+		Env:         append(os.Environ(), "GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=16MiB"),
+		ExtraFiles:  []*os.File{theirOrders, theirReports, job.PTY, job.Stderr, job.Terminal},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: ptyFD},
+	}}
+	err = h.cmd.Start()
+	theirOrders.Close()
+	theirReports.Close()
+	if err != nil {
+		orders.Close()
+		reports.Close()
+		return nil, err
+	}
+	if err := h.startJob(job); err != nil {
+		h.Close()
+		return nil, err
+	}
+	return h, nil
+}
+
+func (h *Handle) startJob(job Job) error {
+	// Through the pipe, so that the leader's own start cannot alter them.
+	var orders []byte
+	for _, argument := range job.Argv {
+		orders = appendMessage(orders, orderArgument, []byte(argument))
+	}
+	for _, variable := range job.Env {
+		orders = appendMessage(orders, orderVariable, []byte(variable))
+	}
+	// Pipes take deadlines, and a failed write shows in the read.
+	_ = h.orders.SetWriteDeadline(time.Now().Add(startPatience))
+	_, _ = h.orders.Write(appendMessage(orders, orderStart, nil))
+	_ = h.reports.SetReadDeadline(time.Now().Add(startPatience))
+	defer h.reports.SetReadDeadline(time.Time{})
+	k, payload, err := readMessage(h.reports)
+	if err != nil {
+		return fmt.Errorf("no answer from the session leader (main must call pane.Lead): %w", err)
+	}
+	if k == reportFailed {
+		return syscall.Errno(decodeNumber(payload))
+	}
+	h.child = decodeNumber(payload)
+	return nil
+}
+
+// PID is the leader's process id, and so the session's.
+func (h *Handle) PID() int { return h.cmd.Process.Pid }
+
+// Wait returns the child's next stop or its end. If the leader is lost, it
+// kills the child, which nothing could wait for any more, and says so.
+func (h *Handle) Wait() (status syscall.WaitStatus, lost bool) {
+	_, payload, err := readMessage(h.reports)
+	if err != nil {
+		_ = syscall.Kill(-h.child, syscall.SIGKILL) // it may have gone already
+		return syscall.WaitStatus(syscall.SIGKILL), true
+	}
+	return syscall.WaitStatus(decodeNumber(payload)), false
+}
+
+// Signal signals the child; SIGHUP and SIGCONT go to its group, as from a shell.
+func (h *Handle) Signal(s syscall.Signal) { h.send(orderSignal, encodeNumber(int(s))) }
+
+// End has the child and what it is running ended, by force within EndsWithin.
+func (h *Handle) End() { h.send(orderEnd, nil) }
+
+// Guard has the leader undo a change of the terminal's modes if we die.
+func (h *Handle) Guard(change tty.Change) {
+	payload, _ := binary.Append(nil, binary.BigEndian, change) // its size is fixed
+	h.send(orderModes, payload)
+}
+
+// SetRescue sets what the leader writes to a guarded terminal if we die.
+func (h *Handle) SetRescue(sequence []byte) { h.send(orderRescue, sequence) }
+
+// Unguard says that the terminal is no longer ours to restore.
+func (h *Handle) Unguard() { h.send(orderModes, nil) }
+
+// Close dismisses the leader and waits for it to go.
+func (h *Handle) Close() {
+	h.send(orderLeave, nil)
+	h.orders.Close()
+	force := time.AfterFunc(EndsWithin, func() { _ = h.cmd.Process.Kill() })
+	defer force.Stop()
+	_ = h.cmd.Wait() // its status says nothing of the child's
+	h.reports.Close()
+}
+
+func (h *Handle) send(k kind, payload []byte) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.message = appendMessage(h.message[:0], k, payload)
+	_ = h.orders.SetWriteDeadline(time.Now().Add(patience))
+	_, _ = h.orders.Write(h.message)
+}

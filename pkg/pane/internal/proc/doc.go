@@ -1,0 +1,2 @@
+// Package proc finds and ends the processes that a child has started.
+package proc

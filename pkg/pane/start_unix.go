@@ -1,0 +1,199 @@
+//go:build unix
+
+package pane
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync"
+	"sync/atomic"
+
+	"github.com/creack/pty"
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/leader"
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
+	"golang.org/x/sys/unix"
+)
+
+// Pane is a running child and its hold on the terminal. Its methods are safe
+// for concurrent use.
+type Pane struct {
+	events *queue
+	leader *leader.Handle
+	input  *input
+	output *output
+	noRow  bool
+
+	// Our own descriptors, closed only when the relay has stopped using them.
+	in, out, master int
+	resources       []func()
+
+	signals   chan os.Signal
+	forwarded chan struct{} // a token for each signal passed on
+	signalled atomic.Bool   // so the child's death is no crash
+	exited    chan struct{}
+	reported  chan struct{} // closed once Exited is posted
+	closing   chan struct{}
+	closeOnce sync.Once
+
+	sizing sync.Mutex
+	width  atomic.Int32
+
+	holding sync.Mutex
+	held    *tty.Change // nil while the terminal is the shell's
+}
+
+// Lead must be called first in main, and in TestMain. In the session leader
+// that Start runs it never returns; otherwise it returns at once.
+func Lead() { leader.Lead() }
+
+// Start runs the child in a new PTY and takes over the terminal. On an error
+// the terminal is as it was. It may be called again after Close.
+func Start(o Options) (*Pane, error) {
+	p := &Pane{
+		events:    newQueue(),
+		noRow:     o.NoRow,
+		signals:   make(chan os.Signal, 16),
+		forwarded: make(chan struct{}, 1),
+		exited:    make(chan struct{}),
+		reported:  make(chan struct{}),
+		closing:   make(chan struct{}),
+	}
+	if err := p.start(o); err != nil {
+		signal.Stop(p.signals)
+		p.free()
+		p.events.close()
+		return nil, fmt.Errorf("start %s: %w", o.Path, err)
+	}
+	p.spawn(p.watchChild)
+	p.spawn(p.watchSignals)
+	return p, nil
+}
+
+func (p *Pane) start(o Options) error {
+	path, err := exec.LookPath(o.Path)
+	if err != nil {
+		return errors.Unwrap(err) // the caller names the path
+	}
+	slave, err := p.open(o)
+	if err != nil {
+		return err
+	}
+	defer slave.Close()
+	// Started with &, we wait for fg: until then the modes are the shell's.
+	for tty.InBackground(p.in) {
+		if !tty.StopGroup(unix.SIGTTOU) {
+			return errors.New("another job has the terminal")
+		}
+	}
+	signal.Notify(p.signals, append([]os.Signal{unix.SIGWINCH, unix.SIGCONT}, endingSignals...)...)
+	change, err := tty.MakeRaw(p.in)
+	if err != nil {
+		return fmt.Errorf("%s is not a terminal: %w", o.In.Name(), err)
+	}
+	p.Resize()
+	if err = p.prime(int(slave.Fd()), change.Before); err == nil {
+		p.leader, err = leader.Start(leader.Job{
+			Argv:     append([]string{path}, o.Args...),
+			Env:      o.Env,
+			PTY:      slave,
+			Stderr:   childStderr(o.Out, slave),
+			Terminal: o.Out,
+		})
+	}
+	if err != nil {
+		_ = tty.SetModes(p.in, &change.Before) // the first error is the cause
+		return err
+	}
+	p.holding.Lock()
+	defer p.holding.Unlock()
+	p.hold(change)
+	return nil
+}
+
+// open gets the descriptors of the relay, and returns the child's end of the PTY.
+func (p *Pane) open(o Options) (slave *os.File, err error) {
+	if p.in, err = p.duplicate(o.In); err != nil {
+		return nil, err
+	}
+	if p.out, err = p.duplicate(o.Out); err != nil {
+		return nil, err
+	}
+	var waiters [2]*tty.Waiter
+	for i := range waiters {
+		if waiters[i], err = tty.NewWaiter(); err != nil {
+			return nil, err
+		}
+		p.resources = append(p.resources, waiters[i].Close)
+	}
+	p.input, p.output = newInput(p, waiters[0]), newOutput(p, waiters[1])
+
+	master, slave, err := pty.Open()
+	if err != nil {
+		return nil, fmt.Errorf("open a PTY: %w", err)
+	}
+	defer master.Close()
+	if p.master, err = p.duplicate(master); err == nil {
+		err = unix.SetNonblock(p.master, true)
+	}
+	if err != nil {
+		slave.Close()
+		return nil, err
+	}
+	return slave, nil
+}
+
+func (p *Pane) duplicate(f *os.File) (int, error) {
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return 0, fmt.Errorf("use the terminal: %w", err)
+	}
+	p.resources = append(p.resources, func() { unix.Close(fd) })
+	return fd, nil
+}
+
+func (p *Pane) free() {
+	p.sizing.Lock()
+	defer p.sizing.Unlock()
+	for _, free := range p.resources {
+		free()
+	}
+	p.resources = nil
+}
+
+// prime gives the PTY the terminal's modes and type-ahead. The terminal has
+// echoed those keys already, so the PTY must not.
+func (p *Pane) prime(slave int, modes unix.Termios) error {
+	if tty.Ready(p.in, tty.Readable, 0) {
+		silent := modes
+		silent.Lflag &^= unix.ECHO | unix.ECHONL
+		if err := tty.SetModes(slave, &silent); err != nil {
+			return err
+		}
+		var typed [1000]byte // fits every system's input queue
+		if n, _ := unix.Read(p.in, typed[:]); n > 0 {
+			if _, err := unix.Write(p.master, typed[:n]); err != nil {
+				return err
+			}
+			tty.Ready(slave, tty.Readable, 0) // makes Linux take them in now
+		}
+	}
+	return tty.SetModes(slave, &modes)
+}
+
+// childStderr is the PTY, unless the user sent our standard error elsewhere.
+func childStderr(terminal, slave *os.File) *os.File {
+	stderr, err := os.Stderr.Stat()
+	if err != nil {
+		return slave
+	}
+	// SameFile is false for the nil that a failure gives.
+	direct, _ := terminal.Stat()
+	alias, _ := os.Stat("/dev/tty")
+	if os.SameFile(stderr, direct) || os.SameFile(stderr, alias) {
+		return slave
+	}
+	return os.Stderr
+}
