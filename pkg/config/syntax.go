@@ -61,7 +61,7 @@ func (p *parser) syntaxProblem(err error) Problem {
 		// The string is not shown: it may hold a token, and causes are logged.
 		cause = `invalid string: close it on the same line, and write a backslash as \\ and a tab as \t`
 	case strings.HasPrefix(cause, "invalid literal: "):
-		cause = clip(cause) + " (keys and text need double quotes; true and false are lower case)"
+		cause = clip(cause) + " (write keys and text in double quotes, numbers in digits, true and false in lower case)"
 	}
 	lastLine := bytes.Count(p.text, []byte("\n"))
 	return Problem{File: p.file, Line: min(line, lastLine), Cause: cause}
