@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -14,8 +15,10 @@ func wasRetried(r *report) bool { return r.retried }
 func hasStatus(r *report) bool { return r.fromProvider && r.status != 0 }
 
 // statusIs looks at the response's status and at the upstream's that it quotes.
-func statusIs(status int) func(*report) bool {
-	return func(r *report) bool { return r.fromProvider && (r.status == status || r.innerStatus == status) }
+func statusIs(statuses ...int) func(*report) bool {
+	return func(r *report) bool {
+		return r.fromProvider && (slices.Contains(statuses, r.status) || slices.Contains(statuses, r.innerStatus))
+	}
 }
 
 func hasTransientStatus(r *report) bool {
@@ -27,15 +30,17 @@ func hasTransientStatus(r *report) bool {
 // mayBlameRequest says that the status does not speak against a fault in the
 // request, so that loose words such as "invalid" can be believed.
 func mayBlameRequest(r *report) bool {
-	status := r.status
-	if r.innerStatus != 0 {
-		status = r.innerStatus
+	switch status := cmp.Or(r.innerStatus, r.status); {
+	case !r.fromProvider:
+		return false
+	case status == 0:
+		return !r.retried && !r.hasCode("servererror")
+	default:
+		return status < 500 && status != 408 && status != 409 && status != 429
 	}
-	if status == 0 {
-		return !r.retried
-	}
-	return status < 500 && status != 408 && status != 409 && status != 429
 }
+
+func notServerStatus(r *report) bool { return r.fromProvider && r.status < 500 }
 
 // isProxyPage says that a proxy answered in the provider's place. Its title
 // ("Access denied") is no verdict on the account.

@@ -3,14 +3,15 @@ package classify
 // The wording of failures that pass. See phrase.go for the notation.
 
 const (
-	spent  = exceeded + "|reached|hit|exhausted|used_up|depleted"
-	period = "second|sec|minute|min|hour|day|week|month"
+	spent       = exceeded + "|reached|hit|exhausted|used_up|depleted"
+	tookTooLong = "took|take|taking too long"
+	period      = "second|sec|minute|min|hour|day|week|month"
 )
 
 var usageLimitPhrases = []string{
 	"usage|hourly|daily|weekly|monthly|session|hour|plan|message limit|cap|quota|allowance", "usage|allowance|allocation ~ " + spent,
 	"quota ~ " + spent + "|reset|limit|refresh", spent + "|out_of|no|insufficient ~ quota|allowance|allocation", "out of ~ usage",
-	"hit|reached your ~ limit", "limit ~ reset", "daily|weekly|monthly|free ~ limit ~ " + spent, spent + " ~ daily|weekly|monthly|free ~ limit",
+	"hit|reached your ~ limit", "limit ~ for today|the_day|this_week|this_month", "limit ~ reset", "reset|refresh in #", "daily|weekly|monthly|free ~ limit ~ " + spent, spent + " ~ daily|weekly|monthly|free ~ limit",
 	"使用上限|用量上限|使用限制|调用上限|限额|配额", "额度|次数|用量 ~ 用完|用尽|耗尽|上限|不足|超限|超出", "达到|已达|超出|超过 ~ 上限|额度",
 }
 
@@ -19,19 +20,20 @@ var rateLimitPhrases = []string{
 	"too many token ~ wait|per", "request|token|call per " + period, "tpm|rpm|tpd|rpd|qps|qpm|itpm|otpm",
 	"concurrency|concurrent|parallel ~ limit|" + spent, spent + "|max|maximum ~ concurrency|concurrent",
 	"limit of # request|call", "# request|call in|per|every", "request|frequency limit", "limit exhausted",
-	"resource exhausted|has_been_exhausted", "exhausted your capacity", "too frequent|frequently|quickly|fast", "slow down", "cooling_down|cooldown",
+	"resource exhausted|has_been_exhausted", "exhausted your capacity", "capacity exceeded|exhausted",
+	"too frequent|frequently|quickly|fast", "slow down", "cooling_down|cooldown", "reached max request", "request burst", "high frequency",
 	"速率限制|限流|限速|频率|频繁|并发|请求过多|请求过快|请求数限制",
 }
 
 var overloadPhrases = []string{
-	"overloaded|overload", "at|over|no|insufficient|out_of capacity", "capacity ~ " + spent + "|constraint", "high|heavy demand|load|traffic",
-	"server|service|system|model|engine|provider|upstream ~ busy|saturated", "queue is_full|full|exceeded",
+	"overloaded|overload", "at|over|no|insufficient|out_of capacity", "capacity ~ reached|constraint", "high|heavy demand|load|traffic", "traffic is ~ high",
+	"server|service|system|model|engine|provider|upstream|worker|slot ~ busy|saturated", "queue is_full|full|exceeded",
 	"访问量过大|繁忙|负载|过载|拥挤|算力不足|资源不足",
 }
 
 var timeoutPhrases = []string{
 	"request|connection|connect|response|read|sse|stream|socket|header|body|network|operation|idle|gateway|upstream|chunk|handshake|api|i_o timeout|timed_out|time_out",
-	"etimedout|esockettimedout", "timeout error", "^ timeout|timed_out $", "deadline exceeded", "due to timeout", "请求|连接|响应|读取 超时",
+	"etimedout|esockettimedout", "timeout error", "^ timeout|timed_out $", "deadline exceeded", "due to timeout", tookTooLong, "请求|连接|响应|读取 超时",
 }
 
 var connectionPhrases = []string{
@@ -47,15 +49,4 @@ var streamPhrases = []string{
 	"stream closed|ended|disconnected|interrupted|terminated|read_error|error|failed|incomplete|aborted|truncated|reset",
 	"stream was|unexpectedly closed|ended|interrupted|terminated|reset", "premature|prematurely close|closed|end|ended", "closed|ended prematurely|unexpectedly",
 	"unexpected eof", "incomplete chunked", "^ terminated $", "^ type error terminated", "decompression failed", "error reading|decoding ~ stream|response_body",
-}
-
-// serverFaultPhrases say that the provider is at fault, even beside a type that blames the request.
-var serverFaultPhrases = []string{
-	"service|temporarily|currently unavailable", "bad gateway", "internal error|server|service|failure", "server had|encountered an error",
-	"try|retry again_later|later|again_shortly|your_request", "稍后重试|稍后再试|内部错误|服务异常|服务不可用",
-}
-
-var servicePhrases = []string{
-	"server|upstream|provider error", "^ api error $", "^ internal|unavailable $", "provider returned error", "upstream ~ failed|unavailable", "provider|model|endpoint unavailable|is_unavailable",
-	"no healthy upstream", "error occurred while processing", "model stream error|timeout", "model not ready", "timeout|timed_out",
 }

@@ -2,7 +2,6 @@ package classify
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -41,7 +40,7 @@ var (
 	messageKeys = []string{
 		"", "message", "msg", "error", "errors", "detail", "details", "raw", "errormessage", "errormsg",
 		"errmsg", "errordescription", "statusmsg", "statusmessage", "statustext", "description", "title",
-		"reason", "cause", "body", "responsebody", "data", "originalmessage", "messagezh", "text",
+		"detailmessage", "reason", "cause", "body", "responsebody", "data", "originalmessage", "messagezh",
 	}
 )
 
@@ -64,13 +63,15 @@ func newReport(failure api.Error, retried bool) *report {
 		raw:       message + "\n" + body,
 	}
 	var prose strings.Builder
+	seen := map[string]bool{} // the body usually repeats the message
 	for _, f := range r.fields {
 		isCode := slices.Contains(codeKeys, f.key)
 		if isCode {
 			r.addCode(f.value)
 		}
-		if isCode || slices.Contains(messageKeys, f.key) {
-			prose.WriteString(f.value + "\n")
+		if !seen[f.value] && (isCode || slices.Contains(messageKeys, f.key)) {
+			seen[f.value] = true
+			prose.WriteString(withoutQuotedInput(f.value) + "\n")
 		}
 	}
 	r.prose = prose.String()
@@ -83,7 +84,7 @@ func newReport(failure api.Error, retried bool) *report {
 	if label != nil {
 		r.addCode(label[1])
 	}
-	if r.innerStatus == 0 {
+	if r.innerStatus == 0 && slices.ContainsFunc(r.words, isErrorStatus) {
 		if m := quotedStatus().FindStringSubmatch(r.prose); m != nil {
 			r.addCode(m[1])
 		}
@@ -92,9 +93,14 @@ func newReport(failure api.Error, retried bool) *report {
 		r.status = r.innerStatus
 	}
 	// OpenCode passes on an error from inside a stream as JSON: an object or a bare string.
-	streamed := objectStart(message) >= 0 && len(r.codes) > 0 || strings.HasPrefix(message, `{"`) || isQuoted(message)
-	r.fromProvider = r.class == "APIError" || retried || streamed || label != nil
+	// Plugins throw plain errors, of which only one that states a reset is believed.
+	streamed := objectStart(message) == 0 || isQuoted(message) || objectStart(message) > 0 && slices.ContainsFunc(r.fields, isErrorField)
+	r.fromProvider = r.class == "APIError" || retried || streamed || label != nil || durationInText(r.prose) > 0
 	return r
+}
+
+func isErrorField(f field) bool {
+	return f.key == "code" || f.key == "type" || f.key == "message" || strings.HasPrefix(f.key, "error")
 }
 
 func examined(data api.ErrorData) (message, body string) {
@@ -104,6 +110,12 @@ func examined(data api.ErrorData) (message, body string) {
 }
 
 func unwrap(message, body string) unwrapped {
+	// The AI SDK wraps a provider's error that it did not expect in a complaint about its shape.
+	if _, chunk, ok := strings.Cut(message, "Type validation failed: Value: "); ok {
+		if chunk, _, _ = strings.Cut(chunk, "Error message:"); strings.Contains(chunk, `"error`) || strings.Contains(chunk, `"message"`) {
+			message = strings.TrimRight(chunk, ".\n ")
+		}
+	}
 	var u unwrapped
 	for _, s := range []string{message, body} {
 		if isQuoted(s) {
@@ -112,6 +124,22 @@ func unwrap(message, body string) unwrapped {
 		u.layer("", s, 0, 0)
 	}
 	return u
+}
+
+// quotedInput is how validators introduce a piece of the request.
+var quotedInput = lazyRegexp(`\b(?:input_value=|value: |input: |raw=)['"]`)
+
+func withoutQuotedInput(text string) string {
+	var kept strings.Builder
+	for strings.ContainsAny(text, `'"`) {
+		at := quotedInput().FindStringIndex(text)
+		if at == nil {
+			break
+		}
+		kept.WriteString(text[:at[1]-1])
+		_, text = cutQuoted(text[at[1]-1:])
+	}
+	return kept.String() + text
 }
 
 // isQuoted reports whether s is one JSON string.
@@ -126,10 +154,12 @@ func isQuoted(s string) bool {
 // addCode records a typed code. Of several statuses the last is kept: a
 // gateway writes its own before its upstream's.
 func (r *report) addCode(code string) {
-	if n, err := strconv.Atoi(code); err == nil && n >= 400 && n < 600 {
-		r.innerStatus = n
+	if isErrorStatus(code) {
+		r.innerStatus = atoi(code)
 	}
 	r.codes = append(r.codes, codeKey(code))
 }
+
+func isErrorStatus(s string) bool { return len(s) == 3 && isNumber(s) && (s[0] == '4' || s[0] == '5') }
 
 func (r *report) hasCode(code string) bool { return slices.Contains(r.codes, code) }

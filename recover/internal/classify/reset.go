@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -45,7 +46,7 @@ func statedReset(r *report, isLimit bool, now time.Time) time.Duration {
 			return wait
 		}
 	}
-	if wait := resetInText(r.prose, now); wait > 0 || !isLimit {
+	if wait := cmp.Or(durationInText(r.prose), momentInText(r.prose, now)); wait > 0 || !isLimit {
 		return wait
 	}
 	return bucketReset(values, now)
@@ -87,6 +88,11 @@ func parseReset(value string, unit time.Duration, now time.Time) time.Duration {
 	}
 	if wholeDuration().MatchString(value) {
 		return sumDuration(value)
+	}
+	for _, layout := range []string{time.RFC850, time.ANSIC} { // HTTP's older dates, always in GMT
+		if moment, err := time.ParseInLocation(layout, value, time.UTC); err == nil {
+			return until(moment, now)
+		}
 	}
 	return parseMoment(value, now)
 }

@@ -29,7 +29,8 @@ func parseMoment(text string, now time.Time) time.Duration {
 		hour, minute, meridiem := atoi(m[1]), atoi(m[2]), strings.ToLower(m[4])
 		seconds, _ := parseNumber(m[3])
 		zone := parseZone(m[6])
-		if zone == nil || hour > 24 || minute > 59 {
+		isRange := m[3] == "" && strings.HasPrefix(m[6], "-") // 10:00-12:00
+		if zone == nil || isRange || hour > 24 || minute > 59 {
 			return 0
 		}
 		if meridiem != "" {

@@ -1,8 +1,11 @@
 package classify
 
 import (
+	"iter"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 )
 
 const (
@@ -22,40 +25,86 @@ var (
 
 	// A duration is a wait only when the words beside it say so: "3 requests in
 	// 10 seconds" is a window, and "timed out after 30s" is history.
-	statedDuration = lazyRegexp(`(?i)` + strings.Join([]string{
-		`\b(?:again|retry|retrying|resets?|resetting|refresh(?:es|ed)?|renews?|replenish(?:es|ed)?|resumes?|available|recovers?|come back|lifts?|lifted)(?: [a-z]+){0,2}?[ _-](?:in|after)[:=]? ?` + roughly + `(` + durationPattern + `)`,
-		`\b(?:wait(?: for)?|cool(?:ing)? ?down(?: for)?|back off for|reset time|limited for|blocked for):? ` + roughly + `(` + durationPattern + `)`,
-		`(` + chineseDurationPattern + `)[之以]?后.{0,4}(?:试|重置|恢复|刷新|解除|可用|继续)`,
-		`(?:请等待|需等待|请稍等|重置时间|冷却时间|距离?重置还[有剩]?)[:： 约]*(` + chineseDurationPattern + `)`,
-		`\bretry[ _-]after[:=]? ?(` + amountPattern + `)(?:\n|[,;)]|\.\s)`,
-	}, "|"))
+	waitAfterCue = lazyRegexp(`(?i)^(?:` +
+		`(?:again|retry|retrying|resets?|resetting|refresh(?:es|ed)?|renews?|resumes?|available|recovers?|lifts?|lifted)(?: [a-z]+){0,2}?[ _-]?(?:in|after)[:=]?` +
+		`|(?:wait|cool(?:ing)? ?down)(?: for)?:?|reset time:?|limited for|blocked for` +
+		`) ?` + roughly + `(` + durationPattern + `)`)
+	bareSecondsAfterCue = lazyRegexp(`(?i)^retry[ _-]?after[:=]? ?(` + amountPattern + `)(?:\n|[,;)]|\.\s)`)
+	chineseWait         = lazyRegexp(`(` + chineseDurationPattern + `)[之以]?后.{0,4}(?:试|重置|恢复|刷新|解除|可用|继续)` +
+		`|(?:请等待|需等待|请稍等|重置时间|冷却时间|距离?重置还[有剩]?)[:： 约]*(` + chineseDurationPattern + `)`)
 
 	// The same goes for a moment: errors also carry the time at which they happened.
-	statedMoment = lazyRegexp(`(?i)(?:\b(?:resets?|until|again|retry|regain access|available|renews?|refresh(?:es|ed)?|resumes?)\b|将[在于]|请[在于]|重置时间|恢复时间)[^\n]{0,80}`)
+	momentAfterCue = lazyRegexp(`(?i)^(?:resets?|reset time|until|again|retry|regain access|available|renews?|refresh(?:es|ed)?|resumes?)` +
+		`(?:[ _](?:at|on|after))?:? ((?:\d|midnight|mon|tue|wed|thu|fri|sat|sun|` + monthNames + `)[^\n]*)`)
+	chineseMoment = lazyRegexp(`(?:将[在于]|请[在于]|重置时间|恢复时间)([^\n]{1,60})`)
 	// Claude's plans append a Unix time to the message.
 	appendedEpoch = lazyRegexp(`limit reached\|(\d{10})\b`)
 )
 
-// resetInText finds a wait in sentences such as "try again in 1m30s".
-func resetInText(text string, now time.Time) time.Duration {
-	for _, m := range statedDuration().FindAllStringSubmatchIndex(text, -1) {
-		if strings.HasSuffix(strings.ToLower(text[max(m[0]-len("connection "), 0):m[0]]), "connection ") {
-			continue // "connection reset after 30s"
-		}
-		for i := 2; i < len(m); i += 2 {
-			if m[i] < 0 {
-				continue
+// cues are how the English patterns above begin. Trying the patterns only
+// there is many times faster than letting them search.
+var cues = []string{
+	"again", "retry", "reset", "refresh", "renew", "resume", "available", "recover", "lift",
+	"wait", "cool", "limited", "blocked", "until", "regain",
+}
+
+// maxClause is the most text after a cue that can belong to it.
+const maxClause = 100
+
+// cuedClauses yields the text at each cue.
+func cuedClauses(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := 0; i < len(text); i++ {
+			word := text[i : i+runLength(text[i:], isASCIILetter)]
+			isCue := slices.ContainsFunc(cues, func(cue string) bool { return hasPrefixFold(word, cue) })
+			afterConnection := hasPrefixFold(text[max(i-len("connection "), 0):], "connection ") // "connection reset after 30s"
+			if isCue && !afterConnection && !yield(text[i:min(i+maxClause, len(text))]) {
+				return
 			}
-			if seconds, bare := parseNumber(text[m[i]:m[i+1]]); bare {
-				return bounded(seconds * float64(time.Second))
-			}
-			return sumDuration(text[m[i]:m[i+1]])
+			i += len(word)
 		}
 	}
-	for _, clause := range statedMoment().FindAllString(text, -1) {
-		if wait := parseMoment(clause, now); wait > 0 {
-			return wait
+}
+
+func isASCIILetter(c rune) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+}
+
+func hasChinese(text string) bool {
+	return strings.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII && unicode.Is(unicode.Han, c) })
+}
+
+// durationInText finds a wait in sentences such as "try again in 1m30s".
+func durationInText(text string) time.Duration {
+	for clause := range cuedClauses(text) {
+		if m := waitAfterCue().FindStringSubmatch(clause); m != nil {
+			return sumDuration(m[1])
 		}
+		if m := bareSecondsAfterCue().FindStringSubmatch(clause); m != nil {
+			return sumDuration(m[1] + "s")
+		}
+	}
+	if hasChinese(text) {
+		if m := chineseWait().FindStringSubmatch(text); m != nil {
+			return sumDuration(m[1] + m[2])
+		}
+	}
+	return 0
+}
+
+// momentInText finds a wait in sentences such as "resets at 14:00 UTC".
+func momentInText(text string, now time.Time) time.Duration {
+	for clause := range cuedClauses(text) {
+		if m := momentAfterCue().FindStringSubmatch(clause); m != nil {
+			if wait := parseMoment(m[1], now); wait > 0 {
+				return wait
+			}
+		}
+	}
+	if m := chineseMoment().FindStringSubmatch(text); m != nil {
+		return parseMoment(m[1], now)
 	}
 	if m := appendedEpoch().FindStringSubmatch(text); m != nil {
 		return parseReset(m[1], time.Second, now)

@@ -1,5 +1,7 @@
 package classify
 
+import "slices"
+
 // table holds the rules in order. Classes are tried first, then codes, each
 // through the whole table; then the first rule whose phrases or test apply
 // decides. Types that providers put on anything (invalid_request_error,
@@ -25,8 +27,12 @@ var table = []rule{
 		phrases: modelOutputPhrases,
 	},
 	{
-		name: "tls", outcome: permanent, cause: "TLS or certificate error",
-		phrases: tlsPhrases,
+		name: "certificate", outcome: permanent, cause: "certificate error",
+		phrases: certificatePhrases,
+	},
+	{
+		name: "tls", outcome: permanent, cause: "TLS error",
+		phrases: tlsPhrases, unless: incidentalTLSPhrases,
 	},
 	{
 		name: "proxy-page", outcome: transient, cause: "blocked by a proxy",
@@ -51,9 +57,14 @@ var table = []rule{
 		codes: []string{
 			"insufficient_quota", "insufficient_user_quota", "insufficient_balance", "billing_error",
 			"billing_hard_limit_reached", "billing_not_active", "exceeded_current_quota_error", "usage_not_included",
-			"CreditsError", "Arrearage", "1008", "1113", "1309",
+			"budget_exceeded", "pre_consume_token_quota_failed", "CreditsError", "MonthlyLimitError", "UserLimitError",
+			"Arrearage", "AccountOverdueError", "AllocationQuota.FreeTierOnly", "1008", "1113", "1309",
 		},
 		phrases: billingPhrases, unless: passingQuotaPhrases,
+	},
+	{
+		name: "empty-quota", outcome: permanentForModel, cause: "billing or credit problem",
+		phrases: emptyQuotaPhrases, unless: slices.Concat(passingQuotaPhrases, googleQuotaPhrases),
 	},
 	{
 		name: "context-size", outcome: permanent, cause: "context too large",
@@ -62,16 +73,16 @@ var table = []rule{
 			"context_length_exceeded", "model_max_prompt_tokens_exceeded", "request_too_large",
 			"exceed_context_size_error", "string_above_max_length", "1261",
 		},
-		phrases: contextSizePhrases, unless: []string{"per minute|min|hour|day", "tpm|tpd"},
+		phrases: contextSizePhrases, unless: append([]string{tookTooLong}, namedLimitPhrases...),
 	},
 	{
 		name: "missing-model", outcome: permanentForModel, cause: "model not available",
 		classes: []string{"ProviderModelNotFoundError"},
 		codes: []string{
 			"model_not_found", "model_not_supported", "model_decommissioned", "unknown_model", "invalid_model",
-			"DeploymentNotFound", "ModelError", "1211", "1311",
+			"DeploymentNotFound", "ModelError", "RegionError", "ModelNotOpen", "1211", "1311", "2061",
 		},
-		phrases: missingModelPhrases, unless: passingOutagePhrases,
+		phrases: missingModelPhrases, unless: slices.Concat(passingOutagePhrases, namedLimitPhrases),
 	},
 	{
 		name: "auth", outcome: permanent, cause: "bad API key or login",
@@ -80,25 +91,35 @@ var table = []rule{
 			"invalid_api_key", "API_KEY_INVALID", "invalid_grant", "token_expired", "UNAUTHENTICATED", "AuthError",
 			"ExpiredTokenException", "UnrecognizedClientException", "2049",
 		},
-		phrases: authPhrases, unless: []string{"temporarily unavailable", "rate limit exceeded|reached", "usage limit"},
+		phrases: authPhrases, unless: append([]string{"temporarily unavailable"}, namedLimitPhrases...),
+	},
+	{
+		name: "account-blocked", outcome: permanent, cause: "account or region blocked",
+		codes:   []string{"account_deactivated", "unsupported_country_region_territory", "1110", "1111", "1112", "1121"},
+		phrases: blockedAccountPhrases, unless: append([]string{"temporarily"}, namedLimitPhrases...),
 	},
 	{
 		name: "broken-history", outcome: permanent, cause: "history rejected by the provider",
 		phrases: brokenHistoryPhrases,
 	},
 
-	// Limits.
+	// Limits. Plans often end theirs with an offer to buy more, so an offer
+	// means billing only when no limit is named.
 	{
 		name: "usage-limit", outcome: limited, cause: "usage limit",
 		codes: []string{
-			"usage_limit_reached", "FreeUsageLimitError", "GoUsageLimitError", "SubscriptionUsageLimitError",
+			"usage_limit_reached", "FreeUsageLimitError", "GoUsageLimitError", "BlackUsageLimitError", "SubscriptionUsageLimitError",
 			"1304", "1308", "1310", "2056",
 		},
-		given: fromProvider, phrases: usageLimitPhrases,
+		given: fromProvider, phrases: usageLimitPhrases, unless: []string{"负载 ~ 上限"}, // the server's load, not the user's
+	},
+	{
+		name: "asks-for-payment", outcome: permanentForModel, cause: "billing or credit problem",
+		given: fromProvider, phrases: salesPitchPhrases, unless: namedLimitPhrases,
 	},
 	{
 		name: "rate-limit", outcome: limited, cause: "rate limit",
-		codes: []string{"1302", "1303", "1313", "1041", "2045"},
+		codes: []string{"1302", "1303", "1313", "1039", "1041", "2045", "2062"},
 		given: fromProvider, phrases: rateLimitPhrases,
 	},
 
@@ -116,7 +137,7 @@ var table = []rule{
 	// Passing trouble.
 	{
 		name: "overloaded", outcome: transient, cause: "provider overloaded",
-		codes: []string{"overloaded_error", "engine_overloaded_error", "server_is_overloaded", "1305", "1312"},
+		codes: []string{"overloaded_error", "engine_overloaded_error", "server_is_overloaded", "1312"},
 		given: fromProvider, phrases: overloadPhrases,
 	},
 	{
@@ -138,13 +159,25 @@ var table = []rule{
 
 	// Loose words, believed only when nothing above applied.
 	{
+		name: "payment-status", outcome: permanentForModel, cause: "billing or credit problem",
+		given: statusIs(402, 403), phrases: moneyPhrases,
+	},
+	{
 		name: "no-access", outcome: permanent, cause: "access denied",
 		given: mayBlameRequest, phrases: noAccessPhrases,
 	},
 	{
 		name: "invalid-request", outcome: permanent, cause: "invalid request",
-		given: mayBlameRequest, phrases: invalidRequestPhrases, unless: serverFaultPhrases,
-		test: statusIs(413),
+		given: mayBlameRequest, phrases: invalidRequestPhrases, test: statusIs(413),
+		unless: append([]string{"^ method not allowed $"}, serverFaultPhrases...),
+	},
+	{
+		name: "rejected-part", outcome: permanent, cause: "invalid request",
+		given: statusIs(400, 422), phrases: requestPartPhrases, unless: serverFaultPhrases,
+	},
+	{
+		name: "some-limit", outcome: limited, cause: "provider limit",
+		given: notServerStatus, phrases: someLimitPhrases,
 	},
 
 	// The status, last.
@@ -159,7 +192,7 @@ var table = []rule{
 	{
 		name: "service-error", outcome: transient, cause: "provider error",
 		codes: []string{"1234"},
-		given: fromProvider, phrases: append(servicePhrases, serverFaultPhrases...),
+		given: fromProvider, phrases: slices.Concat(servicePhrases, serverFaultPhrases),
 	},
 	{
 		name: "opencode-retried", outcome: transient, cause: "provider error",

@@ -132,7 +132,9 @@ func (u *unwrapped) object(s string, depth, nesting int) (rest string) {
 			}
 		}
 		if strings.HasPrefix(strings.TrimLeft(s, " "), ":") {
-			key = codeKey(value)
+			if key = codeKey(value); key == "seconds" { // a protobuf Duration goes by its owner's name
+				key = owners[len(owners)-1]
+			}
 		} else if echoAt < 0 && !slices.Contains(echoKeys, key) {
 			u.layer(key, value, depth+len(owners), nesting+1)
 		}

@@ -1,0 +1,60 @@
+package classify
+
+// Words that suggest a cause without stating it. They count only after every
+// plainer rule has passed, and mostly under a status that agrees with them.
+// See phrase.go for the notation.
+
+// salesPitchPhrases ask for money, which limits also do.
+var salesPitchPhrases = []string{
+	"add|purchase|buy credit|more_credit|additional_credit|fund", "add a payment method", "payment required|is_required",
+	"recharge|top_up|topup|enable_billing", "insufficient quota", "充值|续费|续订",
+}
+
+var moneyPhrases = []string{funds + "|billing|payment|paid|wallet|subscription|subscribe|upgrade|余额|付费"}
+
+var noAccessPhrases = []string{
+	"permission|privilege|entitlement|license|licensed|entitled|eligible|allowlist|whitelist|whitelisted",
+	"access ~ denied|restricted|disabled|blocked|forbidden|revoked|terminated", "denied access", "not_have|no access",
+	"not authorized|enabled|activated", "only available|be_used|accessible", "restricted to", "opt in", "terms of service|use",
+	"blocked|denied|disabled|restricted by|due_to ~ policy|administrator|admin|organization",
+	"has not been used in project", "无权|权限|未开通|禁止访问|白名单|仅限",
+}
+
+var invalidRequestPhrases = []string{
+	"invalid|malformed|illegal|unrecognized|improperly|incorrect|mismatch|duplicate|deprecated|incompatible|" + unsupported,
+	"must|should|expected|required|require|missing|cannot_be|may_not|not_valid|not_a_valid|not_support|only_support",
+	"not_match|not_accept|not_defined|not_implemented|out_of_range|at_most|at_least|is_empty|non_empty",
+	"validation error|exception|failed", "bad request error", "failed precondition",
+	"too many|long|large|short|big|small", exceeded + " ~ maximum|max|allowed|size",
+	"unexpected role|token|character|value|content|item|message|end", "unknown name|variant|type|tool",
+	"not|cannot|unable_to|failed_to|error parse|parsing|decode|deserialize|unmarshal|download",
+	"不支持|不合法|非法|无效|必须|不能|缺少|格式错误|超过|超出",
+}
+
+// requestPartPhrases name a part of the request. A 400 that does so is a complaint about it.
+var requestPartPhrases = []string{
+	setting, parameter,
+	"schema|enum|tool|role|assistant|system_prompt|system_message|instruction|thinking|reasoning|signature|grammar",
+	"image|pdf|audio|video|media_type|mime|base64|attachment|beta|header|json|function_declaration|function_name|function_call",
+	"message|content|input #", "# token", "参数|字段|图片|工具",
+}
+
+// someLimitPhrases name a limit without saying which.
+var someLimitPhrases = []string{"limit ~ " + spent, spent + " ~ limit", "quota", "account ~ exhausted"}
+
+// serverFaultPhrases say that the provider is at fault, even beside a type that blames the request.
+var serverFaultPhrases = []string{
+	"service|temporarily|currently|endpoint_is|model_is unavailable", "bad gateway", "degraded|crashed|unloaded|reloaded",
+	"internal error|server|service|failure", "server had|encountered an error", "something went wrong",
+	"invalid|malformed|unexpected response from|$", "upstream returned|sent",
+	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
+	"稍后重试|稍后再试|内部错误|服务异常|系统异常|服务不可用|暂时不可用",
+}
+
+// servicePhrases are the further service messages that count without a status.
+var servicePhrases = []string{
+	"server|upstream|provider error", "^ api_error|internal|unavailable $", "provider returned error",
+	"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
+	"no healthy|available upstream|channel|provider|backend|worker", "error occurred while processing",
+	"model stream error|timeout", "model not ready", "streaming response failed", "timeout|timed_out|超时|无可用渠道",
+}
