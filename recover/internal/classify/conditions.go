@@ -40,6 +40,12 @@ func mayBlameRequest(r *report) bool {
 	}
 }
 
+// mayBeLoad is false when a gateway reports its upstream's refusal as an
+// overload or a 429, as account pools do once every account has failed.
+func mayBeLoad(r *report) bool {
+	return r.fromProvider && (r.innerStatus == r.status || !slices.Contains([]int{400, 403}, r.innerStatus))
+}
+
 func notServerStatus(r *report) bool { return r.fromProvider && r.status < 500 }
 
 // isProxyPage says that a proxy answered in the provider's place. Its title

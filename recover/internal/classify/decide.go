@@ -28,9 +28,9 @@ func (o outcome) action() Action {
 	return Stop
 }
 
-// A rule names one kind of failure. Any one of classes, codes, phrases and
-// test is enough for it to apply, provided that given holds and no phrase of
-// unless occurs. See phrase.go for the notation of phrases.
+// A rule names one kind of failure. It applies to its classes outright, and by
+// any one of codes, phrases and test if given holds and no phrase of unless
+// occurs. See phrase.go for the notation of phrases.
 type rule struct {
 	name    string
 	outcome outcome
@@ -41,7 +41,7 @@ type rule struct {
 	phrases []string
 	test    func(*report) bool
 
-	given  func(*report) bool // guards phrases and test
+	given  func(*report) bool
 	unless []string
 }
 
@@ -71,7 +71,9 @@ var compiledTable = sync.OnceValues(func() ([]compiledRule, *phraseIndex) {
 func decide(rep *report, skipPermanent bool) *rule {
 	rules, index := compiledTable()
 	found := index.search(rep.words)
-	excluded := func(r compiledRule) bool { return found[r.vetoes] || skipPermanent && r.outcome.permanent() }
+	excluded := func(r compiledRule) bool {
+		return found[r.vetoes] || skipPermanent && r.outcome.permanent() || r.given != nil && !r.given(rep)
+	}
 
 	for _, r := range rules {
 		if slices.Contains(r.classes, rep.class) && !(skipPermanent && r.outcome.permanent()) {
@@ -79,15 +81,12 @@ func decide(rep *report, skipPermanent bool) *rule {
 		}
 	}
 	for _, r := range rules {
-		if !excluded(r) && slices.ContainsFunc(r.codeWords, rep.hasCode) {
+		if slices.ContainsFunc(r.codeWords, rep.hasCode) && !excluded(r) {
 			return r.rule
 		}
 	}
 	for _, r := range rules {
-		if excluded(r) || r.given != nil && !r.given(rep) {
-			continue
-		}
-		if found[r.phraseSet] || r.test != nil && r.test(rep) {
+		if (found[r.phraseSet] || r.test != nil && r.test(rep)) && !excluded(r) {
 			return r.rule
 		}
 	}

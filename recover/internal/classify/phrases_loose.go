@@ -15,7 +15,7 @@ var moneyPhrases = []string{funds + "|billing|payment|paid|wallet|subscription|s
 var noAccessPhrases = []string{
 	"permission|privilege|entitlement|license|licensed|entitled|eligible|allowlist|whitelist|whitelisted",
 	"access ~ denied|restricted|disabled|blocked|forbidden|revoked|terminated", "denied access", "not_have|no access",
-	"not authorized|enabled|activated", "only available|be_used|accessible", "restricted to", "opt in", "terms of service|use",
+	"not authorized|enabled|activated", "only available|be_used|accessible", "restricted to|from", "contact your|the administrator|admin", "opt in", "terms of service|use",
 	"blocked|denied|disabled|restricted by|due_to ~ policy|administrator|admin|organization",
 	"has not been used in project", "无权|权限|未开通|禁止访问|白名单|仅限",
 }
@@ -41,6 +41,9 @@ var requestPartPhrases = []string{
 
 // someLimitPhrases name a limit without saying which.
 var someLimitPhrases = []string{"limit ~ " + spent, spent + " ~ limit", "quota", "account ~ exhausted"}
+
+// plumbingLimitPhrases name limits of the connection, which a new one does not share.
+var plumbingLimitPhrases = []string{"connection|retry|buffer|time|duration limit"}
 
 // serverFaultPhrases say that the provider is at fault, even beside a type that blames the request.
 var serverFaultPhrases = []string{

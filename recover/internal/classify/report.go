@@ -38,11 +38,14 @@ var (
 	}
 	// messageKeys hold sentences for a person. The empty key is text outside JSON.
 	messageKeys = []string{
-		"", "message", "msg", "error", "errors", "detail", "details", "raw", "errormessage", "errormsg",
-		"errmsg", "errordescription", "statusmsg", "statusmessage", "statustext", "description", "title",
-		"detailmessage", "reason", "cause", "body", "responsebody", "data", "originalmessage", "messagezh",
+		"", "error", "errors", "detail", "details", "raw", "errordescription", "statustext", "description",
+		"title", "reason", "cause", "body", "responsebody", "data", "en",
 	}
 )
+
+func (f field) isMessage() bool {
+	return strings.HasSuffix(f.key, "message") || strings.HasSuffix(f.key, "msg") || slices.Contains(messageKeys, f.key)
+}
 
 // quotedStatus finds a status in prose: "503 Service Unavailable", "HTTP 429", "status code: 502".
 var quotedStatus = lazyRegexp(`(?im)(?:^(?:\w*error: )?\[?|\b(?:status(?:[ _]?code)?|http(?:/[\d.]+)?|error(?: code)?|code|returned|responded with|failed)[ :=(\[]{1,3})([45]\d\d)(?:$|[\s:,)\]]|\.(?:\s|$))`)
@@ -69,7 +72,7 @@ func newReport(failure api.Error, retried bool) *report {
 		if isCode {
 			r.addCode(f.value)
 		}
-		if !seen[f.value] && (isCode || slices.Contains(messageKeys, f.key)) {
+		if !seen[f.value] && (isCode || f.isMessage()) {
 			seen[f.value] = true
 			prose.WriteString(withoutQuotedInput(f.value) + "\n")
 		}

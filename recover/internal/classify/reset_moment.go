@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ var (
 	zonedClock = lazyRegexp(`(?i)(?:(?:\b|T)(\d\d?)(?::(\d\d)(?::(\d\d(?:\.\d+)?))?)? ?([ap]m)?|(midnight)) ?[(（]?` +
 		`((?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?\b|(?:UTC|GMT|Z|P[SD]T|E[SD]T|CES?T|JST|KST|SGT|HKT)\b|北京时间|[a-z]+/[a-z_/-]+)`)
 	numericDate = lazyRegexp(`(\d{4})[-/年](\d\d?)[-/月](\d\d?)`)
+	monthAndDay = lazyRegexp(`^(0\d|1[0-2])-(\d\d)\b[^-]`) // Alibaba's 08-27
 	namedDate   = lazyRegexp(`(?i)(?:\b(\d\d?)[ -])?\b(` + monthNames + `)[a-z]*\.?(?: (\d\d?)(?:st|nd|rd|th)?\b)?(?:,?[ -](\d{4}))?`)
 	otherDay    = lazyRegexp(`(?i)\d[/-]\d|\b(?:mon|tue|wed|thu|fri|sat|sun|tomorrow|next)`)
 )
@@ -53,16 +55,19 @@ func onDate(text string, now time.Time, on func(int, time.Month, int) time.Time)
 	if m := numericDate().FindStringSubmatch(text); m != nil {
 		return on(atoi(m[1]), time.Month(atoi(m[2])), atoi(m[3]))
 	}
+	comingYear := func(month time.Month) int {
+		if now.Month()-month > 6 { // January, said in December
+			return now.Year() + 1
+		}
+		return now.Year()
+	}
+	if m := monthAndDay().FindStringSubmatch(text); m != nil {
+		month := time.Month(atoi(m[1]))
+		return on(comingYear(month), month, atoi(m[2]))
+	}
 	if m := namedDate().FindStringSubmatch(text); m != nil && m[1]+m[3] != "" {
 		month := time.Month(strings.Index(monthNames, strings.ToLower(m[2]))/len("jan|") + 1)
-		day, year := max(atoi(m[1]), atoi(m[3])), atoi(m[4])
-		if m[4] == "" {
-			year = now.Year()
-			if now.Month()-month > 6 { // January, said in December
-				year++
-			}
-		}
-		return on(year, month, day)
+		return on(cmp.Or(atoi(m[4]), comingYear(month)), month, atoi(cmp.Or(m[1], m[3])))
 	}
 	if otherDay().MatchString(text) { // a day in a form that is not read here
 		return now

@@ -107,6 +107,7 @@ func TestResetInBody(t *testing.T) {
 		"resets at 2030-03-17T18:46:40.000Z":                time.Hour,
 		"You will regain access on 2030-03-18 at 00:00 UTC": 6*time.Hour + 13*time.Minute + 20*time.Second,
 		"Access resets at 3:00 PM GMT-3.":                   13*time.Minute + 20*time.Second,
+		"will reset at 03-18 17:46:40 UTC.":                 day,
 		"resets 5pm (UTC)":                                  23*time.Hour + 13*time.Minute + 20*time.Second,
 		"resets Mar 18, 3am (Asia/Tokyo)":                   13*time.Minute + 20*time.Second,
 		"限额将在 2030-03-18 02:46:40（北京时间）重置":                  time.Hour,

@@ -48,18 +48,22 @@ var cues = []string{
 	"wait", "cool", "limited", "blocked", "until", "regain",
 }
 
-// maxClause is the most text after a cue that can belong to it.
-const maxClause = 100
+const (
+	maxClause = 100 // the most bytes after a cue that can belong to it
+	maxCues   = 64  // real errors have a handful
+)
 
 // cuedClauses yields the text at each cue.
 func cuedClauses(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for i := 0; i < len(text); i++ {
+		for i, n := 0, 0; i < len(text) && n < maxCues; i++ {
 			word := text[i : i+runLength(text[i:], isASCIILetter)]
 			isCue := slices.ContainsFunc(cues, func(cue string) bool { return hasPrefixFold(word, cue) })
 			afterConnection := hasPrefixFold(text[max(i-len("connection "), 0):], "connection ") // "connection reset after 30s"
-			if isCue && !afterConnection && !yield(text[i:min(i+maxClause, len(text))]) {
-				return
+			if isCue && !afterConnection {
+				if n++; !yield(text[i:min(i+maxClause, len(text))]) {
+					return
+				}
 			}
 			i += len(word)
 		}

@@ -138,11 +138,11 @@ var table = []rule{
 	{
 		name: "overloaded", outcome: transient, cause: "provider overloaded",
 		codes: []string{"overloaded_error", "engine_overloaded_error", "server_is_overloaded", "1312"},
-		given: fromProvider, phrases: overloadPhrases,
+		given: mayBeLoad, phrases: overloadPhrases,
 	},
 	{
 		name: "status-429", outcome: limited, cause: "rate limit",
-		test: statusIs(429),
+		given: mayBeLoad, test: statusIs(429),
 	},
 	{
 		name: "timeout", outcome: transient, cause: "timeout",
@@ -177,7 +177,7 @@ var table = []rule{
 	},
 	{
 		name: "some-limit", outcome: limited, cause: "provider limit",
-		given: notServerStatus, phrases: someLimitPhrases,
+		given: notServerStatus, phrases: someLimitPhrases, unless: plumbingLimitPhrases,
 	},
 
 	// The status, last.

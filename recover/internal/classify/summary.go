@@ -49,10 +49,10 @@ func innermostMessage(fields []field) string {
 	for _, f := range fields {
 		rank := -1
 		switch {
-		case !strings.ContainsFunc(f.value, unicode.IsLetter), f.value == "data:":
-		case slices.Contains(messageKeys, f.key) && f.key != "description" && isSentence(f):
+		case !strings.ContainsFunc(f.value, unicode.IsLetter), f.value == "data:", f.value == "true":
+		case f.isMessage() && f.key != "description" && isSentence(f):
 			rank = 2 + f.depth
-		case f.key == "code", slices.Contains(messageKeys, f.key):
+		case f.key == "code", f.isMessage():
 			rank = 1
 		case slices.Contains(codeKeys, f.key) && f.value != "error":
 			rank = 0
