@@ -59,5 +59,5 @@ var servicePhrases = []string{
 	"server|upstream|provider error", "^ api_error|internal|unavailable $", "provider returned error",
 	"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
 	"no healthy|available upstream|channel|provider|backend|worker", "error occurred while processing",
-	"model stream error|timeout", "model not ready", "streaming response failed", "timeout|timed_out|超时|无可用渠道",
+	"model stream error|timeout", "model not ready", "finish reason ~ error", "streaming response failed", "timeout|timed_out|超时|无可用渠道",
 }
