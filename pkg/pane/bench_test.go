@@ -15,7 +15,8 @@ import (
 func far(t testing.TB, script string, wrapped bool) *os.File {
 	term := &terminal{t: t}
 	term.master, term.device = openPTY(t)
-	o := term.options(`stty raw -echo; printf '\1'; ` + script)
+	// OpenCode leaves output processing on.
+	o := term.options(`stty raw opost -echo; printf '\1'; ` + script)
 	if wrapped {
 		p := term.start(o)
 		t.Cleanup(func() { term.master.Close(); p.Close() })

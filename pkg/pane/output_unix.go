@@ -18,6 +18,8 @@ const (
 	// drainLimit is more than a PTY holds. Anything past it comes from a process
 	// that the child left behind, which must not keep us.
 	drainLimit = 256 << 10
+	// floodRead is the size of a read after which the next is tried without a wait.
+	floodRead = 1024
 	// maxEmits bounds the notifications that wait for a stalled terminal.
 	maxEmits = 64
 )
@@ -125,9 +127,10 @@ func (o *output) relay(how *atomic.Int32) {
 	}()
 	o.updateRescue()
 	source := o.pane.master
-	for parting(how.Load()) == stay {
-		n := 0
-		if o.waiter.Wait(source, tty.Readable, tty.Forever) {
+	for n := 0; parting(how.Load()) == stay; {
+		flooded := n >= floodRead
+		n = 0
+		if flooded || o.waiter.Wait(source, tty.Readable, tty.Forever) {
 			var open bool
 			if n, open = o.read(); !open {
 				source = tty.Nothing

@@ -5,12 +5,10 @@ import "bytes"
 // follow notes the effect of the sequence that just ended, and appends what
 // must come straight after it.
 func (s *Screen) follow(out []byte) []byte {
-	afterSave := s.justSaved
-	s.justSaved = false
 	body := s.scanner.body()
 	switch s.scanner.introducer {
 	case '[':
-		return s.followCSI(out, body[:len(body)-1], body[len(body)-1], afterSave)
+		return s.followCSI(out, body[:len(body)-1], body[len(body)-1])
 	case ']':
 		s.followOSC(body)
 	case '7':
@@ -27,7 +25,7 @@ func (s *Screen) follow(out []byte) []byte {
 	return out
 }
 
-func (s *Screen) followCSI(out, params []byte, final byte, afterSave bool) []byte {
+func (s *Screen) followCSI(out, params []byte, final byte) []byte {
 	var prefix, suffix byte
 	if len(params) > 0 {
 		if last := params[len(params)-1]; last < '0' {
@@ -43,7 +41,7 @@ func (s *Screen) followCSI(out, params []byte, final byte, afterSave bool) []byt
 		for prefix == '?' && len(params) > 0 {
 			var mode int
 			mode, params = number(params)
-			out = s.followMode(out, mode, final == 'h', afterSave)
+			out = s.followMode(out, mode, final == 'h')
 		}
 	case 'J':
 		if part, _ := number(params); part == 0 || part == 2 {
@@ -59,7 +57,7 @@ func (s *Screen) followCSI(out, params []byte, final byte, afterSave bool) []byt
 		}
 	case 'u':
 		if n, _ := number(params); plain {
-			s.cursorSaved = false
+			s.cursorSaved, s.justSaved = false, false
 		} else {
 			s.modes.changeKeyboard(prefix, n)
 		}
@@ -82,7 +80,9 @@ func (s *Screen) followCSI(out, params []byte, final byte, afterSave bool) []byt
 	return out
 }
 
-func (s *Screen) followMode(out []byte, mode int, on, afterSave bool) []byte {
+func (s *Screen) followMode(out []byte, mode int, on bool) []byte {
+	afterSave := s.justSaved
+	s.justSaved = false
 	s.modes.set(mode, on)
 	switch mode {
 	case 7:

@@ -106,7 +106,8 @@ func FuzzScanner(f *testing.F) {
 				t.Fatal("with a row, lost a byte")
 			}
 		}
-		if whole.scanner != cut.scanner || whole.modes != cut.modes || whole.presence != cut.presence ||
+		if whole.scanner.state != cut.scanner.state || whole.scanner.missing != cut.scanner.missing ||
+			whole.modes != cut.modes || whole.presence != cut.presence ||
 			!slices.Equal(wholeTitles, cutTitles) {
 			t.Fatal("the state depends on the chunking")
 		}

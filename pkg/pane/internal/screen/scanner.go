@@ -43,7 +43,7 @@ func (s *scanner) between() bool { return s.state == ground && s.missing == 0 }
 func (s *scanner) body() []byte { return s.kept[:s.length] }
 
 // next consumes b up to the end of its first sequence, or all of it, and
-// reports whether a sequence ended.
+// reports whether a sequence ended. It may pass over colours and cursor moves.
 func (s *scanner) next(b []byte) (n int, ended bool) {
 	for n < len(b) {
 		if s.state == ground {
@@ -55,18 +55,14 @@ func (s *scanner) next(b []byte) (n int, ended bool) {
 				}
 				n += text
 			}
+			s.missing = 0
+			if drawn := drawingLength(b[n:]); drawn > 0 {
+				n += drawn
+				continue
+			}
+			s.state = inEscape
 			n++
-			s.state, s.missing = inEscape, 0
 			continue
-		}
-		if s.state == inCSI {
-			// Most of a frame's bytes are parameters.
-			for ; n < len(b) && b[n] >= ' ' && b[n] < '@'; n++ {
-				s.keep(b[n])
-			}
-			if n == len(b) {
-				break
-			}
 		}
 		n++
 		if s.step(b[n-1]) {
@@ -75,6 +71,23 @@ func (s *scanner) next(b []byte) (n int, ended bool) {
 		}
 	}
 	return n, false
+}
+
+// drawingLength measures the whole colour or cursor move that b starts with, or
+// is 0. Nearly all sequences are these, so they skip the state machine.
+func drawingLength(b []byte) int {
+	if len(b) < 3 || b[1] != '[' {
+		return 0
+	}
+	for i, c := range b[2:] {
+		if c-'0' > ';'-'0' {
+			if c == 'm' || c == 'H' {
+				return i + 3
+			}
+			break
+		}
+	}
+	return 0
 }
 
 // step takes one byte of a sequence and reports whether it was the last.

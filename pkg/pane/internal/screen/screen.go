@@ -40,7 +40,7 @@ type Screen struct {
 	cursorHidden bool
 	// A terminal has one saved cursor, and painting and fencing both use it.
 	cursorSaved bool // the child has yet to restore it
-	justSaved   bool // the last sequence was CSI s
+	justSaved   bool // no mode has changed since CSI s, nor has CSI u come
 	mayPaint    bool // a frame has ended since anything that may rely on it
 
 	top, bottom int // the child's margins, 0 for the edge
@@ -98,25 +98,11 @@ func (s *Screen) Relay(out, chunk []byte) []byte {
 		if !ended {
 			break
 		}
-		if s.onlyDraws() {
-			s.justSaved = false
-			continue
-		}
 		out = append(out, chunk[copied:at]...)
 		copied = at
 		out = s.appendDue(s.follow(out))
 	}
 	return s.appendDue(append(out, chunk[copied:]...))
-}
-
-// onlyDraws picks out colours and cursor moves, which are nearly all sequences.
-func (s *Screen) onlyDraws() bool {
-	if s.scanner.introducer != '[' {
-		return false
-	}
-	body := s.scanner.body()
-	final := body[len(body)-1]
-	return final == 'H' || final == 'm' && body[0] != '>'
 }
 
 // Pause appends what hands the terminal to the shell while the child is stopped.
