@@ -14,6 +14,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
 
 const (
@@ -49,6 +51,8 @@ type Client struct {
 	// 0.2 s after OpenCode opens its port may never be answered.
 	fresh *http.Client
 	log   *slog.Logger
+	// tap, if set, sees each event as it was sent, before Follow's handler does.
+	tap func(data []byte, event api.Event)
 }
 
 // NewClient checks the address and opens no connection. log may be nil.
@@ -64,7 +68,7 @@ func NewClient(server Server, log *slog.Logger) (*Client, error) {
 	pooled := http.DefaultTransport.(*http.Transport).Clone()
 	pooled.MaxIdleConnsPerHost = 4
 	pooled.DisableCompression = true
-	if IsLocal(base.Hostname()) {
+	if isLocal(base.Hostname()) {
 		pooled.Proxy = nil // a proxy would see the password
 	}
 	single := pooled.Clone()

@@ -22,6 +22,7 @@ type payload struct {
 		Field     string          `json:"field"`
 		Delta     string          `json:"delta"`
 		RequestID string          `json:"requestID"`
+		Reply     string          `json:"reply"`
 	} `json:"properties"`
 }
 
@@ -81,7 +82,7 @@ func (p *payload) event() (event api.Event, ok bool) {
 	case "permission.asked", "question.asked":
 		event.Body = api.RequestAsked{Request: properties.Request}
 	case "permission.replied", "question.replied", "question.rejected":
-		event.Body = api.RequestAnswered{RequestID: properties.RequestID}
+		event.Body = api.RequestAnswered{RequestID: properties.RequestID, Refused: properties.Reply == "reject" || p.Type == "question.rejected"}
 	}
 	return event, event.Body != nil && event.SessionID != ""
 }

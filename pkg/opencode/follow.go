@@ -88,6 +88,9 @@ func (c *Client) stream(ctx context.Context, version string, lastHeard *time.Tim
 		}
 		*lastHeard = now
 		if event, ok := decodeEvent(data); ok {
+			if c.tap != nil {
+				c.tap(data, event)
+			}
 			handle(event)
 		}
 	}

@@ -47,7 +47,10 @@ type (
 	// RequestAsked opens a permission or a question.
 	RequestAsked struct{ Request Request }
 	// RequestAnswered closes one. It does not come after an abort or a failure.
-	RequestAnswered struct{ RequestID string }
+	RequestAnswered struct {
+		RequestID string
+		Refused   bool
+	}
 
 	// CaughtUp stands in for the events of one session that were missed since Since.
 	CaughtUp struct {

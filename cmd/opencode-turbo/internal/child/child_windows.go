@@ -1,0 +1,65 @@
+package child
+
+import (
+	"os"
+	"os/exec"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// Replace runs the program on our console and returns its exit code: Windows has no exec.
+func Replace(path string, args []string) (code int, err error) {
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the console sends it to the program too
+	command := exec.Command(path, args...)
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	running, err := Start(command)
+	if err != nil {
+		return 126, err
+	}
+	return running.Code(), nil
+}
+
+// Isolate gives command a process group of its own, out of reach of Ctrl-C.
+func Isolate(command *exec.Cmd) {
+	command.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+}
+
+// KillGroup kills an isolated program.
+func KillGroup(process *os.Process) error { return process.Kill() }
+
+// Forwarded are the signals that a program running in our place should get.
+var Forwarded = []os.Signal{os.Interrupt}
+
+// Mimic does nothing: no signal ends a program here.
+func Mimic(int) {}
+
+func terminate(command *exec.Cmd) { kill(command) }
+
+// kill takes the whole tree, since npm starts OpenCode through a batch file.
+func kill(command *exec.Cmd) {
+	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(command.Process.Pid)).Run()
+	_ = command.Process.Kill()
+}
+
+// tie puts the program into a job that Windows ends when our handle to it closes.
+func tie(command *exec.Cmd) (untie func()) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return func() {}
+	}
+	limit := func(flags uint32) {
+		var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+		limits.BasicLimitInformation.LimitFlags = flags
+		_, _ = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	}
+	limit(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+	_ = command.Process.WithHandle(func(handle uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(handle)) })
+	return func() {
+		limit(0) // what the program left running on purpose lives on
+		_ = windows.CloseHandle(job)
+	}
+}

@@ -1,0 +1,71 @@
+package mode
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+	"github.com/opencode-turbo/opencode-turbo/ui"
+)
+
+const (
+	// maxRestarts is how many there may be with no model step between them.
+	maxRestarts      = 3
+	countdownSeconds = 5
+)
+
+// crashCount counts restarts since the last sign of progress.
+type crashCount struct{ restarts, steps int }
+
+// afterCrash returns the session to start OpenCode on again, or "" to exit.
+func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
+	snapshot := t.Snapshot()
+	interrupted := slices.DeleteFunc(slices.Clone(snapshot.Sessions), func(s status.Session) bool { return !s.State.InTurn() })
+	if !result.Crashed || len(interrupted) == 0 || !t.Settings.Recover.RestartOnCrash {
+		return ""
+	}
+	t.log.Warn("OpenCode crashed", "signal", result.Signal, "endedProcesses", result.EndedProcesses)
+	Say("OpenCode died of %s in the middle of a turn.", result.Signal)
+	if result.EndedProcesses > 0 {
+		Say("Processes of its interrupted tools that were ended: %d.", result.EndedProcesses)
+	}
+	session := interrupted[0].ID
+	if snapshot.Session(result.OnScreen).State.InTurn() {
+		session = result.OnScreen
+	}
+	if snapshot.Steps > count.steps {
+		*count = crashCount{steps: snapshot.Steps}
+	}
+	if count.restarts++; count.restarts > maxRestarts {
+		t.log.Warn("not restarted", "reason", "no progress")
+		Say("Not restarting: %d restarts brought no progress. To go on by hand: opencode -s %s", maxRestarts, session)
+		return ""
+	}
+	if declined() {
+		Say("Not restarting. To go on by hand: opencode -s %s", session)
+		return ""
+	}
+	t.Crashed()
+	return session
+}
+
+// declined counts down, and reports whether the user called the restart off.
+func declined() bool {
+	ctx, cancel := context.WithTimeout(context.Background(), countdownSeconds*time.Second)
+	defer cancel()
+	defer fmt.Fprintln(os.Stdout)
+	answer := make(chan bool)
+	go func() { answer <- pane.AwaitCancel(ctx, os.Stdin) }()
+	for left := countdownSeconds; ; left = max(left-1, 1) {
+		fmt.Fprintf(os.Stdout, "\ropencode-turbo: Restarting in %d s. Esc or Ctrl-C declines.", left)
+		select {
+		case cancelled := <-answer:
+			return cancelled
+		case <-time.After(time.Second):
+		}
+	}
+}

@@ -1,0 +1,20 @@
+// Command opencode-turbo runs OpenCode with a live status row, and resumes the
+// turns that a provider failure ends. It takes OpenCode's arguments.
+package main
+
+import (
+	"os"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/turbo"
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
+)
+
+func main() {
+	pane.Lead()
+	args := os.Args[1:]
+	if len(args) > 0 && args[0] == "turbo" {
+		os.Exit(turbo.Main(args[1:]))
+	}
+	os.Exit(mode.Main(args))
+}

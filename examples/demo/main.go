@@ -1,0 +1,73 @@
+// Command demo opens the real wrapper around the real OpenCode, in a throwaway
+// home and with a scripted model that fails in mid-sentence. It needs Go, npm
+// and git, and no API key. Without a terminal it prints the rows as they change.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+
+	"github.com/charmbracelet/x/term"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+)
+
+func main() {
+	wrapper := flag.String("wrapper", "", "use this opencode-turbo `binary`, and build none")
+	picture := flag.String("picture", "", "save the screen during the recovery as an SVG `file`")
+	flag.Parse()
+	if err := run(*wrapper, *picture); err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(wrapper, picture string) error {
+	binary, err := opencodetest.Install(os.Stderr)
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "turbo-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if wrapper == "" {
+		fmt.Fprintln(os.Stderr, "Building opencode-turbo...")
+		if wrapper, err = opencodetest.BuildWrapper(dir); err != nil {
+			return err
+		}
+	}
+	model := opencodetest.NewModel()
+	defer model.Close()
+	model.Script(storyName, story)
+	home, err := opencodetest.NewHome(dir, binary, model)
+	if err != nil {
+		return err
+	}
+
+	command := home.Command(wrapper, "--prompt", storyPrompt)
+	if picture != "" || !term.IsTerminal(os.Stdin.Fd()) || !term.IsTerminal(os.Stdout.Fd()) {
+		return play(command, picture)
+	}
+	return open(command)
+}
+
+// open hands the user's terminal to the wrapper.
+func open(command *exec.Cmd) error {
+	for _, name := range []string{"TERM", "COLORTERM", "TERM_PROGRAM", "TMUX", "NO_COLOR", "TZ"} {
+		if value, ok := os.LookupEnv(name); ok {
+			command.Env = append(command.Env, name+"="+value)
+		}
+	}
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // so that the home is removed
+	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := command.Run(); err != nil {
+		return errors.Join(errors.New("the wrapper ended badly"), err)
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"html"
+	"image/color"
+	"strings"
+
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/vt"
+)
+
+const cellWidth, cellHeight = 9, 19
+
+// palette is a dark theme for the terminal's own colours, which the row uses.
+var palette = [...]string{"#1d1f21", "#f07178", "#8bd17c", "#f0c674", "#81a2be", "#c792ea", "#70c0ba", "#d0d0d0"}
+
+// drawSVG draws the screen cell by cell, so that it lines up in any font.
+func drawSVG(screen *vt.Emulator) string {
+	var fills, texts strings.Builder
+	for y := range screen.Height() {
+		for x := 0; x < screen.Width(); {
+			first := screen.CellAt(x, y)
+			start, text, offsets := x, "", []string(nil)
+			for ; x < screen.Width() && (screen.CellAt(x, y).Width == 0 || screen.CellAt(x, y).Style.Equal(&first.Style)); x++ {
+				if content := strings.TrimSpace(screen.CellAt(x, y).Content); content != "" {
+					text, offsets = text+string([]rune(content)[0]), append(offsets, fmt.Sprint(x*cellWidth))
+				}
+			}
+			if first.Style.Bg != nil {
+				fmt.Fprintf(&fills, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`+"\n",
+					start*cellWidth, y*cellHeight, (x-start)*cellWidth, cellHeight, hex(first.Style.Bg))
+			}
+			if text != "" {
+				fmt.Fprintf(&texts, `<text x="%s" y="%d" fill="%s"%s>%s</text>`+"\n",
+					strings.Join(offsets, " "), y*cellHeight+14, hex(first.Style.Fg), emphasis(first.Style), html.EscapeString(text))
+			}
+		}
+	}
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="-8 -8 %d %d" font-family="ui-monospace, Menlo, Consolas, monospace" font-size="15">
+<rect x="-8" y="-8" width="100%%" height="100%%" rx="6" fill="%s"/>
+<g shape-rendering="crispEdges">
+%s</g>
+%s</svg>
+`, screen.Width()*cellWidth+16, screen.Height()*cellHeight+16, palette[0], &fills, &texts)
+}
+
+func emphasis(style uv.Style) string {
+	switch {
+	case style.Attrs&uv.AttrBold != 0:
+		return ` font-weight="bold"`
+	case style.Attrs&uv.AttrFaint != 0:
+		return ` opacity="0.65"`
+	}
+	return ""
+}
+
+func hex(c color.Color) string {
+	if basic, ok := c.(ansi.BasicColor); ok {
+		return palette[int(basic)%len(palette)]
+	}
+	if c == nil {
+		return palette[7]
+	}
+	r, g, b, _ := c.RGBA()
+	return fmt.Sprintf("#%02x%02x%02x", r>>8, g>>8, b>>8)
+}

@@ -1,0 +1,78 @@
+package activity
+
+import (
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+)
+
+// catchUp replays a fresh read as the events that would have announced it.
+func (s *Session) catchUp(now time.Time, missed api.CaughtUp) {
+	reading := missed.Reading
+	s.Info = reading.Session
+	before, parentSeen := s.Reply, false
+	// Whether a prompt was queued is read from the messages' own times.
+	s.Status = api.Status{Type: api.Idle}
+	for _, entry := range reading.Messages {
+		s.replay(now, entry)
+	}
+	if reply := s.Reply; reply != nil {
+		for _, entry := range reading.Messages {
+			parentSeen = parentSeen || entry.Info.ID == reply.ParentID
+		}
+		// The prompt could not be read, and the one that we know is an older one.
+		if reply != before && !parentSeen && !s.Answered() && !s.Prompt.After(&reply.Message) {
+			s.Prompt = nil
+		}
+		ranUnseen := reply.Time.Completed.Time().After(missed.Since) && reply.Time.Created >= s.Info.Time.Created
+		reply.Witnessed = reply.Witnessed || ranUnseen || reading.Status.Running()
+		if reply.Completed() {
+			s.Ended = reply.Time.Completed.Time()
+		} else if s.Prompt != nil && reading.Status.Running() {
+			s.Prompt.queued = !s.Answered()
+		}
+		reply.tear()
+	}
+
+	s.Status, s.Requests, s.Idles = reading.Status, nil, 0
+	if !s.Status.Running() {
+		return
+	}
+	s.Error = nil
+	if s.Started.IsZero() {
+		s.Started = now
+	}
+	if s.PhaseSince.IsZero() {
+		s.enter(now, Waiting)
+	}
+	if s.Prompt != nil {
+		s.Prompt.Ran = true
+	}
+	if s.Reply == nil {
+		return
+	}
+	if s.Status.Type == api.Retry {
+		s.Reply.Retried = true
+		s.Reply.Waited = max(s.Reply.Waited, s.Status.Next.Time().Sub(now))
+	}
+	for _, request := range missed.Requests {
+		// The server still lists the requests of turns that have ended.
+		if request.SessionID == s.ID && (request.Tool.MessageID == "" || request.Tool.MessageID == s.Reply.ID) {
+			s.Requests = append(s.Requests, request)
+		}
+	}
+}
+
+func (s *Session) replay(now time.Time, entry api.Entry) {
+	s.apply(now, api.MessageUpdated{Message: entry.Info})
+	for _, part := range entry.Parts {
+		at := now
+		if began := max(part.Time.Start, part.State.Time.Start); entry.Info.FromUser() {
+			at = entry.Info.Time.Created.Time()
+		} else if began != 0 {
+			at = began.Time()
+		}
+		s.apply(at, api.PartUpdated{Part: part})
+	}
+	s.Heard = now
+}

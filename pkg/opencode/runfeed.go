@@ -1,0 +1,142 @@
+package opencode
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+)
+
+const (
+	// resendable is how many events are kept after they were sent.
+	resendable = 256
+	// drainPatience bounds the wait for a client that has printed nothing more.
+	drainPatience = 15 * time.Second
+)
+
+// runFeed is the /event stream of a RunProxy. It leaves out the session's idle
+// events, at which the client stops reading, and the errors that were recovered.
+//
+// The client exits on its prompt's answer even if events are still unprinted. So
+// the stream ends by being cut: the client connects again only when it has
+// dealt with all that it got, and its Last-Event-ID says how much that was.
+type runFeed struct {
+	mu      sync.Mutex
+	changed *sync.Cond
+	session string
+	// events[0] has the id first+1.
+	events [][]byte
+	first  int
+	// errors are held until it is known whether the turn went on; ended says that it went idle.
+	errors   [][]byte
+	ended    bool
+	draining bool
+	drained  chan struct{}
+}
+
+func newRunFeed() *runFeed {
+	f := &runFeed{drained: make(chan struct{}, 1)}
+	f.changed = sync.NewCond(&f.mu)
+	return f
+}
+
+func (f *runFeed) update(change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change()
+	f.changed.Broadcast()
+}
+
+func (f *runFeed) start(session string) { f.update(func() { f.session = session }) }
+
+func (f *runFeed) sessionID() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.session
+}
+
+// add takes one event of /global/event, with what it decodes to.
+func (f *runFeed) add(data []byte, event api.Event) {
+	var envelope struct{ Payload json.RawMessage }
+	if _, delta := event.Body.(api.PartDelta); delta || decode(data, &envelope) != nil {
+		return
+	}
+	f.update(func() {
+		if f.session == "" || f.draining {
+			return
+		}
+		if event.SessionID == f.session {
+			switch body := event.Body.(type) {
+			case api.SessionFailed:
+				if !f.ended {
+					f.errors = append(f.errors, envelope.Payload)
+				}
+				return
+			case api.StatusChanged:
+				if body.Status.Running() {
+					if !f.ended {
+						f.events = append(f.events, f.errors...) // they did not end the turn
+					}
+					f.errors = nil
+				}
+				f.ended = !body.Status.Running()
+				return
+			}
+		}
+		f.events = append(f.events, envelope.Payload)
+	})
+}
+
+func (f *runFeed) drain(withErrors bool) {
+	f.update(func() {
+		if f.draining = true; withErrors {
+			f.events = append(f.events, f.errors...)
+		}
+	})
+	select {
+	case <-f.drained:
+	case <-time.After(drainPatience):
+	}
+}
+
+func (f *runFeed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprint(w, "retry: 1\n\n")
+	sent, _ := strconv.Atoi(r.Header.Get("Last-Event-ID"))
+	for fresh := true; ; fresh = false {
+		http.NewResponseController(w).Flush()
+		batch, from := f.next(sent)
+		if len(batch) == 0 && fresh {
+			select {
+			case f.drained <- struct{}{}:
+			default:
+			}
+			return
+		}
+		if len(batch) == 0 || r.Context().Err() != nil {
+			panic(http.ErrAbortHandler)
+		}
+		for i, event := range batch {
+			fmt.Fprintf(w, "id: %d\ndata: %s\n\n", from+i+1, event)
+		}
+		sent = from + len(batch)
+	}
+}
+
+// next waits for events after the id sent. It returns none only when draining.
+func (f *runFeed) next(sent int) (batch [][]byte, from int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for sent >= f.first+len(f.events) && !f.draining {
+		f.changed.Wait()
+	}
+	from = min(max(sent, f.first), f.first+len(f.events))
+	if old := from - f.first - resendable; old > 0 {
+		f.events, f.first = f.events[old:], f.first+old
+	}
+	return f.events[from-f.first:], from
+}

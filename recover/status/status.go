@@ -1,0 +1,142 @@
+// Package status holds the snapshots in which a supervisor says what each
+// session is doing. They are plain values, for a display or a notifier to read.
+package status
+
+import (
+	"context"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+)
+
+// Link is the state of the connection to the server.
+type Link int
+
+// Unsupported is a server whose API is not understood: recovery is off.
+const (
+	Connecting Link = iota
+	Online
+	Offline
+	Unsupported
+)
+
+// Source gives snapshots; a Supervisor is one.
+type Source interface {
+	Snapshot() Snapshot
+	// Changes gets a value whenever the snapshot may have changed, until ctx ends.
+	Changes(ctx context.Context) <-chan struct{}
+}
+
+// Snapshot is the state of one server at one moment.
+type Snapshot struct {
+	Link Link
+	// LinkProblem says why Link is not Online.
+	LinkProblem string
+	// Connected says that the server has answered since it was started.
+	Connected bool
+	// Warnings are about the settings, such as a fallback model that is not offered.
+	Warnings []string
+	// Following means that another wrapper on this machine acts for the server.
+	Following bool
+	// Sessions are the top-level ones, the most recently prompted first.
+	Sessions []Session
+	// Steps counts the model steps that have succeeded, as a sign of progress.
+	Steps int
+}
+
+// Session returns the session with that id, or a Ready one with no id.
+func (s Snapshot) Session(id string) Session {
+	for _, session := range s.Sessions {
+		if session.ID == id {
+			return session
+		}
+	}
+	return Session{Activity: Activity{State: Ready}}
+}
+
+// State is what a session is doing.
+type State string
+
+// Retrying is OpenCode's own retry, and Recovering is ours.
+const (
+	Ready      State = "ready"
+	Waiting    State = "waiting"
+	Thinking   State = "thinking"
+	Working    State = "working"
+	UsingTools State = "using tools"
+	Compacting State = "compacting"
+	Retrying   State = "retrying"
+	Recovering State = "recovering"
+	NeedsYou   State = "needs you"
+	Done       State = "done"
+	Failed     State = "failed"
+	Stopped    State = "stopped"
+)
+
+// InTurn reports whether the turn is yet to end.
+func (s State) InTurn() bool { return s != Ready && s != Done && s != Failed && s != Stopped }
+
+// Session is a top-level session, with its subagents folded in. Its texts may
+// come from a provider or a model, control characters included.
+type Session struct {
+	ID, Directory, Title string
+	// SubagentTitles are the titles of the sessions below it.
+	SubagentTitles []string
+	// Prompted is when the user last prompted it, if we saw that.
+	Prompted time.Time
+
+	Activity
+	// Model is the one answering, or about to. If it is a fallback, TookOver says why.
+	Model    api.Model
+	TookOver string
+
+	// Started and Ended bound the whole turn, across its Recoveries.
+	Started, Ended time.Time
+	Recoveries     int
+	// Latest is the turn's newest recovery, which may have been too quick to see in State.
+	Latest Recovery
+	// LastMessage is the id of the message at which the turn stands.
+	LastMessage string
+	// Refused marks a turn that Stopped because a permission or a question was refused.
+	Refused bool
+	// Looping means that OpenCode asks again and again after empty replies.
+	Looping bool
+}
+
+// Recovery is a recovery as it was planned.
+type Recovery struct {
+	Activity
+	// Model is the one to go on with, and Switch says that it is another than before.
+	Model  api.Model
+	Switch bool
+}
+
+// Activity is the state of a session or a subagent, with what goes with it.
+type Activity struct {
+	State State
+	// Since is when the state began, or for UsingTools the model step that called
+	// them. Tokens is an estimate of what was written since.
+	Since  time.Time
+	Tokens int
+	// Heard is when the model last sent anything.
+	Heard time.Time
+	Tools []Tool
+
+	// Cause says in a few words why it is Retrying, Recovering, Failed or
+	// Stopped, or what it NeedsYou for. Detail is the provider's own message.
+	Cause, Detail string
+	// Attempt is due at Next. MaxAttempts is 0 if there is no such bound.
+	Attempt, MaxAttempts int
+	Next                 time.Time
+}
+
+// Tool is a tool call that is yet to end.
+type Tool struct {
+	Name  string
+	Since time.Time
+	// Timeout is set if the model chose one, and Tokens if the tool writes content.
+	Timeout time.Duration
+	Tokens  int
+	// Subagent is set for a task call whose session runs.
+	Subagent *Activity
+}
