@@ -17,6 +17,10 @@ type Options struct {
 	Env     []string // the child's exact environment
 	In, Out *os.File // the terminal
 	NoRow   bool     // give the child every row; SetRow does nothing
+
+	// Filter, if set, may cut from what the child writes while it has left the
+	// screen: on its way out, or to an editor. It gets one chunk at a time.
+	Filter func(chunk []byte) []byte
 }
 
 // Events returns what happens in the pane, in order. The relay never waits for

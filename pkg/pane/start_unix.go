@@ -25,6 +25,7 @@ type Pane struct {
 	input  *input
 	output *output
 	noRow  bool
+	filter func([]byte) []byte
 
 	// Our own descriptors, closed only when the relay has stopped using them.
 	in, out, master int
@@ -53,8 +54,8 @@ func Lead() { leader.Lead() }
 // the terminal is as it was. It may be called again after Close.
 func Start(o Options) (*Pane, error) {
 	p := &Pane{
-		events:    newQueue(),
-		noRow:     o.NoRow,
+		events: newQueue(),
+		noRow:  o.NoRow, filter: o.Filter,
 		signals:   make(chan os.Signal, 16),
 		forwarded: make(chan struct{}, 1),
 		exited:    make(chan struct{}),

@@ -90,12 +90,19 @@ func (t *tui) serving(at address, sharing recovery.Sharing, more ...string) (ui.
 		return t.unsupervised(status.Offline, err.Error())
 	}
 	defer t.supervise(client, sharing)()
-	return t.inPane(t.binary, t.args(more...), at.environ(), t.Supervisor, t.Settings.Recover.RestartOnCrash)
+	options := t.uiOptions(t.binary, t.args(more...))
+	options.Pane.Env, options.EndToolsOnCrash = at.environ(), t.Settings.Recover.RestartOnCrash
+	if !t.call.On("port") {
+		options.Pane.Filter = newExitDump().filter
+	}
+	return ui.Run(options)
 }
 
 func (t *tui) unsupervised(link status.Link, problem string) (ui.Result, error) {
 	t.log.Warn("recovery is off", "reason", problem)
-	return t.inPane(t.binary, t.args(), os.Environ(), unreachable{t.Supervisor, link, problem}, false)
+	options := t.uiOptions(t.binary, t.args())
+	options.Supervisor = unreachable{t.Supervisor, link, problem}
+	return ui.Run(options)
 }
 
 func (t *tui) args(more ...string) []string {
@@ -125,7 +132,7 @@ func runAttach(binary string, call cmdline.Call) int {
 		return handThrough(binary, call.Args) // which reports the address in its own words
 	}
 	stop := w.supervise(client, recovery.Joined)
-	result, err := w.inPane(binary, call.Args, os.Environ(), w.Supervisor, false)
+	result, err := ui.Run(w.uiOptions(binary, call.Args))
 	stop()
 	if err != nil {
 		return w.withoutPane(binary, call, err)
@@ -133,17 +140,17 @@ func runAttach(binary string, call cmdline.Call) int {
 	return result.Code
 }
 
-func (w *wrapper) inPane(binary string, args, env []string, supervisor ui.Supervisor, endTools bool) (ui.Result, error) {
+func (w *wrapper) uiOptions(binary string, args []string) ui.Options {
 	var warnings []string
 	for _, problem := range w.Problems {
 		problem.File = filepath.Base(problem.File)
 		warnings = append(warnings, problem.String())
 	}
-	return ui.Run(ui.Options{
-		Pane:       pane.Options{Path: binary, Args: args, Env: env, In: os.Stdin, Out: os.Stdout, NoRow: !w.Settings.Status.Enabled},
-		Supervisor: supervisor, ASCII: w.Settings.Status.ASCII, Warnings: warnings, Alerts: w.alerts, EndToolsOnCrash: endTools,
+	return ui.Options{
+		Pane:       pane.Options{Path: binary, Args: args, Env: os.Environ(), In: os.Stdin, Out: os.Stdout, NoRow: !w.Settings.Status.Enabled},
+		Supervisor: w.Supervisor, ASCII: w.Settings.Status.ASCII, Warnings: warnings, Alerts: w.alerts,
 		Fault: func(err error) { w.log.Error("internal error", "reason", err) },
-	})
+	}
 }
 
 // withoutPane leaves the user with plain OpenCode when no pane could be opened.
