@@ -156,7 +156,7 @@ func (f *follower) catchUp(folder string, since, until time.Time, unsettled map[
 		case err != nil:
 			failures = append(failures, err)
 		case ours || reading.Status.Running() || promptedBetween(reading, since, until):
-			f.step(engine.Event{Directory: folder, SessionID: id, Body: api.CaughtUp{Reading: reading, Requests: requests, Since: since}})
+			f.step(engine.Event{Directory: folder, SessionID: id, Body: api.CaughtUp{Reading: reading, Requests: requests, Since: since, Until: until}})
 		}
 	}
 	return errors.Join(failures...)

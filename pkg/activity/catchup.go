@@ -36,6 +36,10 @@ func (s *Session) catchUp(now time.Time, missed api.CaughtUp) {
 
 	s.Status, s.Requests, s.Idles = reading.Status, nil, 0
 	if !s.Status.Running() {
+		// The idle event that follows a completed message has come and gone.
+		if s.Reply != nil && s.Reply.Completed() && missed.Until.Sub(s.Reply.Time.Completed.Time()) > 2*time.Second {
+			s.Idles = 1
+		}
 		return
 	}
 	s.Error = nil

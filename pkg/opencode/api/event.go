@@ -52,11 +52,12 @@ type (
 		Refused   bool
 	}
 
-	// CaughtUp stands in for the events of one session that were missed since Since.
+	// CaughtUp stands in for the events of one session that were missed between
+	// Since and Until. Those after Until are yet to come, though the Reading may show them.
 	CaughtUp struct {
-		Reading  Reading
-		Requests []Request
-		Since    time.Time
+		Reading      Reading
+		Requests     []Request
+		Since, Until time.Time
 	}
 )
 

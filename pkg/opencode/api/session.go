@@ -23,12 +23,15 @@ type Session struct {
 		Created Millis `json:"created"`
 	} `json:"time"`
 	// Revert is set after /undo. Any prompt then deletes the undone messages for good.
-	Revert *struct {
-		MessageID string `json:"messageID"`
-	} `json:"revert"`
+	Revert   *Revert `json:"revert"`
 	Metadata struct {
 		Cancel Cancel `json:"opencodeTurboCancel"`
 	} `json:"metadata"`
+}
+
+// Revert says from which message on a session is undone.
+type Revert struct {
+	MessageID string `json:"messageID"`
 }
 
 // Cancel tells every wrapper on a server that the user cancelled the recovery
