@@ -57,7 +57,7 @@ func NewHome(dir, binary string, model *Model) (*Home, error) {
 	// With these beside its settings, OpenCode believes its plugin package installed.
 	dependencies := fmt.Sprintf(`{"dependencies": {"@opencode-ai/plugin": %q}}`, Version())
 	for name, content := range map[string]string{
-		"opencode.json":      fmt.Sprintf(settings, model.server.URL, `"limit": {"context": 200000, "output": 8000}`),
+		"opencode.json":      fmt.Sprintf(settings, model.URL(), `"limit": {"context": 200000, "output": 8000}`),
 		"package.json":       dependencies,
 		"package-lock.json":  `{"packages": {"": ` + dependencies + `}}`,
 		"node_modules/.keep": "",

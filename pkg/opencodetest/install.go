@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 
 	"github.com/gofrs/flock"
 )
@@ -59,6 +60,9 @@ func Install(progress io.Writer) (string, error) {
 // The working folder must be inside this module.
 func BuildWrapper(dir string) (string, error) {
 	binary := filepath.Join(dir, "opencode-turbo")
+	if runtime.GOOS == "windows" {
+		binary += ".exe"
+	}
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {

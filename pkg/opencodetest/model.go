@@ -45,6 +45,9 @@ func NewModel() *Model {
 	return m
 }
 
+// URL returns the server's address.
+func (m *Model) URL() string { return m.server.URL }
+
 // Close cuts all streams and stops the server.
 func (m *Model) Close() {
 	m.server.CloseClientConnections()

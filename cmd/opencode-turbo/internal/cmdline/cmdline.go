@@ -107,13 +107,10 @@ func readItems(args []string) (items []item, taken int) {
 	if !strings.HasPrefix(flag, "--") {
 		// In -cs ID only the last letter takes a value.
 		for _, letter := range flag[1:] {
-			items = append(items, item{name: "-" + string(letter), words: []string{"-" + string(letter)}})
-			if long, known := longNames[letter]; known {
-				items[len(items)-1].name = long
-			}
+			items = append(items, item{name: longNames[letter], words: []string{"-" + string(letter)}})
 		}
-		if len(items) == 0 {
-			return []item{{words: args[:1]}}, 1
+		if len(items) == 0 || slices.ContainsFunc(items, func(it item) bool { return it.name == "" }) {
+			return []item{{name: "unknown", words: args[:1]}}, 1
 		}
 		items, last = items[:len(items)-1], items[len(items)-1]
 		if inline {
