@@ -198,7 +198,7 @@ func TestCrash(t *testing.T) {
 	s.shows(t, "Auto-recovering · 1/10 · OpenCode crashed")
 
 	check(t, syscall.Kill(b.pid(t, "second"), syscall.SIGKILL))
-	s.shows(t, `Restarting in \d s(?s).*Restarting in \d s`)
+	s.shows(t, `Restarting in [45] s`)
 	s.Type("\x1b")
 	s.exits(t, 128+9)
 }

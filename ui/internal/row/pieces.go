@@ -89,8 +89,10 @@ func (r Renderer) left(view View, now time.Time) []piece {
 	}
 	if len(view.Warnings) > 0 {
 		warning := piece{"! " + view.Warnings[0], trivia, bad, true}
-		if !view.Session.State.InTurn() {
-			warning.worth = neighbours
+		if state := view.Session.State; state == status.Ready {
+			warning.worth = reason
+		} else if !state.InTurn() {
+			warning.worth = modelName
 		}
 		pieces = append(pieces, warning)
 		if more := len(view.Warnings) - 1; more > 0 {

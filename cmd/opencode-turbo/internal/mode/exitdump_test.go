@@ -12,10 +12,11 @@ func TestExitDump(t *testing.T) {
 	)
 	// A bar ends a chunk.
 	for input, want := range map[string]string{
-		"bye\r\n" + plain + "\r\n  line: 2,\r\n}\r\n      at /x.js:2\r\nafter":                      "bye\r\nafter",
-		"bye" + coloured + "\r\n  \x1b|[0mli|ne\r\n}\r\n\x1b[0m   |   \x1b[2mat \x1b[0m/x.js\r\n|$": "bye$",
-		"in an editor: " + plain + "\x1b[5;1Hstill shown|, all of it":                               "in an editor: \x1b[5;1Hstill shown, all of it",
-		"TypeError: a real one\r\n      at /x.js:2\r\n":                                             "TypeError: a real one\r\n      at /x.js:2\r\n",
+		"bye\r\n" + plain + "\r\n  line: 2,\r\n}\r\n      at /x.js:2\r\nafter":                                      "bye\r\nafter",
+		"bye" + coloured + "\r\n  \x1b|[0mli|ne\r\n}\r\n\x1b[0m   |   \x1b[2mat \x1b[0m/x.js\r\n|$":                 "bye$",
+		"in an editor: " + plain + "\x1b[5;1Hstill shown|, all of it":                                               "in an editor: \x1b[5;1Hstill shown, all of it",
+		"bye\x1b[31mFailed to refresh data DOMException {\r\n  line: 2,\r\n}\x1b[0m\r\n" + plain + "\n}\n  at x\n$": "bye$",
+		"TypeError: a real one\r\n      at /x.js:2\r\n":                                                             "TypeError: a real one\r\n      at /x.js:2\r\n",
 	} {
 		dump, got := newExitDump(), ""
 		for chunk := range strings.SplitSeq(input, "|") {
