@@ -16,25 +16,23 @@ const cellWidth, cellHeight = 9, 19
 // palette is a dark theme for the terminal's own colours, which the row uses.
 var palette = [...]string{"#1d1f21", "#f07178", "#8bd17c", "#f0c674", "#81a2be", "#c792ea", "#70c0ba", "#d0d0d0"}
 
-// drawSVG draws the screen cell by cell, so that it lines up in any font.
+// drawSVG places each word at its cell, so that the picture lines up in any font.
 func drawSVG(screen *vt.Emulator) string {
 	var fills, texts strings.Builder
 	for y := range screen.Height() {
 		for x := 0; x < screen.Width(); {
-			first := screen.CellAt(x, y)
-			start, text, offsets := x, "", []string(nil)
-			for ; x < screen.Width() && (screen.CellAt(x, y).Width == 0 || screen.CellAt(x, y).Style.Equal(&first.Style)); x++ {
-				if content := strings.TrimSpace(screen.CellAt(x, y).Content); content != "" {
-					text, offsets = text+string([]rune(content)[0]), append(offsets, fmt.Sprint(x*cellWidth))
-				}
+			style, start, blank, text := screen.CellAt(x, y).Style, x, isBlank(screen.CellAt(x, y)), ""
+			for x < screen.Width() && screen.CellAt(x, y).Style.Equal(&style) && isBlank(screen.CellAt(x, y)) == blank {
+				text += screen.CellAt(x, y).Content
+				x += max(screen.CellAt(x, y).Width, 1)
 			}
-			if first.Style.Bg != nil {
+			if style.Bg != nil {
 				fmt.Fprintf(&fills, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`+"\n",
-					start*cellWidth, y*cellHeight, (x-start)*cellWidth, cellHeight, hex(first.Style.Bg))
+					start*cellWidth, y*cellHeight, (x-start)*cellWidth, cellHeight, hex(style.Bg))
 			}
-			if text != "" {
-				fmt.Fprintf(&texts, `<text x="%s" y="%d" fill="%s"%s>%s</text>`+"\n",
-					strings.Join(offsets, " "), y*cellHeight+14, hex(first.Style.Fg), emphasis(first.Style), html.EscapeString(text))
+			if !blank {
+				fmt.Fprintf(&texts, `<text x="%d" y="%d" fill="%s"%s>%s</text>`+"\n",
+					start*cellWidth, y*cellHeight+14, hex(style.Fg), emphasis(style), html.EscapeString(text))
 			}
 		}
 	}
@@ -45,6 +43,8 @@ func drawSVG(screen *vt.Emulator) string {
 %s</svg>
 `, screen.Width()*cellWidth+16, screen.Height()*cellHeight+16, palette[0], &fills, &texts)
 }
+
+func isBlank(cell *uv.Cell) bool { return strings.TrimSpace(cell.Content) == "" }
 
 func emphasis(style uv.Style) string {
 	switch {
