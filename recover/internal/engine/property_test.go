@@ -60,7 +60,7 @@ func TestProperties(t *testing.T) {
 				stopped = true
 				w.step(Cancel{"A"})
 			}),
-			"cut":  when(online, func(*rapid.T) { w.cut() }),
+			"cut": when(online, func(*rapid.T) { w.cut() }),
 			"mend": when(func() bool { return !online() }, func(*rapid.T) {
 				w.pass(3 * time.Second)
 				w.mend()
