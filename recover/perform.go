@@ -31,7 +31,7 @@ func (s *Supervisor) perform(r *run, action engine.Action) {
 		s.answer(r, engine.Sent{Ref: a.Ref})
 	case engine.Abort:
 		err = r.client.Abort(r.ctx, a.Directory, a.SessionID)
-		s.answer(r, engine.Sent{Ref: a.Ref})
+		s.answer(r, engine.Sent(a))
 	case engine.Compact:
 		err = r.client.Compact(r.ctx, a.Directory, a.SessionID, a.Model, a.Auto)
 	case engine.Announce:

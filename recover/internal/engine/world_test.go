@@ -243,7 +243,7 @@ func (w *world) perform(action Action) {
 		w.startIfIdle(s)
 	case Abort:
 		w.abort(w.sessions[a.SessionID])
-		w.step(Sent{a.Ref})
+		w.step(Sent(a))
 	case Announce:
 		w.announce(w.sessions[a.SessionID], a.Cancel)
 	}
