@@ -101,24 +101,19 @@ func lacks(t *testing.T, text string, unwanted ...string) {
 	}
 }
 
-func (b bed) log(name string) string {
-	content, _ := os.ReadFile(filepath.Join(b.Dir, ".local/share/opencode/logs", name))
-	return string(content)
-}
-
 // logs waits for a line about session that matches pattern.
 func (b bed) logs(t *testing.T, session, pattern string) {
 	t.Helper()
 	wanted := regexp.MustCompile(pattern)
 	if !oc.Poll(func() bool {
-		for line := range strings.Lines(b.log("auto-recover.log")) {
+		for line := range strings.Lines(b.Log("auto-recover.log")) {
 			if strings.Contains(line, session) && wanted.MatchString(line) {
 				return true
 			}
 		}
 		return false
 	}) {
-		t.Fatalf("no line about %s matches %q:\n%s", session, pattern, b.log("auto-recover.log"))
+		t.Fatalf("no line about %s matches %q:\n%s", session, pattern, b.Log("auto-recover.log"))
 	}
 }
 
@@ -126,7 +121,7 @@ func (b bed) logs(t *testing.T, session, pattern string) {
 func (b bed) asked(t *testing.T, script string, n int) oc.Request {
 	t.Helper()
 	if !oc.Poll(func() bool { return len(b.Requests(script)) >= n }) {
-		t.Fatalf("%s had %d requests of %d; the log:\n%s", script, len(b.Requests(script)), n, b.log("auto-recover.log"))
+		t.Fatalf("%s had %d requests of %d; the log:\n%s", script, len(b.Requests(script)), n, b.Log("auto-recover.log"))
 	}
 	return b.Requests(script)[n-1]
 }
@@ -134,7 +129,7 @@ func (b bed) asked(t *testing.T, script string, n int) oc.Request {
 func (b bed) wantRequests(t *testing.T, script string, n int) {
 	t.Helper()
 	if got := len(b.Requests(script)); got != n {
-		t.Errorf("%s had %d requests, want %d; the log:\n%s", script, got, n, b.log("auto-recover.log"))
+		t.Errorf("%s had %d requests, want %d; the log:\n%s", script, got, n, b.Log("auto-recover.log"))
 	}
 }
 
@@ -195,7 +190,7 @@ func (s served) finishes(t *testing.T, session string) (history []api.Entry) {
 		last := history[len(history)-1].Info
 		return last.Completed() && last.Finish == "stop" && !bool(last.Summary)
 	}) {
-		t.Fatalf("%s did not finish; the log:\n%s", session, s.log("auto-recover.log"))
+		t.Fatalf("%s did not finish; the log:\n%s", session, s.Log("auto-recover.log"))
 	}
 	return history
 }

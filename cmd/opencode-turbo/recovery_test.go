@@ -53,7 +53,7 @@ func TestRecovery(t *testing.T) {
 		contains(t, second.LastUser(), "\nHalf a sen\n", `"bash": completed`, "echo once >> effects", "result: its-result", `"bash": cut off, outcome unknown`)
 		lacks(t, second.LastUser(), "Auto-recovering", "User aborted", "never")
 		contains(t, strings.Join(second.System, "")+second.Effort, "Be terse.", "high")
-		lacks(t, s.log("auto-recover.log"), "Half a sen", "its-result", oc.Password)
+		lacks(t, s.Log("auto-recover.log"), "Half a sen", "its-result", oc.Password)
 	})
 
 	t.Run("text that OpenCode's own retries cut off is kept", func(t *testing.T) {
@@ -150,7 +150,7 @@ func TestFallback(t *testing.T) {
 		history := s.finishes(t, id)
 		wantOutline(t, history, "user:build:main failed user:build:spare failed user:build:reserve failed user:build:main ok")
 		contains(t, history[2].Parts[0].Text, "test/spare takes over", "on test/main")
-		contains(t, s.log("rate-limit-fallback.log"), "[INFO] Fallback initialized", `model="test/missing"`, "[INFO] Failure detected, switching to fallback",
+		contains(t, s.Log("rate-limit-fallback.log"), "[INFO] Fallback initialized", `model="test/missing"`, "[INFO] Failure detected, switching to fallback",
 			"[INFO] Sending new prompt on fallback model", "[INFO] Fallback prompt sent successfully")
 	})
 

@@ -27,7 +27,7 @@ func TestSeveralWrappers(t *testing.T) {
 	attached := b.open(t, 30, wrapper, "attach", s.URL, "-p", oc.Password, "--dir", b.Project, "-s", id)
 	attached.row(t, "Ready")
 	sent := func() int {
-		return len(regexp.MustCompile(`msg="(sending cont|Sending new)`).FindAllString(b.log("auto-recover.log"), -1))
+		return len(regexp.MustCompile(`msg="(sending cont|Sending new)`).FindAllString(b.Log("auto-recover.log"), -1))
 	}
 
 	b.Play("shared", cut, fine, later(time.Hour), oc.Failure(429, "Rate limit reached", time.Hour), fine)

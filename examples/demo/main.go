@@ -27,30 +27,13 @@ func main() {
 }
 
 func run(wrapper, picture string) error {
-	binary, err := opencodetest.Install(os.Stderr)
+	bed, err := opencodetest.NewBed(wrapper, os.Stderr)
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "turbo-demo-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if wrapper == "" {
-		fmt.Fprintln(os.Stderr, "Building opencode-turbo...")
-		if wrapper, err = opencodetest.BuildWrapper(dir); err != nil {
-			return err
-		}
-	}
-	model := opencodetest.NewModel()
-	defer model.Close()
-	model.Script(storyName, story)
-	home, err := opencodetest.NewHome(dir, binary, model)
-	if err != nil {
-		return err
-	}
-
-	command := home.Command(wrapper, "--prompt", storyPrompt)
+	defer bed.Close()
+	bed.Model.Script(storyName, story)
+	command := bed.Command(bed.Wrapper, "--prompt", storyPrompt)
 	if picture != "" || !term.IsTerminal(os.Stdin.Fd()) || !term.IsTerminal(os.Stdout.Fd()) {
 		return play(command, picture)
 	}

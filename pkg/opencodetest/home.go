@@ -81,6 +81,12 @@ func (h *Home) WriteConfig(name, content string) error {
 	return os.WriteFile(path, []byte(content), 0o644)
 }
 
+// Log returns one of the wrapper's logs, such as "auto-recover.log", or "".
+func (h *Home) Log(name string) string {
+	content, _ := os.ReadFile(filepath.Join(h.Dir, ".local", "share", "opencode", "logs", name))
+	return string(content)
+}
+
 // Command prepares a program to run in the project folder.
 func (h *Home) Command(path string, args ...string) *exec.Cmd {
 	command := exec.Command(path, args...)

@@ -8,10 +8,11 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Relay stands between a client and a Server, to break the event stream and
-// to see what the client asks.
+// to see when the client prompts.
 type Relay struct {
 	// URL is the address to give the client.
 	URL    string
@@ -20,19 +21,18 @@ type Relay struct {
 	mu      sync.Mutex
 	down    bool
 	streams []*breakable
-	calls   []string
+	prompts map[string][]time.Time
 }
 
 // NewRelay starts a relay on loopback.
 func NewRelay(to *Server) *Relay {
 	target, _ := url.Parse(to.URL)
-	relay := &Relay{}
+	relay := &Relay{prompts: map[string][]time.Time{}}
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	proxy.ModifyResponse = func(response *http.Response) error {
 		relay.mu.Lock()
 		defer relay.mu.Unlock()
-		relay.calls = append(relay.calls, response.Request.Method+" "+response.Request.URL.Path)
 		if response.Request.URL.Path != "/global/event" {
 			return nil
 		}
@@ -43,7 +43,15 @@ func NewRelay(to *Server) *Relay {
 		relay.streams, response.Body = append(relay.streams, stream), stream
 		return nil
 	}
-	relay.server = httptest.NewServer(proxy)
+	routes := http.NewServeMux()
+	routes.Handle("/", proxy)
+	routes.HandleFunc("/session/{id}/prompt_async", func(w http.ResponseWriter, r *http.Request) {
+		relay.mu.Lock()
+		relay.prompts[r.PathValue("id")] = append(relay.prompts[r.PathValue("id")], time.Now())
+		relay.mu.Unlock()
+		proxy.ServeHTTP(w, r)
+	})
+	relay.server = httptest.NewServer(routes)
 	relay.URL = relay.server.URL
 	return relay
 }
@@ -75,11 +83,11 @@ func (r *Relay) Stall() {
 	}
 }
 
-// Calls returns the requests that the server has answered, as "METHOD /path".
-func (r *Relay) Calls() []string {
+// Prompts returns when each of the client's prompts for a session arrived.
+func (r *Relay) Prompts(session string) []time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.calls)
+	return slices.Clone(r.prompts[session])
 }
 
 // Close stops the relay.

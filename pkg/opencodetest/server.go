@@ -136,6 +136,16 @@ func (s *Server) Messages(session string) (history []api.Entry, err error) {
 	return history, err
 }
 
+// LastMessage reads a session's newest message, which is zero if it has none.
+func (s *Server) LastMessage(session string) (api.Message, error) {
+	var page [1]api.Entry
+	answer, err := s.Call("GET", "/session/"+session+"/message?limit=1", "")
+	if err == nil {
+		err = json.Unmarshal(answer, &page)
+	}
+	return page[0].Info, err
+}
+
 // Poll waits up to 90 s, enough for OpenCode on a loaded machine, for done to hold.
 func Poll(done func() bool) bool {
 	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(25 * time.Millisecond) {

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
@@ -24,6 +25,13 @@ type Terminal struct {
 	mu     sync.Mutex
 	screen *vt.Emulator
 	output bytes.Buffer
+	// arrivals say when each chunk of the output was read.
+	arrivals []arrival
+}
+
+type arrival struct {
+	end int
+	at  time.Time
 }
 
 // StartTerminal starts command as the session leader of a new terminal.
@@ -54,6 +62,7 @@ func (w screenWriter) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.output.Write(p)
+	w.arrivals = append(w.arrivals, arrival{w.output.Len(), time.Now()})
 	return w.screen.Write(p)
 }
 
@@ -100,6 +109,25 @@ func (t *Terminal) Output() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.output.String()
+}
+
+// Written waits for the program to write text after since, and returns how long that took, or 0 if it never did.
+func (t *Terminal) Written(text string, since time.Time) (took time.Duration) {
+	Poll(func() bool {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		start := 0
+		for _, chunk := range t.arrivals {
+			if chunk.at.Before(since) {
+				start = chunk.end
+			} else if bytes.Contains(t.output.Bytes()[start:chunk.end], []byte(text)) {
+				took = chunk.at.Sub(since)
+				return true
+			}
+		}
+		return false
+	})
+	return took
 }
 
 // Shows waits until the screen matches pattern, and reports whether it did.

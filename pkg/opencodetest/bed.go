@@ -1,0 +1,68 @@
+package opencodetest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+)
+
+// Bed is all that a command needs to run the wrapper: a Home in a temporary
+// folder, its Model, and the wrapper's binary.
+type Bed struct {
+	*Home
+	Model   *Model
+	Wrapper string
+}
+
+// NewBed installs OpenCode if need be, and builds the wrapper if that is "".
+func NewBed(wrapper string, progress io.Writer) (*Bed, error) {
+	binary, err := Install(progress)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "turbo-")
+	if err != nil {
+		return nil, err
+	}
+	bed := &Bed{Model: NewModel(), Wrapper: wrapper}
+	if wrapper == "" {
+		fmt.Fprintln(progress, "Building opencode-turbo...")
+		bed.Wrapper, err = BuildWrapper(dir)
+	}
+	if err == nil {
+		bed.Home, err = NewHome(dir, binary, bed.Model)
+	}
+	if err != nil {
+		bed.Model.Close()
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return bed, nil
+}
+
+// Close stops the model and removes the home.
+func (b *Bed) Close() {
+	b.Model.Close()
+	os.RemoveAll(b.Dir)
+}
+
+// Watch has the wrapper supervise the server at url until stop, and waits until it is connected.
+func (b *Bed) Watch(url string) (stop func(), err error) {
+	connections := func() int { return strings.Count(b.Log("auto-recover.log"), "msg=connected") }
+	before := connections()
+	watch := b.Command(b.Wrapper, "turbo", "watch", url, "--password", Password)
+	if err := watch.Start(); err != nil {
+		return nil, err
+	}
+	stop = func() {
+		watch.Process.Signal(syscall.SIGTERM)
+		watch.Wait()
+	}
+	if !Poll(func() bool { return connections() > before }) {
+		stop()
+		return nil, fmt.Errorf("the wrapper did not connect:\n%s", b.Log("auto-recover.log"))
+	}
+	return stop, nil
+}
