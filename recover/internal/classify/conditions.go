@@ -27,6 +27,12 @@ func hasTransientStatus(r *report) bool {
 	}, r.status)
 }
 
+// Types that say whose fault it is and no more, as codeKey gives them.
+var (
+	serverFaultTypes  = []string{"servererror", "internalservererror", "internalerror", "serviceunavailableerror", "timeouterror"}
+	requestFaultTypes = []string{"invalidrequesterror", "invalidrequest", "badrequesterror", "litellmbadrequesterror", "invalidargument"}
+)
+
 // mayBlameRequest says that the status does not speak against a fault in the
 // request, so that loose words such as "invalid" can be believed.
 func mayBlameRequest(r *report) bool {
@@ -34,7 +40,9 @@ func mayBlameRequest(r *report) bool {
 	case !r.fromProvider:
 		return false
 	case status == 0:
-		return !r.retried && !r.hasCode("servererror")
+		return !r.retried && !slices.ContainsFunc(serverFaultTypes, r.hasCode)
+	case status == 500, status == 502: // a relay's own status on whatever its upstream refused
+		return slices.ContainsFunc(requestFaultTypes, r.hasCode)
 	default:
 		return status < 500 && status != 408 && status != 409 && status != 429
 	}
@@ -45,6 +53,14 @@ func mayBlameRequest(r *report) bool {
 func mayBeLoad(r *report) bool {
 	return r.fromProvider && (r.innerStatus == r.status || !slices.Contains([]int{400, 403}, r.innerStatus))
 }
+
+// isServerStatus includes 498, which is Groq's for a tier without room.
+func isServerStatus(r *report) bool {
+	return r.fromProvider && (r.status >= 500 || r.status == 498) && (r.innerStatus == 0 || r.innerStatus >= 498)
+}
+
+// brokeStream says that the provider took the request and failed while answering.
+func brokeStream(r *report) bool { return r.inStream && r.status == 0 }
 
 func notServerStatus(r *report) bool { return r.fromProvider && r.status < 500 }
 

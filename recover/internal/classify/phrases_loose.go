@@ -15,7 +15,7 @@ var moneyPhrases = []string{funds + "|billing|payment|paid|wallet|subscription|s
 var noAccessPhrases = []string{
 	"permission|privilege|entitlement|license|licensed|entitled|eligible|allowlist|whitelist|whitelisted",
 	"access ~ denied|restricted|disabled|blocked|forbidden|revoked|terminated", "denied access", "not_have|no access",
-	"not authorized|enabled|activated", "only available|be_used|accessible", "restricted to|from", "contact your|the administrator|admin", "opt in", "terms of service|use",
+	"not authorized|enabled|activated|published", "turned off", "only available|be_used|accessible", "restricted to|from", "contact your|the administrator|admin", "opt in", "terms of service|use",
 	"blocked|denied|disabled|restricted by|due_to ~ policy|administrator|admin|organization",
 	"has not been used in project", "无权|权限|未开通|禁止访问|白名单|仅限",
 }
@@ -24,6 +24,7 @@ var invalidRequestPhrases = []string{
 	"invalid|malformed|illegal|unrecognized|improperly|incorrect|mismatch|duplicate|deprecated|incompatible|" + unsupported,
 	"must|should|expected|required|require|missing|cannot_be|may_not|not_valid|not_a_valid|not_support|only_support",
 	"not_match|not_accept|not_defined|not_implemented|out_of_range|at_most|at_least|is_empty|non_empty",
+	"no such", "not_exist|not_available_for|not_available_on|not_available_in|not_available_with",
 	"validation error|exception|failed", "bad request error", "failed precondition",
 	"too many|long|large|short|big|small", exceeded + " ~ maximum|max|allowed|size",
 	"unexpected role|token|character|value|content|item|message|end", "unknown name|variant|type|tool",
@@ -49,6 +50,7 @@ var plumbingLimitPhrases = []string{"connection|retry|buffer|time|duration limit
 var serverFaultPhrases = []string{
 	"service|temporarily|currently|endpoint_is|model_is unavailable", "bad gateway", "degraded|crashed|unloaded|reloaded",
 	"internal error|server|service|failure", "server had|encountered an error", "something went wrong",
+	"temporary|transient error|problem|issue|failure", "upstream|backend unavailable|is_unavailable",
 	"invalid|malformed|unexpected response from|$", "upstream returned|sent",
 	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
 	"稍后重试|稍后再试|内部错误|服务异常|系统异常|服务不可用|暂时不可用",
@@ -60,4 +62,14 @@ var servicePhrases = []string{
 	"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
 	"no healthy|available upstream|channel|provider|backend|worker", "error occurred while processing",
 	"model stream error|timeout", "model not ready", "finish reason ~ error", "streaming response failed", "timeout|timed_out|超时|无可用渠道",
+}
+
+// breakdownPhrases say no more than that something failed.
+var breakdownPhrases = []string{
+	"error|failed|failure|exception|unable|unavailable|unexpected|unexpectedly|interrupted|retry|try_again", "失败|错误|异常|重试",
+}
+
+// deliberateEndPhrases show that a stream was refused, ended on purpose or empty.
+var deliberateEndPhrases = []string{
+	"not_found|forbidden|denied|refusal|refused|rejected|blocked|policy|canceled|cancelled|aborted|empty|bad_request", "拒绝|取消",
 }

@@ -37,6 +37,7 @@ var modelOutputPhrases = []string{
 	"failed to call a function", "malformed function|tool call", "model produced invalid",
 	"error|failed parsing|to_parse tool call", "tool execution aborted|failed",
 	"no output|content|object generated",
+	"failed to parse input at",
 }
 
 var certificatePhrases = []string{"x509|certificate|cert|证书", "unable to verify leaf"}
@@ -74,6 +75,8 @@ var billingPhrases = []string{
 	"credit card", "free tier of the model has been exhausted",
 	"余额|积分|点数 不足|已用尽|已用完|为负|耗尽", "欠费|预扣费|无可用资源包",
 	"用户|令牌|账户|账号 ~ 额度不足|额度已用尽", "套餐|订阅|会员 ~ 到期|过期|失效",
+	"balance is|of 0|zero|negative", "usage limit is set to 0", "free tier|period|access ~ ended|expired|discontinued",
+	"额度 ~ 请充值",
 }
 
 // passingQuotaPhrases show that an allowance comes back by itself. Alibaba
@@ -81,13 +84,14 @@ var billingPhrases = []string{
 var passingQuotaPhrases = []string{
 	"retry|again|reset|refresh in|after #|about|approximately", "will reset|refresh|be_reset|be_refreshed", "重置",
 	"for detail see https://help.aliyun.com|https://www.alibabacloud.com", "allocated quota exceeded",
+	"in flight request|budget",
 }
 
 // emptyQuotaPhrases are OpenAI's words for an empty account.
-var emptyQuotaPhrases = []string{"check your plan and billing details"}
+var emptyQuotaPhrases = []string{"check your plan and billing details", "exceeded your current quota"}
 
 // googleQuotaPhrases mark the same words as Google's, for whom they are a rate limit.
-var googleQuotaPhrases = []string{"resource exhausted", "https://ai.google.dev", "quota exceeded for metric"}
+var googleQuotaPhrases = []string{"resource exhausted", "https://ai.google.dev", "quota exceeded for metric", "https://cloud.google.com"}
 
 var contextSizePhrases = []string{
 	"context length|window|size|limit|overflow", "maximum|max prompt|input|context|model|sequence length|token|len",
@@ -95,7 +99,7 @@ var contextSizePhrases = []string{
 	"prompt|input|message token|length|size|character ~ " + exceeded, exceeded + " model|max_message token",
 	exceeded + " ~ model_limit|model_maximum|model_max|input_limit|token_per_request", "token per request",
 	"range of input length", "reduce the length", "too many input|total token|text", "too much media", "^ token limit exceeded $",
-	"longer than ~ length", "n ctx|keep", "max bytes to request body",
+	"longer than ~ length", "input token limit is", "n ctx|keep", "max bytes to request body",
 	"上下文|输入|提示词|请求体|prompt ~ 超长|过长|太长|过大", "上下文|输入长度 ~ 超过|超出|超限", "超过|超出 ~ 上下文|最大长度",
 }
 
@@ -106,7 +110,7 @@ var missingModelPhrases = []string{
 	"model not_supported|not_available|not_enabled|disabled|not_allowed",
 	"model ~ not_supported|not_available|not_accessible|not_enabled|not_included ~ plan|account|region|country|tier|endpoint|integrator|subscription|format",
 	"unknown|invalid|unsupported|no_such|unavailable model", "not a valid model", "model identifier|id|name is invalid", "supported ~ model name",
-	"no endpoint found|available", "no allowed provider", "not|no ~ support the|this requested_model|model",
+	"no endpoint found|available", "meet your routing requirement", "not work with ~ model", "no allowed provider", "not|no ~ support the|this requested_model|model",
 	"not have access to ~ model", "plan|subscription|tier ~ not include|yet_include|support", "no access to ~ model", "not allowed to access model", "not activated the model",
 	"not|no_longer available in your region|country", "on demand throughput", "model use case details",
 	"failed_to|unable_to|error load|loading model|the_model", "no model loaded", "require more system memory",
@@ -127,7 +131,7 @@ var authPhrases = []string{
 	"not|cannot|failed_to|unable_to refresh|load|resolve ~ token|credential",
 	"token refresh|exchange failed", "token is|has|has_been expired|revoked|invalidated", "token expired", "sso session",
 	"authentication|authorization|auth failed|fail|error|required|failure", "invalid|missing authentication|authorization",
-	"unauthorized|unauthenticated|reauthenticate|re_authenticate|not_logged_in|not_authenticated|invalid_grant",
+	"signature ~ expired|we_calculated", "unauthorized|unauthenticated|reauthenticate|re_authenticate|not_logged_in|not_authenticated|invalid_grant",
 	"please log_in|login|sign_in", "log_in|login|sign_in|signing_in again", "opencode auth login",
 	"令牌|密钥|key|token ~ 无效|过期|不正确|禁用", "无效的 令牌|密钥|api|token", "密钥错误", "认证|鉴权|身份验证 失败", "未登录|未授权",
 }
@@ -139,6 +143,7 @@ var blockedAccountPhrases = []string{
 	"only allow|support ~ client", "version ~ no longer supported",
 	"location|country|region|territory is_not_supported|not_supported", "unsupported country|countries|region",
 	"账户|账号|用户 ~ 封禁|禁用|锁定|冻结|停用|违规|不存在", "实名认证",
+	"ip ~ blocked|banned|not_allowed|not_authorized|blacklisted", "请勿|禁止 ~ 之外|以外", "仅限|仅支持|只支持|只允许 ~ 客户端|claude_code|codex",
 }
 
 var brokenHistoryPhrases = []string{
@@ -148,7 +153,8 @@ var brokenHistoryPhrases = []string{
 	"thinking|reasoning ~ cannot_be_modified|must_be_passed_back|is_missing",
 	"invalid signature", "thought signature", "expected thinking",
 	"encrypted content ~ not", "invalid encrypted content", "without its required", "item ~ not found",
-	"role must alternate", "assistant ~ prefill", "system message must", "no user query found",
+	"role must alternate", "unexpected role", "assistant message at the end", "previous response ~ not found",
+	"assistant ~ prefill", "system message must", "no user query found",
 	"content|text|message ~ must_be_non_empty|must_not_be_empty|cannot_be_empty",
 }
 
@@ -161,4 +167,6 @@ var badParameterPhrases = []string{
 	"failed to deserialize the json body", "jinja|chat_template|prompt_template", "json schema conversion failed",
 	"unterminated string starting", "expecting ~ delimiter|property_name",
 	"参数 ~ 错误|有误|非法|无效|不合法|不正确", "非法|无效|不支持的 参数",
+	"validation error for", "schema is invalid", "message|tool|content # ~ should|must|invalid|required|expected",
+	"at least one message|content",
 }

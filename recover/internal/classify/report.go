@@ -28,6 +28,7 @@ type report struct {
 	// fromProvider says that the text is known to be a provider's. Anything
 	// else may quote a tool or a file, so service words in it prove nothing.
 	fromProvider bool
+	inStream     bool // the whole message is an error event of a stream
 }
 
 var (
@@ -47,8 +48,8 @@ func (f field) isMessage() bool {
 	return strings.HasSuffix(f.key, "message") || strings.HasSuffix(f.key, "msg") || slices.Contains(messageKeys, f.key)
 }
 
-// quotedStatus finds a status in prose: "503 Service Unavailable", "HTTP 429", "status code: 502".
-var quotedStatus = lazyRegexp(`(?im)(?:^(?:\w*error: )?\[?|\b(?:status(?:[ _]?code)?|http(?:/[\d.]+)?|error(?: code)?|code|returned|responded with|failed)[ :=(\[]{1,3})([45]\d\d)(?:$|[\s:,)\]]|\.(?:\s|$))`)
+// quotedStatus finds a status in prose: "503 Service Unavailable", "HTTP 429", "status code: 502", "[429]".
+var quotedStatus = lazyRegexp(`(?im)(?:^(?:\w*error: )?[\[<]?|\s\[|\b(?:status(?:[ _]?code)?|http(?:/[\d.]+)?|error(?: code)?|code|returned|responded with|failed)[ :=(\[]{1,3})([45]\d\d)(?:$|[\s:,)\]>]|\.(?:\s|$))`)
 
 // vendorCode finds the four-digit code that Z.ai puts before a message and MiniMax after it.
 var vendorCode = lazyRegexp(`(?m)^\[(\d{4})\]|\((\d{4})\)$`)
@@ -97,6 +98,7 @@ func newReport(failure api.Error, retried bool) *report {
 	}
 	// OpenCode passes on an error from inside a stream as JSON: an object or a bare string.
 	// Plugins throw plain errors, of which only one that states a reset is believed.
+	r.inStream = r.class == "UnknownError" && (objectStart(message) == 0 || isQuoted(message))
 	streamed := objectStart(message) == 0 || isQuoted(message) || objectStart(message) > 0 && slices.ContainsFunc(r.fields, isErrorField)
 	r.fromProvider = r.class == "APIError" || retried || streamed || label != nil || durationInText(r.prose) > 0
 	return r

@@ -93,6 +93,8 @@ func TestResetInBody(t *testing.T) {
 		"It will reset in 1 day, 2 hours and 3 minutes":     26*time.Hour + 3*time.Minute,
 		"Please wait 23 seconds before trying again":        23 * time.Second,
 		"wait for your limit to reset in 2 weeks":           14 * day,
+		"try again 90 seconds later":                        90 * time.Second,
+		"resets in 01:02:03":                                time.Hour + 2*time.Minute + 3*time.Second,
 		"retry_after: 12":                                   12 * time.Second,
 		"try again in 99999999999999999999 days":            maxReset,
 		"请在 1小时30分钟 后重试":                                    90 * time.Minute,

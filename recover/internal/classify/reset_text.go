@@ -29,6 +29,8 @@ var (
 		`(?:again|retry|retrying|resets?|resetting|refresh(?:es|ed)?|renews?|resumes?|available|recovers?|lifts?|lifted)(?: [a-z]+){0,2}?[ _-]?(?:in|after)[:=]?` +
 		`|(?:wait|cool(?:ing)? ?down)(?: for)?:?|reset time:?|limited for|blocked for` +
 		`) ?` + roughly + `(` + durationPattern + `)`)
+	laterAfterCue       = lazyRegexp(`(?i)^(?:again|retry) (` + durationPattern + `) ?later`)
+	timerAfterCue       = lazyRegexp(`(?i)^(?:again|retry|resets?) in (\d+):(\d\d):(\d\d)\b`)
 	bareSecondsAfterCue = lazyRegexp(`(?i)^retry[ _-]?after[:=]? ?(` + amountPattern + `)(?:\n|[,;)]|\.\s)`)
 	chineseWait         = lazyRegexp(`(` + chineseDurationPattern + `)[之以]?后.{0,4}(?:试|重置|恢复|刷新|解除|可用|继续)` +
 		`|(?:请等待|需等待|请稍等|重置时间|冷却时间|距离?重置还[有剩]?)[:： 约]*(` + chineseDurationPattern + `)`)
@@ -85,6 +87,12 @@ func durationInText(text string) time.Duration {
 	for clause := range cuedClauses(text) {
 		if m := waitAfterCue().FindStringSubmatch(clause); m != nil {
 			return sumDuration(m[1])
+		}
+		if m := laterAfterCue().FindStringSubmatch(clause); m != nil {
+			return sumDuration(m[1])
+		}
+		if m := timerAfterCue().FindStringSubmatch(clause); m != nil {
+			return sumDuration(m[1] + "h" + m[2] + "m" + m[3] + "s")
 		}
 		if m := bareSecondsAfterCue().FindStringSubmatch(clause); m != nil {
 			return sumDuration(m[1] + "s")

@@ -39,6 +39,10 @@ var table = []rule{
 		test: isProxyPage, unless: []string{"rate limit|limited"},
 	},
 	{
+		name: "gatekeeper-down", outcome: transient, cause: "provider outage",
+		given: fromProvider, phrases: gatekeeperPhrases,
+	},
+	{
 		name: "over-whole-limit", outcome: permanent, cause: "request larger than the rate limit",
 		phrases: []string{"request too large ~ tpm|itpm|per_min|per_minute"},
 		test:    exceedsWholeLimit,
@@ -48,7 +52,8 @@ var table = []rule{
 		classes: []string{"ContentFilterError"},
 		codes: []string{
 			"content_filter", "content_policy_violation", "ResponsibleAIPolicyViolation", "data_inspection_failed",
-			"invalid_prompt", "cyber_policy", "PROHIBITED_CONTENT", "sensitive_words_detected", "1301", "1026", "1027",
+			"invalid_prompt", "cyber_policy", "bio_policy", "misalignment_policy_violation", "off_topic", "prompt_blocked",
+			"PROHIBITED_CONTENT", "sensitive_words_detected", "1301", "1026", "1027",
 		},
 		phrases: contentFilterPhrases,
 	},
@@ -59,6 +64,8 @@ var table = []rule{
 			"billing_hard_limit_reached", "billing_not_active", "exceeded_current_quota_error", "usage_not_included",
 			"budget_exceeded", "pre_consume_token_quota_failed", "CreditsError", "MonthlyLimitError", "UserLimitError",
 			"Arrearage", "AccountOverdueError", "AllocationQuota.FreeTierOnly", "1008", "1113", "1309",
+			"credit_balance_exhausted", "organization_usage_limit_exceeded", "organization_spend_limit_exceeded",
+			"project_spend_limit_exceeded", "enforced_spend_limit_reached", "weight_exceeds_budget",
 		},
 		phrases: billingPhrases, unless: passingQuotaPhrases,
 	},
@@ -71,7 +78,7 @@ var table = []rule{
 		classes: []string{"ContextOverflowError"},
 		codes: []string{
 			"context_length_exceeded", "model_max_prompt_tokens_exceeded", "request_too_large",
-			"exceed_context_size_error", "string_above_max_length", "1261",
+			"exceed_context_size_error", "string_above_max_length", "string_too_long", "prompt_tokens_too_large", "1261",
 		},
 		phrases: contextSizePhrases, unless: append([]string{tookTooLong}, namedLimitPhrases...),
 	},
@@ -80,7 +87,8 @@ var table = []rule{
 		classes: []string{"ProviderModelNotFoundError"},
 		codes: []string{
 			"model_not_found", "model_not_supported", "model_decommissioned", "unknown_model", "invalid_model",
-			"DeploymentNotFound", "ModelError", "RegionError", "ModelNotOpen", "1211", "1311", "2061",
+			"DeploymentNotFound", "ModelError", "RegionError", "ModelNotOpen", "model_price_error", "OperationNotSupported",
+			"unsupported_api_for_model", "1211", "1311", "2061",
 		},
 		phrases: missingModelPhrases, unless: slices.Concat(passingOutagePhrases, namedLimitPhrases),
 	},
@@ -95,12 +103,18 @@ var table = []rule{
 	},
 	{
 		name: "account-blocked", outcome: permanent, cause: "account or region blocked",
-		codes:   []string{"account_deactivated", "unsupported_country_region_territory", "1110", "1111", "1112", "1121"},
+		codes:   []string{"account_deactivated", "deactivated_workspace", "unsupported_country_region_territory", "1110", "1111", "1112", "1121"},
 		phrases: blockedAccountPhrases, unless: append([]string{"temporarily"}, namedLimitPhrases...),
 	},
 	{
 		name: "broken-history", outcome: permanent, cause: "history rejected by the provider",
 		phrases: brokenHistoryPhrases,
+	},
+
+	// Servers borrow the words of limits ("resource exhausted") for their own load.
+	{
+		name: "no-capacity", outcome: transient, cause: "provider overloaded",
+		given: isServerStatus, phrases: overloadPhrases, unless: namedLimitPhrases,
 	},
 
 	// Limits. Plans often end theirs with an offer to buy more, so an offer
@@ -115,11 +129,11 @@ var table = []rule{
 	},
 	{
 		name: "asks-for-payment", outcome: permanentForModel, cause: "billing or credit problem",
-		given: fromProvider, phrases: salesPitchPhrases, unless: namedLimitPhrases,
+		given: fromProvider, phrases: salesPitchPhrases, unless: slices.Concat(namedLimitPhrases, pacePhrases),
 	},
 	{
 		name: "rate-limit", outcome: limited, cause: "rate limit",
-		codes: []string{"1302", "1303", "1313", "1039", "1041", "2045", "2062"},
+		codes: []string{"in_flight_budget_exhausted", "1302", "1303", "1313", "1039", "1041", "2045", "2062"},
 		given: fromProvider, phrases: rateLimitPhrases,
 	},
 
@@ -130,14 +144,17 @@ var table = []rule{
 	},
 	{
 		name: "bad-parameter", outcome: permanent, cause: "invalid request",
-		codes:   []string{"unsupported_parameter", "unsupported_value", "unknown_parameter", "1210", "1213", "1214", "2013"},
+		codes: []string{
+			"unsupported_parameter", "unsupported_value", "unknown_parameter", "convert_request_failed", "invalid_image", "image_too_large",
+			"1210", "1213", "1214", "2013",
+		},
 		phrases: badParameterPhrases,
 	},
 
 	// Passing trouble.
 	{
 		name: "overloaded", outcome: transient, cause: "provider overloaded",
-		codes: []string{"overloaded_error", "engine_overloaded_error", "server_is_overloaded", "1312"},
+		codes: []string{"overloaded_error", "engine_overloaded_error", "server_is_overloaded", "flex_unavailable", "1312"},
 		given: mayBeLoad, phrases: overloadPhrases,
 	},
 	{
@@ -193,6 +210,10 @@ var table = []rule{
 		name: "service-error", outcome: transient, cause: "provider error",
 		codes: []string{"1234"},
 		given: fromProvider, phrases: slices.Concat(servicePhrases, serverFaultPhrases),
+	},
+	{
+		name: "stream-error", outcome: transient, cause: "provider error",
+		given: brokeStream, phrases: breakdownPhrases, unless: deliberateEndPhrases,
 	},
 	{
 		name: "opencode-retried", outcome: transient, cause: "provider error",
