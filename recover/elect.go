@@ -1,6 +1,7 @@
 package recover
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"time"
@@ -28,13 +29,8 @@ const (
 // takeoverPoll is how soon a follower notices that the leader has ended.
 const takeoverPoll = time.Second
 
-// elect finds the supervisor's role, at the first connection.
-func (f *follower) elect() {
-	become := func(role engine.Role) { f.step(engine.Elected{Role: role}) }
-	if f.run.sharing == Private {
-		become(engine.Leader)
-		return
-	}
+// findLock returns the path of the server's lock, or "" if we cannot share it.
+func (f *follower) findLock() string {
 	port, local := f.run.client.LocalPort()
 	if f.run.sharing == Joined {
 		// A tunnel looks local too. Another home folder gives it away, and
@@ -48,35 +44,57 @@ func (f *follower) elect() {
 	}
 	// With recovery off it must not hold the lock against one that would act.
 	if !local || !f.options.Settings.Recover.Enabled {
+		return ""
+	}
+	return filepath.Join(f.options.LockDir, port+".lock")
+}
+
+// elect finds the supervisor's role for one connection, and reports whether it
+// leads. The lock goes with the connection: a wrapper that a restarted server
+// refuses must not keep it from one that can act.
+func (f *follower) elect() (leads bool) {
+	become := func(role engine.Role) { f.step(engine.Elected{Role: role, Shared: f.run.sharing != Private}) }
+	if f.run.sharing == Private {
+		become(engine.Leader)
+		return true
+	}
+	if f.lockPath == "" {
 		f.log.Info("no lock is shared with this server's other wrappers")
 		become(engine.Remote)
-		return
+		return false
 	}
-
-	lock := flock.New(filepath.Join(f.options.LockDir, port+".lock"))
-	held, err := false, os.MkdirAll(f.options.LockDir, 0o700)
+	lock := flock.New(f.lockPath)
+	err := os.MkdirAll(f.options.LockDir, 0o700)
 	if err == nil {
-		held, err = lock.TryLock()
+		leads, err = lock.TryLock()
 	}
 	switch {
 	case err != nil:
 		f.log.Warn("no lock is shared with this server's other wrappers", "reason", err)
 		become(engine.Remote)
-		return
-	case held:
+		return false
+	case leads:
 		become(engine.Leader)
 	default:
 		f.log.Info("another wrapper acts for this server")
 		become(engine.Follower)
 	}
+	term, endTerm := context.WithCancel(f.run.ctx)
+	unlocked := make(chan struct{})
+	f.resign = func() {
+		endTerm()
+		<-unlocked
+	}
 	f.run.spawn(func() {
+		defer close(unlocked)
 		defer lock.Unlock()
-		if !held {
-			if held, _ = lock.TryLockContext(f.run.ctx, takeoverPoll); held {
+		if !lock.Locked() {
+			if held, _ := lock.TryLockContext(term, takeoverPoll); held {
 				f.log.Info("taking over from a wrapper that has ended")
 				become(engine.Leader)
 			}
 		}
-		<-f.run.ctx.Done()
+		<-term.Done()
 	})
+	return leads
 }

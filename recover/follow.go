@@ -1,6 +1,7 @@
 package recover
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -34,10 +35,13 @@ type follower struct {
 	lastRead string
 	problem  string
 	online   bool
+	lockPath string
+	// resign gives up the lock, or the wait for it.
+	resign func()
 }
 
 func newFollower(s *Supervisor, r *run) *follower {
-	f := &follower{Supervisor: s, run: r, began: time.Now().Round(0), folders: map[string]bool{}}
+	f := &follower{Supervisor: s, run: r, began: time.Now().Round(0), folders: map[string]bool{}, resign: func() {}}
 	if s.options.Directory != "" {
 		f.folders[s.options.Directory] = false
 	}
@@ -70,14 +74,18 @@ func (f *follower) connected(connected api.Connected) {
 		return
 	}
 	if first {
-		f.elect()
+		f.lockPath = f.findLock()
 	}
+	leads := f.elect()
 	since := f.began
 	if heard := connected.LastHeard.Add(-inFlight); heard.After(since) {
 		since = heard
 	}
 	var unsettled map[string]string
 	f.locked(func() { unsettled = f.engine.Unsettled() })
+	if first && !leads {
+		f.addCountdowns(unsettled)
+	}
 	for _, folder := range unsettled {
 		f.folders[folder] = false
 	}
@@ -102,15 +110,31 @@ func (f *follower) connected(connected api.Connected) {
 	}
 }
 
+// addCountdowns adds the sessions whose recovery another wrapper is counting down to.
+func (f *follower) addCountdowns(unsettled map[string]string) {
+	for folder := range f.folders {
+		recent, err := f.run.client.SessionsSince(f.run.ctx, folder, f.began.Add(-f.options.Settings.Recover.MaxWait))
+		if err != nil {
+			f.log.Warn("request failed", "reason", err)
+		}
+		for _, session := range recent {
+			if session.Metadata.Countdown.Due.Time().After(f.began) {
+				unsettled[session.ID] = folder
+			}
+		}
+	}
+}
+
 func (f *follower) disconnected(lost api.Disconnected) {
 	f.step(engine.Event{Body: lost})
+	f.resign()
 	down := engine.LinkDown{Link: status.Offline, Problem: "OpenCode's server cannot be reached"}
 	switch {
 	case errors.Is(lost.Err, opencode.ErrUnknownAPI):
 		down = engine.LinkDown{Link: status.Unsupported, Problem: opencode.ErrUnknownAPI.Error()}
 	case errors.Is(lost.Err, opencode.ErrUnauthorized):
 		down.Problem = opencode.ErrUnauthorized.Error()
-	case !f.online && time.Since(f.began) < startPatience:
+	case !f.online && time.Since(f.began) < startPatience && (f.run.sharing != Joined || errors.Is(lost.Err, context.DeadlineExceeded)):
 		return
 	}
 	if down.Problem != f.problem {

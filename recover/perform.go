@@ -31,11 +31,23 @@ func (s *Supervisor) perform(r *run, action engine.Action) {
 		s.answer(r, engine.Sent{Ref: a.Ref})
 	case engine.Abort:
 		err = r.client.Abort(r.ctx, a.Directory, a.SessionID)
-		s.answer(r, engine.Sent(a))
+		aborted := engine.Aborted{Ref: a.Ref}
+		if err == nil {
+			var reading api.Reading
+			reading, err = r.client.Probe(r.ctx, a.Directory, a.SessionID)
+			for _, entry := range reading.Messages {
+				if !entry.Info.FromUser() {
+					aborted.Last = entry.Info
+				}
+			}
+		}
+		s.answer(r, aborted)
 	case engine.Compact:
 		err = r.client.Compact(r.ctx, a.Directory, a.SessionID, a.Model, a.Auto)
 	case engine.Announce:
 		err = r.client.AnnounceCancel(r.ctx, a.Directory, a.SessionID, a.Cancel)
+	case engine.Publish:
+		err = r.client.AnnounceCountdown(r.ctx, a.Directory, a.SessionID, a.Countdown)
 	case engine.Toast:
 		err = r.client.Toast(r.ctx, a.Directory, a.Toast)
 	}

@@ -135,8 +135,7 @@ func (m *model) draw() (again time.Duration) {
 	snapshot.Warnings = slices.Concat(m.Warnings, snapshot.Warnings)
 	view, again := m.settler.Settle(row.NewView(snapshot, row.OnScreen(snapshot, m.title)), now)
 	m.shown = view.Session.ID
-	actual := snapshot.Session(m.shown)
-	m.pane.CaptureF5(snapshot.Link == status.Online && (actual.State == status.Failed || actual.State == status.Recovering && !actual.Next.IsZero()))
+	m.pane.CaptureF5(snapshot.Link == status.Online && snapshot.Session(m.shown).CanRetry())
 	m.pane.SetRow(m.renderer.Row(view, now, m.pane.Width()-1))
 	return again
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -47,14 +48,32 @@ func (j job) exits(t *testing.T, code int) job {
 func TestRunIsLikePlainRun(t *testing.T) {
 	b := newBed(t, "")
 	check(t, os.MkdirAll(filepath.Join(b.Project, "sub"), 0o755))
-	check(t, os.WriteFile(filepath.Join(b.Project, "sub", "notes.txt"), []byte("attached words"), 0o644))
+	check(t, os.WriteFile(filepath.Join(b.Project, "sub", "notes.txt"), bytes.Repeat([]byte("attached words\n"), 10_000), 0o644))
+	check(t, b.WriteConfig("plugin/talk.js", `export default async () => ({
+		"chat.message": async () => { console.error("a plugin speaks") },
+		dispose: async () => { await Bun.write("disposed", "yes") },
+	})`))
 	var jobs []job
+	var prompts []string
 	for _, program := range []string{b.OpenCode, wrapper} {
 		b.Play("same", oc.Reply{Text: "First.", Calls: []oc.Call{oc.Bash("pwd")}}, oc.Reply{Calls: []oc.Call{oc.Bash("echo ask me")}})
-		jobs = append(jobs, b.launch(t, "piped words", program, "run", "same", "--dir", "sub", "-f", "notes.txt").exits(t, 0))
-		contains(t, b.asked(t, "same", 1).LastUser(), "piped words", "attached words")
+		jobs = append(jobs, b.launch(t, "piped words", program, "run", "-f", "notes.txt", "--dir", "sub", "same").exits(t, 0))
+		prompts = append(prompts, b.asked(t, "same", 1).LastUser())
+		check(t, os.Remove(filepath.Join(b.Project, "sub", "disposed")))
+	}
+	if contains(t, prompts[0], "piped words", "attached words"); prompts[0] != prompts[1] {
+		t.Errorf("the model got %d bytes, and from plain run %d", len(prompts[1]), len(prompts[0]))
 	}
 	contains(t, jobs[0].stderr.String(), "/sub", "auto-rejecting")
+	// The plugin runs in another process than the one that prints, so its line may move.
+	for _, j := range jobs {
+		before, after, spoke := strings.Cut(j.stderr.String(), "a plugin speaks\n")
+		if !spoke {
+			t.Errorf("%s lost the plugin's output", j.Path)
+		}
+		j.stderr.text.Reset()
+		j.stderr.text.WriteString(before + after)
+	}
 	if jobs[0].stdout.String() != jobs[1].stdout.String() || jobs[0].stderr.String() != jobs[1].stderr.String() {
 		t.Errorf("plain:\n%s%s\nwrapped:\n%s%s", jobs[0].stdout, jobs[0].stderr, jobs[1].stdout, jobs[1].stderr)
 	}
@@ -84,6 +103,19 @@ func TestRunRecovers(t *testing.T) {
 		s.exits(t, 1)
 		s.shows(t, `opencode-turbo: 🔄 Auto-recovering(?s).*Then this\..*Error: key revoked\s+opencode-turbo: failed: .*key revoked\s*$`)
 		lacks(t, s.Screen(), "\n🔄", "Error: gateway")
+	})
+}
+
+func TestRunSaysWhyItCannotFinish(t *testing.T) {
+	b := newBed(t, `{"notify": {"command": ["tee", "notice"]}}`)
+	t.Run("a reset beyond maxWaitMs", func(t *testing.T) {
+		b.Play("days", oc.Failure(429, "Weekly limit reached", 72*time.Hour))
+		contains(t, b.launch(t, "", wrapper, "run", "days").exits(t, 1).stderr.String(), "failed: OpenCode waits until ", "Weekly limit reached")
+		contains(t, b.read("notice"), `"event":"failed"`)
+	})
+	t.Run("a broken opencode.json", func(t *testing.T) {
+		check(t, os.WriteFile(filepath.Join(b.Project, "opencode.json"), []byte(`{"model": 5,`), 0o644))
+		contains(t, b.launch(t, "", wrapper, "run", "hello").exits(t, 1).stderr.String(), "running as plain", "opencode.json")
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -40,6 +42,10 @@ func TestSeveralWrappers(t *testing.T) {
 
 	check(t, s.Prompt(id, "and again"))
 	attached.row(t, "Auto-recovering.*Esc Esc")
+	await(t, "the countdown's record", func() bool {
+		return strings.Contains(string(must(s.Call("GET", "/session/"+id, ""))(t)), "opencodeTurboCountdown")
+	})
+	watch().stdout.shows(t, `\[shared\] 🔄 Auto-recovering · 1/10 · in (59m|1h)`)
 	attached.Type(esc + esc)
 	leader.stdout.shows(t, "Stopped · recovery cancelled")
 
@@ -51,6 +57,23 @@ func TestSeveralWrappers(t *testing.T) {
 	if sent() != 2 {
 		t.Errorf("%d continuations were sent, want 2", sent())
 	}
+}
+
+func TestAnOfflineWrapperGivesUpTheLock(t *testing.T) {
+	b := newBed(t, "")
+	relay := oc.NewRelay(b.serve(t, b.OpenCode).Server)
+	t.Cleanup(relay.Close)
+	watch := b.launch(t, "", wrapper, "turbo", "watch", relay.URL, "-p", oc.Password)
+	watch.stdout.shows(t, "connected")
+	lock := flock.New(must(filepath.Glob(filepath.Join(b.Dir, ".local/share/opencode/turbo-locks/*.lock")))(t)[0])
+	defer lock.Unlock()
+	if must(lock.TryLock())(t) {
+		t.Fatal("the wrapper does not hold the lock")
+	}
+	relay.Cut()
+	await(t, "the lock", func() bool { return must(lock.TryLock())(t) })
+	relay.Mend()
+	b.logs(t, "", "another wrapper acts")
 }
 
 func TestGapInTheStream(t *testing.T) {

@@ -203,6 +203,15 @@ func TestCrash(t *testing.T) {
 	s.exits(t, 128+9)
 }
 
+func TestACrashWithNoRestartCallsBack(t *testing.T) {
+	b := newBed(t, `{"recover": {"restartOnCrash": false}, "notify": {"command": ["tee", "notice"]}}`)
+	b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 1; kill -9 $PPID")}})
+	s := b.open(t, 30, wrapper, "--prompt", "crash")
+	s.exits(t, 128+9)
+	contains(t, b.read("notice"), `"event":"failed"`, "OpenCode crashed")
+	contains(t, s.Output(), "\x1b]9;")
+}
+
 // standIn returns a bed whose OpenCode is a shell script, for what the real one cannot be made to do.
 func standIn(t *testing.T, script string) bed {
 	dir := t.TempDir()

@@ -18,7 +18,7 @@ const (
 	endings group = "Turns"
 	stream  group = "Breaks of the event stream"
 	checked group = "Checked"
-	races   group = "User actions too late to judge"
+	races   group = "Races"
 )
 
 // tally counts what really happened, which may be less than was planned.

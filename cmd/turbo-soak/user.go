@@ -17,6 +17,8 @@ const (
 	patience = 4 * time.Minute
 	// quiet is how long a stopped turn is left for a wrong continuation to show.
 	quiet = 4 * time.Second
+	// inFlight allows for a post that was on its way at the moment of a stop.
+	inFlight = 50 * time.Millisecond
 )
 
 var errStuck = errors.New("the turn did not finish")
@@ -144,8 +146,23 @@ func (u *user) stop() error {
 	if err := u.post("/abort", ""); err != nil {
 		return err
 	}
-	u.record.stopped = time.Now()
+	last, err := u.server.LastMessage(u.session)
+	if err == nil && !last.FromUser() && !last.Completed() {
+		// The wrapper's abort is at work, so OpenCode dropped this one without a
+		// trace. Only a wrapper that saw the keys can tell of them.
+		u.count(races, "stop during the wrapper's abort, announced by Esc Esc")
+		err = u.announceCancel(last.ID)
+	}
+	if err != nil {
+		return err
+	}
+	u.record.stopped = time.Now().Add(inFlight)
 	return u.staysStopped(time.Now().Add(quiet))
+}
+
+// announceCancel does what Esc Esc in another wrapper does.
+func (u *user) announceCancel(messageID string) error {
+	return u.client.AnnounceCancel(context.Background(), u.Project, u.session, api.Cancel{MessageID: messageID, At: api.Millis(time.Now().UnixMilli())})
 }
 
 // actInCountdown waits for the failed message to be complete, and then does what the ending says.
@@ -160,8 +177,8 @@ func (u *user) actInCountdown() error {
 	}
 	time.Sleep(u.script.reaction)
 	switch u.script.ending {
-	case cancelled: // as Esc Esc in another wrapper does
-		err = u.client.AnnounceCancel(context.Background(), u.Project, u.session, api.Cancel{MessageID: failed.ID, At: api.Millis(time.Now().UnixMilli())})
+	case cancelled:
+		err = u.announceCancel(failed.ID)
 	case undone:
 		u.record.undoneFrom = failed.ParentID
 		err = u.post("/revert", fmt.Sprintf(`{"messageID": %q}`, failed.ParentID))
@@ -178,7 +195,7 @@ func (u *user) actInCountdown() error {
 	if time.Now().Before(due) {
 		u.record.stopped = u.script.lastFault()
 	} else {
-		u.count(races, string(u.script.ending))
+		u.count(races, string(u.script.ending)+", too late to judge")
 	}
 	if err != nil {
 		return err

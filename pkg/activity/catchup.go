@@ -24,7 +24,9 @@ func (s *Session) catchUp(now time.Time, missed api.CaughtUp) {
 		if reply != before && !parentSeen && !s.Answered() && !s.Prompt.After(&reply.Message) {
 			s.Prompt = nil
 		}
-		ranUnseen := reply.Time.Completed.Time().After(missed.Since) && reply.Time.Created >= s.Info.Time.Created
+		// A failed message is incomplete for a moment after its session is idle.
+		lastSign := max(reply.Time.Created, reply.Time.Completed).Time()
+		ranUnseen := lastSign.After(missed.Since) && reply.Time.Created >= s.Info.Time.Created
 		reply.Witnessed = reply.Witnessed || ranUnseen || reading.Status.Running()
 		if reply.Completed() {
 			s.Ended = reply.Time.Completed.Time()

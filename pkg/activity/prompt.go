@@ -24,6 +24,8 @@ type Prompt struct {
 	At     time.Time
 	// Compaction marks a request to compact, and Auto one that more work follows.
 	Compaction, Auto bool
+	// Subtask marks a command, such as /review, for which OpenCode itself starts a subagent.
+	Subtask bool
 	// Ran reports whether the session has been busy since the prompt came.
 	Ran bool
 	// queued means that it came while an earlier prompt was being answered.
@@ -46,6 +48,7 @@ func (s *Session) promptPart(now time.Time, part api.Part) {
 		return
 	}
 	prompt := s.newest
+	prompt.Subtask = prompt.Subtask || part.Type == api.PartSubtask
 	switch {
 	case part.Metadata.Turbo:
 		prompt.Author = ByRecovery

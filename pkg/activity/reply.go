@@ -93,6 +93,7 @@ func (s *Session) assistantMessage(now time.Time, message api.Message) {
 		return // older than what a fresh read has told us
 	}
 	justEnded := message.Completed() && !reply.Completed()
+	reply.Witnessed = reply.Witnessed || justEnded && reply.ID != ""
 	reply.Message = message
 	if !message.Completed() {
 		return

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -51,6 +52,8 @@ type Client struct {
 	// 0.2 s after OpenCode opens its port may never be answered.
 	fresh *http.Client
 	log   *slog.Logger
+	// patching keeps one change of metadata from undoing another.
+	patching sync.Mutex
 	// tap, if set, sees each event as it was sent, before Follow's handler does.
 	tap func(data []byte, event api.Event)
 }

@@ -30,11 +30,12 @@ var routes = map[string]string{
 	"patch /session/{sessionID}":       "?directory >metadata",
 	"get /session/{sessionID}/message": "?directory ?limit <info <parts",
 	"get /session/{sessionID}/message/{messageID}": "?directory <info <parts",
-	"post /session/{sessionID}/message":            "",
+	"post /session/{sessionID}/message":            ">parts.url >parts.mime",
 	"post /session/{sessionID}/command":            "",
 	"post /session/{sessionID}/prompt_async":       "?directory",
 	"post /session/{sessionID}/summarize":          "?directory >providerID >modelID >auto",
 	"post /session/{sessionID}/abort":              "?directory",
+	"post /global/dispose":                         "",
 	"post /tui/show-toast":                         "?directory >message >variant",
 }
 

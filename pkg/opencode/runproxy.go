@@ -5,7 +5,7 @@ import (
 	"crypto/subtle"
 	"net/http"
 	"net/http/httputil"
-	"sync"
+	"sync/atomic"
 )
 
 // RunProxy stands between `opencode run --attach` and the server, and keeps that
@@ -17,14 +17,15 @@ type RunProxy struct {
 	mux    *http.ServeMux
 	feed   *runFeed
 
-	answered, finished chan struct{}
-	once               sync.Once
-	succeeded          bool
+	answered  atomic.Bool
+	finished  chan struct{}
+	succeeded bool
 }
 
-// RunProxy returns the proxy for one run. Call it before Follow, whose events it passes on.
-func (c *Client) RunProxy() *RunProxy {
-	p := &RunProxy{server: c.server, mux: http.NewServeMux(), feed: newRunFeed(), answered: make(chan struct{}), finished: make(chan struct{})}
+// RunProxy returns the proxy for one run. Call it before Follow, whose events it
+// passes on. files are the absolute paths of the run's -f files, if the server can read them.
+func (c *Client) RunProxy(files []string) *RunProxy {
+	p := &RunProxy{server: c.server, mux: http.NewServeMux(), feed: newRunFeed(), finished: make(chan struct{})}
 	c.tap = p.feed.add
 	forward := httputil.ReverseProxy{
 		Transport:    c.http.Transport,
@@ -45,7 +46,13 @@ func (c *Client) RunProxy() *RunProxy {
 	}
 	p.mux.Handle("/", &forward)
 	p.mux.Handle("GET /event", p.feed)
-	p.mux.HandleFunc("POST /session/{id}/message", prompt)
+	p.mux.HandleFunc("POST /session/{id}/message", func(w http.ResponseWriter, r *http.Request) {
+		if err := referToFiles(r, files); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		prompt(w, r)
+	})
 	p.mux.HandleFunc("POST /session/{id}/command", prompt)
 	return p
 }
@@ -64,8 +71,8 @@ func (p *RunProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Session returns the id of the session that the client has prompted, or "".
 func (p *RunProxy) Session() string { return p.feed.sessionID() }
 
-// Answered is closed once the server has answered the prompt: the first try has ended.
-func (p *RunProxy) Answered() <-chan struct{} { return p.answered }
+// Answered reports whether the server has answered the prompt: the first try has ended.
+func (p *RunProxy) Answered() bool { return p.answered.Load() }
 
 // Finish lets the client end, once it has printed everything. The errors of a
 // turn that did not succeed are printed too.
@@ -76,7 +83,7 @@ func (p *RunProxy) Finish(succeeded bool) {
 }
 
 func (p *RunProxy) hold(response *http.Response) error {
-	p.once.Do(func() { close(p.answered) })
+	p.answered.Store(true)
 	select {
 	case <-response.Request.Context().Done():
 	case <-p.finished:

@@ -36,14 +36,30 @@ func (c *Client) Abort(ctx context.Context, directory, id string) error {
 	return c.write(ctx, route{method: http.MethodPost, path: sessionPath(id) + "/abort", directory: directory})
 }
 
+// Dispose closes every folder of the server, which runs the plugins' dispose hooks.
+func (c *Client) Dispose(ctx context.Context) error {
+	return c.write(ctx, route{method: http.MethodPost, path: "/global/dispose"})
+}
+
 // Toast shows a notice in the TUIs that are open on a folder.
 func (c *Client) Toast(ctx context.Context, directory string, toast api.Toast) error {
 	return c.write(ctx, route{method: http.MethodPost, path: "/tui/show-toast", directory: directory, body: toast})
 }
 
-// AnnounceCancel stores cancel in the session's metadata, which every client
-// is told of. OpenCode replaces the whole object, so the other keys are read first.
+// AnnounceCancel stores cancel in the session's metadata, which every client is told of.
 func (c *Client) AnnounceCancel(ctx context.Context, directory, id string, cancel api.Cancel) error {
+	return setMetadata(ctx, c, directory, id, "opencodeTurboCancel", cancel)
+}
+
+// AnnounceCountdown stores countdown in the session's metadata.
+func (c *Client) AnnounceCountdown(ctx context.Context, directory, id string, countdown api.Countdown) error {
+	return setMetadata(ctx, c, directory, id, "opencodeTurboCountdown", countdown)
+}
+
+// setMetadata reads the other keys first, since OpenCode replaces the whole object.
+func setMetadata[T any](ctx context.Context, c *Client, directory, id, key string, value T) error {
+	c.patching.Lock()
+	defer c.patching.Unlock()
 	type document struct {
 		Metadata map[string]json.RawMessage `json:"metadata"`
 	}
@@ -54,7 +70,7 @@ func (c *Client) AnnounceCancel(ctx context.Context, directory, id string, cance
 	if session.Metadata == nil {
 		session.Metadata = map[string]json.RawMessage{}
 	}
-	if session.Metadata["opencodeTurboCancel"], err = json.Marshal(cancel); err != nil {
+	if session.Metadata[key], err = json.Marshal(value); err != nil {
 		return err
 	}
 	return c.write(ctx, route{method: http.MethodPatch, path: sessionPath(id), directory: directory, body: session})

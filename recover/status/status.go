@@ -130,6 +130,12 @@ type Activity struct {
 	Next                 time.Time
 }
 
+// CanRetry reports whether RetryNow would act. It cannot in OpenCode's own
+// wait, be that so long that it counts as Failed: a prompt would only queue.
+func (a Activity) CanRetry() bool {
+	return a.State == Failed && a.Next.IsZero() || a.State == Recovering && !a.Next.IsZero()
+}
+
 // Tool is a tool call that is yet to end.
 type Tool struct {
 	Name  string

@@ -12,6 +12,7 @@ const (
 	PartTool       PartType = "tool"
 	PartStepStart  PartType = "step-start"
 	PartCompaction PartType = "compaction"
+	PartSubtask    PartType = "subtask"
 )
 
 // Part is one piece of a message.

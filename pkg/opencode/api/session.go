@@ -25,7 +25,8 @@ type Session struct {
 	// Revert is set after /undo. Any prompt then deletes the undone messages for good.
 	Revert   *Revert `json:"revert"`
 	Metadata struct {
-		Cancel Cancel `json:"opencodeTurboCancel"`
+		Cancel    Cancel    `json:"opencodeTurboCancel"`
+		Countdown Countdown `json:"opencodeTurboCountdown"`
 	} `json:"metadata"`
 }
 
@@ -39,6 +40,15 @@ type Revert struct {
 type Cancel struct {
 	MessageID string `json:"messageID"`
 	At        Millis `json:"at"`
+}
+
+// Countdown tells a wrapper that joins a server later of a pending recovery. It
+// is kept in the session's metadata, and is zero once the recovery is called off.
+type Countdown struct {
+	MessageID string `json:"messageID"`
+	Due       Millis `json:"due"`
+	Attempt   int    `json:"attempt"`
+	Model     Model  `json:"model"`
 }
 
 // StatusType says whether a session is running.

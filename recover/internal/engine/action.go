@@ -41,6 +41,11 @@ type (
 		Ref
 		Cancel api.Cancel
 	}
+	// Publish tells wrappers that join later of a countdown, or of its end.
+	Publish struct {
+		Ref
+		Countdown api.Countdown
+	}
 	// Toast shows a notice inside OpenCode.
 	Toast struct {
 		Directory string
@@ -62,5 +67,6 @@ func (Post) action()     {}
 func (Compact) action()  {}
 func (Abort) action()    {}
 func (Announce) action() {}
+func (Publish) action()  {}
 func (Toast) action()    {}
 func (Decision) action() {}

@@ -39,7 +39,11 @@ func (e *Engine) considerFailure(t *turn) {
 	}
 	switch {
 	case reply != nil && reply.Completed() && reply.Error != nil:
-		if reply.Witnessed && !reply.Error.Aborted() {
+		switch {
+		case reply.Error.Aborted():
+		case e.countsDownElsewhere(t):
+			e.adopt(t, e.judge(*reply.Error, true, reply.Model))
+		case reply.Witnessed:
 			e.decide(t, e.judge(*reply.Error, reply.Retried, reply.Model))
 		}
 	case reply == nil && t.Prompt != nil && t.Error != nil:
@@ -69,6 +73,9 @@ func (e *Engine) decide(t *turn, f failure) {
 		e.giveUp(t, "max-per-prompt", fmt.Sprintf("%s; gave up after %d recoveries of this prompt", f.verdict.Cause, t.spent), f.detail)
 	case e.movesOn(t, f):
 		e.planFallback(t, f)
+	case e.fallbackIsDown(t, f):
+		t.faults = 0
+		e.planFallback(t, f)
 	case t.faults >= limits.MaxAttempts:
 		e.giveUp(t, "max-attempts", fmt.Sprintf("%s; gave up after %d attempts", f.verdict.Cause, t.faults), f.detail)
 	case f.verdict.Wait > limits.MaxWait:
@@ -79,7 +86,11 @@ func (e *Engine) decide(t *turn, f failure) {
 }
 
 func (e *Engine) giveUpWaiting(t *turn, f failure, until time.Time) {
-	e.giveUp(t, "max-wait", f.verdict.Cause+" until "+until.Format("Mon 2 Jan 15:04"), f.detail)
+	e.giveUp(t, "max-wait", lasting(f.verdict.Cause, until), f.detail)
+}
+
+func lasting(cause string, until time.Time) string {
+	return cause + " until " + until.Format("Mon 2 Jan 15:04")
 }
 
 func (e *Engine) planRetry(t *turn, f failure) {

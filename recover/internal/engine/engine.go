@@ -41,6 +41,7 @@ type Engine struct {
 	settings config.Settings
 	rules    classify.Rules
 	role     Role
+	shared   bool
 
 	link          status.Link
 	linkProblem   string
@@ -116,7 +117,8 @@ func (e *Engine) settled(s *activity.Session) bool {
 	if t := e.turns[s.ID]; t != nil && (t.plan != nil || t.crashed || !t.wake.IsZero()) {
 		return false
 	}
-	return !s.Status.Running() && s.Error == nil
+	windingUp := s.Reply != nil && s.Reply.Witnessed && !s.Reply.Completed()
+	return !s.Status.Running() && s.Error == nil && !windingUp
 }
 
 func (e *Engine) event(event api.Event) {

@@ -12,6 +12,8 @@ import (
 const (
 	// shortestRest keeps a model that names a tiny wait from being picked again before any other.
 	shortestRest = time.Second
+	// fallbackRetries is how often a fallback is tried again while another model is free.
+	fallbackRetries = 2
 	// longestRest caps the doubling of rests.
 	longestRest = 30 * time.Minute
 )
@@ -66,10 +68,25 @@ func (e *Engine) movesOn(t *turn, f failure) bool {
 	case classify.Limit:
 		return true
 	case classify.Stop:
-		onFallback := f.failed != e.home(t) && f.failed == t.Prompt.Asked.Model && t.Prompt != t.Typed
-		return verdict.ModelOnly && verdict.Matched || onFallback && verdict.Rule != "never"
+		return verdict.ModelOnly && verdict.Matched || e.onFallback(t, f) && verdict.Rule != "never"
 	}
 	return false
+}
+
+// onFallback reports whether a failure is that of a model which we moved the turn to.
+func (e *Engine) onFallback(t *turn, f failure) bool {
+	return f.failed != e.home(t) && f.failed == t.Prompt.Asked.Model && t.Prompt != t.Typed
+}
+
+// fallbackIsDown reports whether to leave a fallback that fails with no limit: after
+// a few tries if another model is free, and in any case before the turn is given up on it.
+func (e *Engine) fallbackIsDown(t *turn, f failure) bool {
+	if !e.onFallback(t, f) {
+		return false
+	}
+	_, free, ok := e.bestModel(t, f.failed)
+	limits := e.settings.Recover
+	return ok && (t.faults >= limits.MaxAttempts || f.verdict.Wait > limits.MaxWait || t.faults >= fallbackRetries && !free.After(e.now))
 }
 
 // setAside rests the failed model, or bars it from this turn if it failed for good.
@@ -99,11 +116,11 @@ func (e *Engine) setAside(t *turn, f failure) {
 }
 
 // bestModel returns the first model that is free, the session's own before the
-// chain, or else the one whose rest ends first. ok is false if all are barred.
-func (e *Engine) bestModel(t *turn) (best api.Model, free time.Time, ok bool) {
+// chain, or else the one whose rest ends first. ok is false if all are barred or left out.
+func (e *Engine) bestModel(t *turn, leftOut ...api.Model) (best api.Model, free time.Time, ok bool) {
 	home := e.home(t)
 	for _, model := range slices.Concat([]api.Model{home}, e.chain(t)) {
-		if slices.Contains(t.barred, model) {
+		if slices.Contains(t.barred, model) || slices.Contains(leftOut, model) {
 			continue
 		}
 		until := e.rests[model].until

@@ -19,8 +19,11 @@ type (
 		Link    status.Link
 		Problem string
 	}
-	// Elected changes the role.
-	Elected struct{ Role Role }
+	// Elected changes the role. Shared means that other wrappers can reach the server.
+	Elected struct {
+		Role   Role
+		Shared bool
+	}
 	// Offered says what the server offers in a folder.
 	Offered struct {
 		Directory string
@@ -39,9 +42,15 @@ type (
 		Reading      api.Reading
 		Failed, Gone bool
 	}
-	// Sent answers a Post or an Abort, once the request has ended. One that
-	// failed may have arrived all the same, so a fresh read follows either way.
+	// Sent answers a Post, once the request has ended. One that failed may have
+	// arrived all the same, so a fresh read follows either way.
 	Sent struct{ Ref }
+	// Aborted answers an Abort. Last is the newest assistant message right after
+	// it, and zero if either request failed.
+	Aborted struct {
+		Ref
+		Last api.Message
+	}
 )
 
 func (in Event) applyTo(e *Engine)    { e.event(api.Event(in)) }
@@ -51,7 +60,7 @@ func (in Offered) applyTo(e *Engine)  { e.offered(in.Directory, in.Catalog) }
 func (Crashed) applyTo(e *Engine)     { e.crashed() }
 
 func (in Elected) applyTo(e *Engine) {
-	e.role = in.Role
+	e.role, e.shared = in.Role, in.Shared
 	e.reviewAll()
 }
 
@@ -62,12 +71,10 @@ func (in Probed) applyTo(e *Engine) {
 	e.withPlan(in.Ref, func(t *turn) { e.probed(t, in) })
 }
 
-func (in Sent) applyTo(e *Engine) {
-	e.withPlan(in.Ref, func(t *turn) {
-		if t.plan.stage == aborting {
-			t.plan.due = e.now.Add(abortSettle)
-		}
-	})
+func (in Sent) applyTo(e *Engine) { e.withPlan(in.Ref, func(*turn) {}) }
+
+func (in Aborted) applyTo(e *Engine) {
+	e.withPlan(in.Ref, func(t *turn) { e.aborted(t, in.Last) })
 }
 
 func (e *Engine) withTurn(sessionID string, change func(*turn)) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
 )
 
 const (
@@ -14,6 +15,8 @@ const (
 	abortMargin = time.Second
 	// abortSettle lets the idle event of a user's abort, right around ours, come in.
 	abortSettle = 300 * time.Millisecond
+	// refusalPause is how long a fresh read that speaks against an abort holds.
+	refusalPause = 10 * time.Second
 	// abortPatience is how long our abort may take to show.
 	abortPatience = time.Minute
 )
@@ -22,10 +25,11 @@ const (
 type parkedWait struct {
 	failure
 	next api.Millis
-	// movesOn means that it is one for the fallback chain, and refused that a
-	// fresh read has spoken against ending it.
-	movesOn, refused bool
+	// movesOn means that it is one for the fallback chain, and unmoved that an abort did not end it.
+	movesOn, unmoved bool
 	quietUntil       time.Time
+	// endsAt is when the leader means to end it, if it does.
+	endsAt time.Time
 }
 
 // parkedUnder returns the session whose retry wait is all that the turn waits
@@ -55,15 +59,17 @@ func (e *Engine) parkedUnder(t *turn) *activity.Session {
 	return parked
 }
 
-// follows reports whether a subagent would run on whatever model its parent is moved to.
+// follows reports whether a subagent would run on whatever model its parent is
+// moved to. A command's would not: the parent's model never called it.
 func (e *Engine) follows(t *turn, subagent *activity.Session) bool {
 	catalog, known := e.catalogs[t.Directory]
-	return known && !slices.Contains(catalog.PinnedAgents, subagent.Prompt.Agent) && subagent.Reply.Model == t.Prompt.Asked.Model
+	return known && !t.Prompt.Subtask && !slices.Contains(catalog.PinnedAgents, subagent.Prompt.Agent) && subagent.Reply.Model == t.Prompt.Asked.Model
 }
 
 // considerInterrupt plans to end OpenCode's own retry wait when another model is
 // free. A prompt alone would only queue behind that wait.
 func (e *Engine) considerInterrupt(t *turn) {
+	t.parked.endsAt = time.Time{}
 	after := e.settings.Fallback.InterruptAfter
 	if len(e.chain(t)) == 0 || after < 0 || !e.settings.Recover.Enabled || t.Prompt == nil || t.anchor() == t.decided {
 		return
@@ -75,17 +81,20 @@ func (e *Engine) considerInterrupt(t *turn) {
 	if t.parked.next != parked.Status.Next {
 		t.parked = e.judgeWait(t, parked)
 	}
-	if !t.parked.movesOn || t.parked.refused || e.role != Leader || t.spent >= e.settings.Recover.MaxPerPrompt {
+	if !t.parked.movesOn || t.parked.unmoved || e.role == Remote || t.spent >= e.settings.Recover.MaxPerPrompt {
 		return
 	}
 	// A prompt queued since has reset the budget, and with it what was tried.
 	if !slices.Contains(t.tried, t.parked.failed) {
 		e.setAside(t, t.parked.failure)
 	}
-	model, free, ok := e.bestModel(t)
-	lastChance := t.parked.next.Time().Add(-abortMargin)
-	if !ok || model == t.parked.failed || !free.Before(lastChance) || !e.reached(t, free) ||
-		!e.reached(t, t.escapedAt.Add(escapeWindow)) || !e.reached(t, t.parked.quietUntil) {
+	// Another session may have ended the parked model's rest, but not this wait.
+	model, free, ok := e.bestModel(t, t.parked.failed)
+	if lastChance := t.parked.next.Time().Add(-abortMargin); !ok || !free.Before(lastChance) {
+		return
+	}
+	t.parked.endsAt = free
+	if e.role != Leader || !e.reached(t, free) || !e.reached(t, t.escapedAt.Add(escapeWindow)) || !e.reached(t, t.parked.quietUntil) {
 		return
 	}
 	p := e.newPlan(t, t.parked.failure)
@@ -102,6 +111,10 @@ func (e *Engine) judgeWait(t *turn, parked *activity.Session) parkedWait {
 	// A longer wait is one that the provider asked for.
 	if wait := retry.Next.Time().Sub(e.now); wait > 1250*time.Millisecond<<min(retry.Attempt, 10) {
 		f.verdict.Wait = max(f.verdict.Wait, wait)
+		// The wait has no status code. When its words name no other cause, it is a 429's.
+		if f.verdict.Rule == "opencode-retried" && wait > e.settings.Fallback.InterruptAfter {
+			f.verdict.Action, f.verdict.Cause = classify.Limit, "rate limit"
+		}
 	}
 	judged := parkedWait{failure: f, next: retry.Next, movesOn: e.movesOn(t, f)}
 	if judged.movesOn {
@@ -114,10 +127,14 @@ func (e *Engine) judgeWait(t *turn, parked *activity.Session) parkedWait {
 	return judged
 }
 
+func (e *Engine) putOffInterrupt(t *turn) {
+	t.plan, t.parked.quietUntil = nil, e.now.Add(refusalPause)
+}
+
 func (e *Engine) abortIfStillParked(t *turn, fresh api.Status) {
 	p := t.plan
 	if fresh.Type != api.Retry || fresh.Next != t.parked.next || fresh.Next.Time().Sub(e.now) < abortMargin || e.role != Leader {
-		t.plan, t.parked.refused = nil, true
+		e.putOffInterrupt(t)
 		return
 	}
 	p.stage, p.interrupts, p.probes, t.decided = aborting, false, 0, p.anchor
@@ -126,16 +143,25 @@ func (e *Engine) abortIfStillParked(t *turn, fresh api.Status) {
 	e.act(Abort{e.request(t)})
 }
 
+// aborted tells whose abort ends the turn. OpenCode answers the first one when the
+// message is complete, and any that comes meanwhile at once and with no event.
+func (e *Engine) aborted(t *turn, last api.Message) {
+	t.plan.due = e.now.Add(abortSettle)
+	t.plan.preempted = last.ID == t.plan.anchor && !last.Completed()
+}
+
 func (e *Engine) awaitAbort(t *turn) {
 	p := t.plan
 	switch {
 	case t.Status.Running() || !p.reply.Completed():
 		if e.reached(t, p.due.Add(abortPatience)) {
 			e.note(t, Decision{Message: "recovery ended", Reason: "the abort had no effect"})
-			t.plan, t.decided, t.parked.refused = nil, "", true
+			t.plan, t.decided, t.parked.unmoved = nil, "", true
 		}
 	case finished(p.reply):
 		t.plan = nil
+	case p.preempted:
+		e.stop(t, "recovery cancelled")
 	case e.reached(t, p.due):
 		p.stage = waiting
 		e.advance(t)

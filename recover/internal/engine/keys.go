@@ -5,7 +5,6 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
-	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // escapeWindow is how long Esc Esc counts against a failure that comes after
@@ -54,7 +53,7 @@ func (e *Engine) retryNow(t *turn) {
 		return
 	}
 	now := e.activity(t)
-	if now.State != status.Failed || t.Prompt == nil {
+	if !now.CanRetry() || t.Prompt == nil {
 		return
 	}
 	t.budget, t.decided, t.escapedAt = budget{streak: streak{faults: 1}, spent: 1}, t.anchor(), time.Time{}

@@ -53,6 +53,8 @@ type plan struct {
 	// interrupts marks a plan that first ends OpenCode's retry wait, which is subagent's if that is set.
 	interrupts bool
 	subagent   string
+	// preempted means that another's abort was already at work when ours arrived.
+	preempted bool
 
 	stage      stage
 	since, due time.Time
@@ -61,6 +63,9 @@ type plan struct {
 	probes  int
 	// blind means that the stream broke after the post, so a stop may have gone unseen.
 	blind bool
+	// published is the countdown in the session's metadata, and adopted means that it is another wrapper's.
+	published api.Countdown
+	adopted   bool
 	// userMovedOn means that the user has prompted another session in the folder.
 	userMovedOn bool
 }
@@ -108,6 +113,8 @@ func (e *Engine) dropIfOvertaken(t *turn) {
 		e.note(t, Decision{Message: "recovery cancelled", Reason: "the session has a newer message"})
 		t.plan = nil
 	case p.stage == posted:
+	case p.adopted && t.Info.Metadata.Countdown.MessageID != p.anchor:
+		e.stop(t, "recovery cancelled")
 	case p.interrupts && p.stage == waiting:
 		if parked := e.parkedUnder(t); parked == nil || parked.Status.Next != t.parked.next {
 			t.plan = nil
@@ -128,11 +135,14 @@ func (e *Engine) advance(t *turn) {
 		return
 	case p.stage == waiting && p.probes == 0 && !p.interrupts && !p.manual:
 		// Rests are shared, so the best model may have changed while we waited.
-		if !p.chained {
+		if p.adopted {
+			p.model, p.due = t.Info.Metadata.Countdown.Model, t.Info.Metadata.Countdown.Due.Time()
+		} else if !p.chained {
 			p.model = e.retryModel(t)
 		} else if model, free, ok := e.bestModel(t); ok && (free.After(e.now) || p.due.After(e.now)) {
 			p.model, p.due = model, free
 		}
+		e.publish(t)
 	}
 	if !e.reached(t, p.due.Add(e.grace(p))) {
 		return
@@ -179,7 +189,7 @@ func (e *Engine) probed(t *turn, result Probed) {
 	case reading.Session.Revert != nil:
 		e.stop(t, "undone")
 	case !known && p.interrupts:
-		t.plan, t.parked.refused = nil, true
+		e.putOffInterrupt(t)
 	case !known && p.probes < maxProbes:
 		// Its events are on their way, and will tell a prompt from a plugin's note.
 		e.probeAgain(t, "")
@@ -229,7 +239,7 @@ func (e *Engine) probeAgain(t *turn, problem string) {
 	case p.probes < maxProbes:
 		p.due = e.now.Add(probeGap << (p.probes - 1))
 	case p.interrupts:
-		t.plan, t.parked.refused = nil, true
+		e.putOffInterrupt(t)
 	default:
 		e.giveUp(t, "unconfirmed", p.verdict.Cause+"; "+problem, p.detail)
 	}

@@ -20,6 +20,7 @@ func TestProperties(t *testing.T) {
 		if rapid.Bool().Draw(t, "fallback") {
 			settings.Fallback.Models = []api.Model{model("spare"), model("reserve")}
 		}
+		settings.Recover.MaxDelay = 2 * time.Second // low enough for a short history to reach
 		w := newWorld(settings)
 		s := w.session("A", "")
 		continued := map[string]bool{}
@@ -86,7 +87,8 @@ func TestProperties(t *testing.T) {
 				}
 				w.done = nil
 				session := w.engine.Snapshot(w.now).Session("A")
-				if wait := session.Next.Sub(w.now); wait > settings.Recover.MaxDelay {
+				backsOff := session.State == status.Recovering && len(settings.Fallback.Models) == 0
+				if wait := session.Next.Sub(w.now); backsOff && wait > settings.Recover.MaxDelay {
 					t.Fatalf("a wait of %s", wait)
 				}
 				failed := s.reply != nil && s.reply.Info.Error != nil && !s.reply.Info.Error.Aborted()

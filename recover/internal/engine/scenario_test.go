@@ -172,6 +172,11 @@ func (s *story) describe(action Action) string {
 		return fmt.Sprintf("compact %s auto=%t", a.Model.ModelID, a.Auto)
 	case Abort:
 		return "abort " + a.SessionID
+	case Publish:
+		if a.Countdown.MessageID == "" {
+			return "withdraw"
+		}
+		return "publish"
 	case Toast:
 		return "toast " + a.Toast.Message
 	}
@@ -183,6 +188,8 @@ func (s *story) state() string {
 	switch session.State {
 	case status.Recovering:
 		return fmt.Sprintf("recovering %d/%d on %s in %s", session.Attempt, session.MaxAttempts, session.Model.ModelID, max(session.Next.Sub(s.now), 0).Round(time.Second))
+	case status.Retrying:
+		return fmt.Sprintf("retrying %s in %s", session.Cause, max(session.Next.Sub(s.now), 0).Round(time.Second))
 	case status.Done:
 		return fmt.Sprintf("done in %s with %d", session.Ended.Sub(session.Started).Round(time.Second), session.Recoveries)
 	}
@@ -239,7 +246,11 @@ func (s *story) environment(verb, rest string) (known bool) {
 		s.now = s.now.Add(s.duration(rest))
 		s.step(Tick{})
 	case "role":
-		s.step(Elected{map[string]Role{"leader": Leader, "follower": Follower, "remote": Remote}[rest]})
+		s.step(Elected{map[string]Role{"leader": Leader, "follower": Follower, "remote": Remote}[rest], true})
+	case "join": // the engine is from now on that of a wrapper which starts at this moment
+		s.engine, s.cutAt = New(s.settings), s.now
+		s.environment("role", rest)
+		s.mend()
 	case "cut":
 		s.cut()
 	case "mend":
@@ -273,6 +284,8 @@ func (s *story) user(session *session, verb, rest string) (known bool) {
 		if session.reply == nil || session.reply.Info.Completed() {
 			s.startIfIdle(session)
 		}
+	case "move": // to another folder
+		session.info.Directory = rest
 	case "unseen": // a prompt whose events are still on their way
 		s.cutAt = s.now
 		s.store(session, prompt(rest), api.Part{Type: api.PartText, Text: "do it"})
@@ -283,7 +296,12 @@ func (s *story) user(session *session, verb, rest string) (known bool) {
 		s.store(session, prompt(""), api.Part{Type: api.PartCompaction, Auto: rest == "auto"})
 		s.answer(session)
 	case "abort":
-		s.abort(session)
+		if session.stopping = rest == "begins"; !session.stopping {
+			s.abort(session)
+		}
+	case "subtask": // a slash command that runs in a subagent
+		s.store(session, prompt(""), api.Part{Type: api.PartSubtask})
+		s.answer(session)
 	case "undo":
 		session.info.Revert = &api.Revert{}
 		if rest != "unseen" {
@@ -321,6 +339,10 @@ func (s *story) opencode(session *session, verb, rest string) (known bool) {
 		child := s.session(id, s.focus)
 		s.part(session, session.reply, call)
 		s.store(child, prompt(fields), api.Part{Type: api.PartText})
+		s.answer(child)
+	case "background": // SESSION: a subagent whose task call has returned
+		child := s.session(rest, s.focus)
+		s.store(child, prompt(""), api.Part{Type: api.PartText})
 		s.answer(child)
 	case "ask":
 		s.emit(session, api.RequestAsked{Request: api.Request{ID: "per_1", Permission: rest}})

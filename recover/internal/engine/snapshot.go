@@ -75,6 +75,8 @@ func (e *Engine) activity(t *turn) status.Activity {
 	switch p := t.plan; {
 	case p != nil && !p.interrupts:
 		return e.recovering(p)
+	case t.Status.Type == api.Retry && len(t.Requests) == 0:
+		return e.retrying(t)
 	case t.Status.Running() || t.crashed:
 		return e.running(t.Session, true)
 	case t.Info.Revert != nil:
@@ -107,6 +109,19 @@ func (e *Engine) recovering(p *plan) status.Activity {
 		now.Next = p.due
 	}
 	return now
+}
+
+// retrying describes OpenCode's own wait, which ends early if a fallback is free
+// before. One beyond maxWaitMs is left to go on, but is as good as a failure.
+func (e *Engine) retrying(t *turn) status.Activity {
+	now := e.running(t.Session, true)
+	if t.parked.next == t.Status.Next && !t.parked.endsAt.IsZero() {
+		now.Next = t.parked.endsAt
+	}
+	if now.Next.Sub(e.now) <= e.settings.Recover.MaxWait {
+		return now
+	}
+	return status.Activity{State: status.Failed, Cause: lasting("OpenCode waits", now.Next.In(e.now.Location())), Detail: now.Cause, Next: now.Next}
 }
 
 func (e *Engine) failed(err api.Error) status.Activity {

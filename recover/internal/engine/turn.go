@@ -149,6 +149,7 @@ func (e *Engine) countProgress(t *turn) {
 // end closes the turn without a continuation.
 func (e *Engine) end(t *turn, message string, end ending, rule string) {
 	e.note(t, Decision{Message: message, Rule: rule, Reason: end.cause})
+	e.withdraw(t)
 	end.anchor = t.anchor()
 	t.plan, t.ending, t.decided, t.crashed = nil, end, end.anchor, false
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,6 +38,8 @@ type session struct {
 	messages []*api.Entry
 	// reply is the newest assistant message.
 	reply *api.Entry
+	// stopping means that an abort is at work, which makes another do nothing.
+	stopping bool
 }
 
 func newWorld(settings config.Settings) *world {
@@ -52,7 +55,7 @@ func (w *world) step(input Input) { w.pending = append(w.pending, w.engine.Step(
 
 func (w *world) emit(s *session, body api.Body) {
 	if w.cutAt.IsZero() {
-		w.step(Event{Directory: folder, SessionID: s.info.ID, Body: body})
+		w.step(Event{Directory: cmp.Or(s.info.Directory, folder), SessionID: s.info.ID, Body: body})
 	}
 }
 
@@ -157,6 +160,7 @@ func (w *world) halt(s *session, err api.Error) {
 }
 
 func (w *world) windUp(s *session) {
+	s.stopping = false
 	w.complete(s, "")
 	w.idle(s)
 }
@@ -242,16 +246,26 @@ func (w *world) perform(action Action) {
 		w.store(s, api.Prompt{Agent: s.newestPrompt().Info.Agent, Model: a.Model}, api.Part{Type: api.PartCompaction, Auto: a.Auto})
 		w.startIfIdle(s)
 	case Abort:
-		w.abort(w.sessions[a.SessionID])
-		w.step(Sent(a))
+		s := w.sessions[a.SessionID]
+		if !s.stopping {
+			w.abort(s)
+		}
+		w.step(Aborted{a.Ref, s.reply.Info})
 	case Announce:
 		w.announce(w.sessions[a.SessionID], a.Cancel)
+	case Publish:
+		w.publish(w.sessions[a.SessionID], a.Countdown)
 	}
 	w.done = append(w.done, action)
 }
 
 func (w *world) announce(s *session, cancel api.Cancel) {
 	s.info.Metadata.Cancel = cancel
+	w.emit(s, api.SessionUpdated{Session: s.info})
+}
+
+func (w *world) publish(s *session, countdown api.Countdown) {
+	s.info.Metadata.Countdown = countdown
 	w.emit(s, api.SessionUpdated{Session: s.info})
 }
 

@@ -73,7 +73,9 @@ func (s Story) writeCalls(out *strings.Builder) {
 	for i, call := range calls {
 		fmt.Fprintf(out, "\n%d. %q: %s\n", i+1, activity.Shorten(call.Name, 48), outcome(call))
 		data := "input: " + activity.Shorten(call.Input, share)
-		if call.Result != "" {
+		if call.Subagent != "" && (call.CutOff || call.Open()) {
+			fmt.Fprintf(out, "Resume it with task_id %q.\n", activity.Shorten(call.Subagent, 48))
+		} else if call.Result != "" {
 			data += "\nresult: " + activity.Shorten(call.Result, share)
 		}
 		fence(out, "data", data)

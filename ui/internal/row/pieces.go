@@ -110,7 +110,7 @@ func (r Renderer) session(s status.Session, now time.Time) []piece {
 			pieces = append(pieces, piece{"F5 now", keys, faint, false}, piece{"Esc Esc cancel", keys, faint, false})
 		}
 	case status.Failed:
-		if r.Keys {
+		if r.Keys && s.CanRetry() {
 			pieces = append(pieces, piece{"F5 retry", keys, faint, false})
 		}
 	case status.Stopped:

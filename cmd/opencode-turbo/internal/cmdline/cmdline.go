@@ -31,7 +31,7 @@ var (
 	// Names are in lower case without dashes, since yargs takes --logLevel for --log-level.
 	takesValue = strings.Fields("loglevel port hostname mdnsdomain model session prompt agent replaylimit command format title attach password username dir variant")
 	takesList  = []string{"cors", "file"}
-	notOurs    = []string{"help", "version", "mini", "interactive", "getyargscompletions"}
+	notOurs    = []string{"help", "version", "mini", "getyargscompletions"}
 )
 
 // Call is a command line.
@@ -77,7 +77,7 @@ func Parse(args []string, terminal bool) Call {
 }
 
 func (c Call) choose(terminal bool) Mode {
-	if slices.ContainsFunc(notOurs, c.On) {
+	if slices.ContainsFunc(notOurs, c.On) || terminal && c.On("interactive") {
 		return HandThrough
 	}
 	mode := TUI
@@ -164,7 +164,13 @@ func (c Call) Only(names ...string) []string {
 
 // Rewrite returns the arguments without some options, and with more, which count only before "--".
 func (c Call) Rewrite(without []string, more ...string) []string {
-	return slices.Concat(c.words(func(it item) bool { return !slices.Contains(without, it.name) }), more, c.rest)
+	// Lists go last: one would swallow the words after an option that is left out.
+	kept := func(lists bool) []string {
+		return c.words(func(it item) bool {
+			return !slices.Contains(without, it.name) && slices.Contains(takesList, it.name) == lists
+		})
+	}
+	return slices.Concat(kept(false), kept(true), more, c.rest)
 }
 
 func (c Call) words(keep func(item) bool) (words []string) {

@@ -16,7 +16,7 @@ func TestMode(t *testing.T) {
 	for mode, lines := range map[Mode][]string{
 		TUI: {"", "project", "./models", "-c project", "--prompt run", "-cs models", "--logLevel DEBUG", "--mini=false", "--cors a b", "--new", "-- run --help"},
 		HandThrough: {"models", "future", "--print-logs models", "--new value", "-h", "-cv", "project --mini", "attach", "attach url --mini",
-			"run -i", "serve --help", "--get-yargs-completions opencode ru"},
+			"serve --help", "--get-yargs-completions opencode ru"},
 		Run:    {"run", "--pure run hi", "run -- --help", "run -m a/b models"},
 		Attach: {"attach -p secret url"},
 		Serve:  {"serve --port 1"},
@@ -33,11 +33,19 @@ func TestMode(t *testing.T) {
 	}
 }
 
+func TestRunIsInteractiveOnlyOnATerminal(t *testing.T) {
+	args := []string{"run", "-i"}
+	if on, off := Parse(args, true).Mode, Parse(args, false).Mode; on != HandThrough || off != Run {
+		t.Errorf("it is %q on a terminal, and %q without", on, off)
+	}
+}
+
 func TestRewrite(t *testing.T) {
 	for line, want := range map[string]string{
 		". --prompt hi --fork -m a/b -s old": ". -m a/b NEW",
 		"--prompt=hi --auto --session=old":   "--auto NEW",
 		"-cm a/b --continue true":            "-m a/b NEW",
+		"--cors a b --prompt hi .":           ". --cors a b NEW",
 		"-cm=a/b -- --fork":                  "-m=a/b NEW -- --fork",
 	} {
 		got := Parse(strings.Fields(line), true).Rewrite([]string{"prompt", "fork", "session", "continue"}, "NEW")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
@@ -25,7 +26,15 @@ type crashCount struct{ restarts, steps int }
 func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 	snapshot := t.Snapshot()
 	interrupted := slices.DeleteFunc(slices.Clone(snapshot.Sessions), func(s status.Session) bool { return !s.State.InTurn() })
-	if !result.Crashed || len(interrupted) == 0 || !t.Settings.Recover.RestartOnCrash {
+	if !result.Crashed || len(interrupted) == 0 {
+		return ""
+	}
+	callBack := func() {
+		defer t.ring(os.Stdout)()
+		t.deliver(notify.Abandoned(interrupted[0], "OpenCode crashed"))
+	}
+	if !t.Settings.Recover.RestartOnCrash {
+		callBack()
 		return ""
 	}
 	t.log.Warn("OpenCode crashed", "signal", result.Signal, "endedProcesses", result.EndedProcesses)
@@ -43,6 +52,7 @@ func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 	if count.restarts++; count.restarts > maxRestarts {
 		t.log.Warn("not restarted", "reason", "no progress")
 		Say("Not restarting: %d restarts brought no progress. To go on by hand: opencode -s %s", maxRestarts, session)
+		callBack()
 		return ""
 	}
 	if declined() {

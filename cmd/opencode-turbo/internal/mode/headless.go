@@ -18,8 +18,9 @@ type Headless struct {
 	at address
 }
 
-// StartHeadless starts one in folder and waits until it listens. Its own logs go to stderr, which may be nil.
-func StartHeadless(ctx context.Context, binary, folder string, flags []string, stderr io.Writer) (*Headless, error) {
+// StartHeadless starts one in folder and waits until it listens. What its
+// plugins print after that goes to stdout.
+func StartHeadless(ctx context.Context, binary, folder string, flags []string, stdout, stderr io.Writer) (*Headless, error) {
 	for try := 1; ; try++ {
 		at, err := freeAddress(loopback)
 		if err != nil {
@@ -29,7 +30,7 @@ func StartHeadless(ctx context.Context, binary, folder string, flags []string, s
 		command := exec.Command(binary, append([]string{"serve", "--hostname", at.host, "--port", at.port}, flags...)...)
 		listening := make(chan address, 1)
 		command.Dir, command.Env = folder, setenv(at.environ(), "PWD", folder)
-		command.Stdout, command.Stderr = &addressReader{out: io.Discard, found: listening}, stderr
+		command.Stdout, command.Stderr = &addressReader{out: stdout, found: listening, hide: true}, stderr
 		child.Isolate(command)
 		server, err := child.Start(command)
 		if err != nil {

@@ -45,6 +45,8 @@ func runOnce(binary string, call cmdline.Call) int {
 			interrupt(interruption{exitDeadline, "the deadline of " + deadline + " has passed"})
 		}(time.Now().Round(0).Add(limit))
 	}
+	// A reader that has gone, as head(1) does, must not end the turn.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() { interrupt(interruption{exitSignalBase + int((<-signals).(syscall.Signal)), "interrupted"}) }()
@@ -80,12 +82,11 @@ func runPlain(ctx context.Context, binary string, call cmdline.Call) int {
 	return exitFailed
 }
 
-// runFolder returns the folder that a run with a server of ours works in, or
-// why `run --attach` would not do what plain `run` does.
-func runFolder(call cmdline.Call) (string, error) {
-	folder, err := resolve(call.Value("dir"))
-	if err != nil {
-		return "", fmt.Errorf("--dir: %w", err)
+// runPaths returns the folder that a run with a server of ours works in and the
+// files that it attaches, or why `run --attach` would not do what plain `run` does.
+func runPaths(call cmdline.Call) (folder string, files []string, err error) {
+	if folder, err = resolve(call.Value("dir")); err != nil {
+		return "", nil, fmt.Errorf("--dir: %w", err)
 	}
 	for _, name := range call.Values("file") {
 		path := name
@@ -93,8 +94,9 @@ func runFolder(call cmdline.Call) (string, error) {
 			path = filepath.Join(folder, name)
 		}
 		if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > largestAttachment) {
-			return "", fmt.Errorf("%s is a folder, a special file or over 10 MiB", name)
+			return "", nil, fmt.Errorf("%s is a folder, a special file or over 10 MiB", name)
 		}
+		files = append(files, filepath.Clean(path))
 	}
-	return folder, nil
+	return folder, files, nil
 }

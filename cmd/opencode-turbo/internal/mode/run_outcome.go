@@ -3,10 +3,12 @@ package mode
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -37,6 +39,10 @@ func (r *supervisedRun) outcome(ctx context.Context, client *child.Child) (code 
 		if ctx.Err() != nil {
 			break
 		}
+		if !r.proxy.Answered() {
+			r.abandon(strings.TrimPrefix(reason, "failed: "))
+			return exitFailed, reason
+		}
 		go r.proxy.Finish(reason == "")
 		select {
 		case <-client.Ended():
@@ -48,7 +54,9 @@ func (r *supervisedRun) outcome(ctx context.Context, client *child.Child) (code 
 		}
 		return client.Code(), ""
 	case <-serverEnded:
-		return exitFailed, "OpenCode's server died in the middle of the run"
+		reason = "OpenCode's server died in the middle of the run"
+		r.abandon(reason)
+		return exitFailed, reason
 	case <-client.Ended():
 		// Ctrl-C reaches the client too, and may end it before we are told.
 		select {
@@ -60,16 +68,19 @@ func (r *supervisedRun) outcome(ctx context.Context, client *child.Child) (code 
 		}
 	case <-ctx.Done():
 	}
+	if cause, ok := errors.AsType[interruption](context.Cause(ctx)); ok && cause.code == exitDeadline {
+		r.abandon(cause.reason)
+	}
 	r.stopTurn()
 	return cmp.Or(code, exitFailed), ""
 }
 
+func (r *supervisedRun) abandon(reason string) {
+	r.deliver(notify.Abandoned(r.Snapshot().Session(r.proxy.Session()), reason))
+}
+
 // awaitEnd returns why the turn did not finish, or "" if it did.
 func (r *supervisedRun) awaitEnd(ctx context.Context) string {
-	select {
-	case <-r.proxy.Answered():
-	case <-ctx.Done():
-	}
 	var lasting struct {
 		link  status.Link
 		state status.State
@@ -82,8 +93,12 @@ func (r *supervisedRun) awaitEnd(ctx context.Context) string {
 			lasting.link, lasting.state, lasting.since = snapshot.Link, session.State, time.Now()
 		}
 		switch lasted := time.Since(lasting.since); {
+		// The first try has to end, unless OpenCode means to wait for days.
+		case !r.proxy.Answered() && (session.State != status.Failed || session.Next.IsZero()):
+			lasting.since = time.Now()
 		case snapshot.Link != status.Online:
 			if snapshot.Link == status.Unsupported || lasted > offlinePatience {
+				r.abandon(snapshot.LinkProblem)
 				return "failed: " + snapshot.LinkProblem
 			}
 		case session.State == status.Done, session.Refused:

@@ -3,7 +3,6 @@ package mode
 import (
 	"context"
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -36,16 +35,13 @@ func runSupervised(ctx context.Context, binary string, call cmdline.Call) (code 
 	defer cancel()
 	var r supervisedRun
 	folder, target, sharing := remoteFolder(call.Value("dir")), runningServer(call.Value("attach"), call), recovery.Joined
+	var files []string
 	if !call.On("attach") {
 		var err error
-		if folder, err = runFolder(call); err != nil {
+		if folder, files, err = runPaths(call); err != nil {
 			return exitFailed, err
 		}
-		var logs io.Writer
-		if call.On("printlogs") {
-			logs = os.Stderr
-		}
-		if r.server, err = StartHeadless(starting, binary, folder, call.Only("pure", "printlogs", "loglevel"), logs); err != nil {
+		if r.server, err = StartHeadless(starting, binary, folder, call.Only("pure", "printlogs", "loglevel"), os.Stdout, os.Stderr); err != nil {
 			return exitFailed, err
 		}
 		defer r.server.Stop()
@@ -58,10 +54,17 @@ func runSupervised(ctx context.Context, binary string, call cmdline.Call) (code 
 	if r.client, obstacle = opencode.NewClient(target, r.log); obstacle != nil {
 		return exitFailed, obstacle
 	}
-	r.proxy = r.client.RunProxy()
+	r.proxy = r.client.RunProxy(files)
 	defer r.supervise(r.client, sharing)()
 	if err := r.awaitLink(starting); err != nil {
 		return exitFailed, err
+	}
+	if r.server != nil {
+		defer r.dispose()
+		// `run --attach` would call a broken opencode.json "Session not found".
+		if _, err := r.client.Plugins(starting, folder); err != nil {
+			return exitFailed, errors.New("OpenCode cannot load its config")
+		}
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
 	if err != nil {
@@ -85,6 +88,15 @@ func runSupervised(ctx context.Context, binary string, call cmdline.Call) (code 
 		Say("%s", reason)
 	}
 	return code, nil
+}
+
+// dispose lets plugins finish their work, as plain `run` does on its way out.
+func (r *supervisedRun) dispose() {
+	ctx, cancel := context.WithTimeout(context.Background(), abortPatience)
+	defer cancel()
+	if err := r.client.Dispose(ctx); err != nil {
+		r.log.Warn("request failed", "reason", err)
+	}
 }
 
 func (r *supervisedRun) awaitLink(ctx context.Context) error {

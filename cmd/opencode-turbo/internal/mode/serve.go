@@ -54,6 +54,8 @@ func runServer(binary string, call cmdline.Call) int {
 type addressReader struct {
 	out   io.Writer
 	found chan<- address
+	// hide keeps back the output up to and with the address.
+	hide bool
 	// recent is the end of the output so far, until the address is found.
 	recent []byte
 }
@@ -65,6 +67,9 @@ func (r *addressReader) Write(p []byte) (int, error) {
 		if match := announcement.FindStringSubmatch(ansi.Strip(string(r.recent))); match != nil {
 			r.found <- address{host: match[1], port: match[2]}
 			r.found, r.recent = nil, nil
+		}
+		if r.hide {
+			return len(p), nil
 		}
 	}
 	return r.out.Write(p)

@@ -21,7 +21,9 @@ type wrapper struct {
 	log *slog.Logger
 	// alerts are the notices for the terminal. They are dropped if nobody reads them.
 	alerts chan string
-	close  func()
+	// commands are the user's notify.command, running.
+	commands sync.WaitGroup
+	close    func()
 }
 
 // newWrapper starts everything but the connection. directory is as in recovery.Options.
@@ -42,19 +44,16 @@ func newWrapper(mode, directory string) *wrapper {
 	}
 	w.Supervisor = recovery.New(options)
 
-	var commands sync.WaitGroup
-	stopNotices := w.background(func(ctx context.Context) {
-		notify.Watch(ctx, w, func(notice notify.Notice) { w.deliver(notice, &commands) })
-	})
+	stopNotices := w.background(func(ctx context.Context) { notify.Watch(ctx, w, w.deliver) })
 	w.close = sync.OnceFunc(func() {
 		stopNotices()
-		commands.Wait()
+		w.commands.Wait()
 		flush()
 	})
 	return w
 }
 
-func (w *wrapper) deliver(notice notify.Notice, commands *sync.WaitGroup) {
+func (w *wrapper) deliver(notice notify.Notice) {
 	settings := w.Settings.Notify
 	w.log.Info("notice", "session", notice.SessionID, "event", notice.Event)
 	if settings.Terminal {
@@ -64,7 +63,7 @@ func (w *wrapper) deliver(notice notify.Notice, commands *sync.WaitGroup) {
 		}
 	}
 	if len(settings.Command) > 0 && !notice.Echo {
-		commands.Go(func() {
+		w.commands.Go(func() {
 			if err := notice.RunCommand(settings.Command); err != nil {
 				w.log.Warn("notify.command failed", "reason", err)
 			}

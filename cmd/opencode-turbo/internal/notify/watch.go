@@ -33,6 +33,18 @@ type Notice struct {
 	Echo bool `json:"-"`
 }
 
+func newNotice(event, message string, session status.Session, now time.Time) Notice {
+	return Notice{
+		Event: event, Message: ui.Clean(message), Title: ui.Clean(session.Title), SessionID: session.ID,
+		Directory: session.Directory, Time: now.Truncate(time.Second),
+	}
+}
+
+// Abandoned is the notice for a turn that the wrapper leaves unfinished, which no snapshot will show.
+func Abandoned(session status.Session, reason string) Notice {
+	return newNotice("failed", "Failed: "+reason, session, time.Now())
+}
+
 // Watch calls deliver for each notice until ctx ends, and then for one that was still settling.
 func Watch(ctx context.Context, source status.Source, deliver func(Notice)) {
 	var w watcher
@@ -88,10 +100,9 @@ func (w *watcher) look(snapshot status.Snapshot, now time.Time, patience time.Du
 		}
 		if !seen.sent && now.Sub(seen.since) >= patience {
 			seen.sent = true
-			notices = append(notices, Notice{
-				Event: event, Message: ui.Clean(message), Title: ui.Clean(session.Title), SessionID: session.ID,
-				Directory: session.Directory, Time: now.Truncate(time.Second), Echo: snapshot.Following,
-			})
+			notice := newNotice(event, message, session, now)
+			notice.Echo = snapshot.Following
+			notices = append(notices, notice)
 		}
 		w.seen[session.ID], settling = seen, settling || !seen.sent
 	}

@@ -3,6 +3,7 @@ package turbo
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -111,7 +112,7 @@ func (c *checkup) server(binary string, fallbacks []api.Model) {
 	ctx, cancel := context.WithTimeout(context.Background(), serverPatience)
 	defer cancel()
 	folder, _ := os.Getwd()
-	server, err := mode.StartHeadless(ctx, binary, folder, nil, nil)
+	server, err := mode.StartHeadless(ctx, binary, folder, nil, io.Discard, io.Discard)
 	var client *opencode.Client
 	if err == nil {
 		defer server.Stop()
@@ -167,7 +168,7 @@ func (c *checkup) fallbacks(ctx context.Context, client *opencode.Client, folder
 func (c *checkup) plugins(ctx context.Context, client *opencode.Client, folder string) {
 	plugins, err := client.Plugins(ctx, folder)
 	if err != nil {
-		c.report(broken, "plugins", "OpenCode's config cannot be read: %v. Run `opencode debug config` to see why", err)
+		c.report(broken, "config", "OpenCode's config cannot be read: %v. Run `opencode debug config` to see why", err)
 		return
 	}
 	rivals := slices.DeleteFunc(plugins, func(plugin string) bool {
