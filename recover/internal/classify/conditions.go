@@ -62,6 +62,8 @@ func isServerStatus(r *report) bool {
 // brokeStream says that the provider took the request and failed while answering.
 func brokeStream(r *report) bool { return r.inStream && r.status == 0 }
 
+func not429(r *report) bool { return !statusIs(429)(r) }
+
 func notServerStatus(r *report) bool { return r.fromProvider && r.status < 500 }
 
 // isProxyPage says that a proxy answered in the provider's place. Its title

@@ -10,10 +10,10 @@ var salesPitchPhrases = []string{
 	"recharge|top_up|topup|enable_billing", "insufficient quota", "充值|续费|续订",
 }
 
-var moneyPhrases = []string{funds + "|billing|payment|paid|wallet|subscription|subscribe|upgrade|余额|付费"}
+var moneyPhrases = []string{funds + "|billing|payment|paid|wallet|subscription|subscribe|subscriber|upgrade|buy|purchase|余额|付费"}
 
 var noAccessPhrases = []string{
-	"permission|privilege|entitlement|license|licensed|entitled|eligible|allowlist|whitelist|whitelisted",
+	"permission|seat|privilege|entitlement|license|licensed|entitled|eligible|allowlist|whitelist|whitelisted",
 	"access ~ denied|restricted|disabled|blocked|forbidden|revoked|terminated", "denied access", "not_have|no access",
 	"not authorized|enabled|activated|published", "turned off", "only available|be_used|accessible", "restricted to|from", "contact your|the administrator|admin", "opt in", "terms of service|use",
 	"blocked|denied|disabled|restricted by|due_to ~ policy|administrator|admin|organization",
@@ -48,10 +48,10 @@ var plumbingLimitPhrases = []string{"connection|retry|buffer|time|duration limit
 
 // serverFaultPhrases say that the provider is at fault, even beside a type that blames the request.
 var serverFaultPhrases = []string{
-	"service|temporarily|currently|endpoint_is|model_is unavailable", "bad gateway", "degraded|crashed|unloaded|reloaded",
+	"service|temporarily|currently|endpoint_is|model_is unavailable", "bad gateway", "cuda error", "degraded|crashed|unloaded|reloaded",
 	"internal error|server|service|failure", "server had|encountered an error", "something went wrong",
 	"temporary|transient error|problem|issue|failure", "upstream|backend unavailable|is_unavailable",
-	"invalid|malformed|unexpected response from|$", "upstream returned|sent",
+	"invalid|malformed|unexpected response from|$", "upstream returned|sent|response|stream",
 	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
 	"稍后重试|稍后再试|内部错误|服务异常|系统异常|服务不可用|暂时不可用",
 }
@@ -66,10 +66,12 @@ var servicePhrases = []string{
 
 // breakdownPhrases say no more than that something failed.
 var breakdownPhrases = []string{
-	"error|failed|failure|exception|unable|unavailable|unexpected|unexpectedly|interrupted|retry|try_again", "失败|错误|异常|重试",
+	"error|failed|failure|exception|unable|unavailable|unexpected|unexpectedly|interrupted|retry|try_again",
+	"eof|dead|died|maintenance|shutting_down|restarting", "失败|错误|异常|重试|维护|开小差",
 }
 
 // deliberateEndPhrases show that a stream was refused, ended on purpose or empty.
 var deliberateEndPhrases = []string{
-	"not_found|forbidden|denied|refusal|refused|rejected|blocked|policy|canceled|cancelled|aborted|empty|bad_request", "拒绝|取消",
+	"not_found|forbidden|denied|refusal|refused|rejected|blocked|policy|canceled|cancelled|aborted|empty|bad_request",
+	parameter, "拒绝|取消|参数",
 }

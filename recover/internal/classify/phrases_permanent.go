@@ -22,6 +22,7 @@ var namedLimitPhrases = []string{
 	"rate limited", "too many requests ~ limit", "due to too many requests", "rate|usage limit exceeded|reached|hit|for|of|in|that|$",
 	spent + " ~ rate|usage limit", "quota|limit reset|will_reset", "request|token per " + period, "tpm|rpm|tpd|rpd",
 	"concurrency|concurrent", "频率|频繁|并发|限流|速率",
+	"per|this minute|hour", "cooling down", "sending too many request", "request are limited to", "每分钟|每小时",
 }
 
 var storageFaultPhrases = []string{
@@ -37,7 +38,7 @@ var modelOutputPhrases = []string{
 	"failed to call a function", "malformed function|tool call", "model produced invalid",
 	"error|failed parsing|to_parse tool call", "tool execution aborted|failed",
 	"no output|content|object generated",
-	"failed to parse input at",
+	"failed to parse input at", "xml syntax error",
 }
 
 var certificatePhrases = []string{"x509|certificate|cert|证书", "unable to verify leaf"}
@@ -55,6 +56,7 @@ var contentFilterPhrases = []string{
 	"safety system|filter|reason|check|policy|classifier", "blocked|intervened ~ safety|guardrail|recitation",
 	"new sensitive", "prompt blocked|was_blocked", "data inspection failed", "machine outputted is blocked",
 	"敏感|违禁|不安全|不合规|内容审核|内容安全|安全审核", "内容 ~ 违规",
+	"blocked|refused|rejected ~ usage_policy|usage_policies", "was filtered", "responsible ai", "violative", "risk control", "风控",
 }
 
 var billingPhrases = []string{
@@ -72,11 +74,12 @@ var billingPhrases = []string{
 	"subscription|plan|package|trial|membership|promotion ~ expired|inactive|ended|lapsed|not_active",
 	"no active|valid ~ subscription|plan", "not have a|an active|valid ~ subscription|plan",
 	"require|need a|an ~ subscription|paid_plan|paid_account", "to use codex ~ upgrade", "verify your membership",
-	"credit card", "free tier of the model has been exhausted",
+	"require|valid|verify ~ credit_card", "credit card ~ required|declined|on_file", "free tier of the model has been exhausted",
 	"余额|积分|点数 不足|已用尽|已用完|为负|耗尽", "欠费|预扣费|无可用资源包",
 	"用户|令牌|账户|账号 ~ 额度不足|额度已用尽", "套餐|订阅|会员 ~ 到期|过期|失效",
 	"balance is|of 0|zero|negative", "usage limit is set to 0", "free tier|period|access ~ ended|expired|discontinued",
 	"额度 ~ 请充值",
+	"user|token quota is not enough", "订阅 ~ 额度不足", "trial is over", "upgrade ~ to_use|to_access ~ model",
 }
 
 // passingQuotaPhrases show that an allowance comes back by itself. Alibaba
@@ -85,6 +88,8 @@ var passingQuotaPhrases = []string{
 	"retry|again|reset|refresh in|after #|about|approximately", "will reset|refresh|be_reset|be_refreshed", "重置",
 	"for detail see https://help.aliyun.com|https://www.alibabacloud.com", "allocated quota exceeded",
 	"in flight request|budget",
+	"reset|renew|refresh at|tomorrow|daily|weekly", "wait ~ to_reset|to_renew", "明日|明天|次日",
+	"hourly|hour|daily|weekly credit|spend|spending|budget",
 }
 
 // emptyQuotaPhrases are OpenAI's words for an empty account.
@@ -101,6 +106,7 @@ var contextSizePhrases = []string{
 	"range of input length", "reduce the length", "too many input|total token|text", "too much media", "^ token limit exceeded $",
 	"longer than ~ length", "input token limit is", "n ctx|keep", "max bytes to request body",
 	"上下文|输入|提示词|请求体|prompt ~ 超长|过长|太长|过大", "上下文|输入长度 ~ 超过|超出|超限", "超过|超出 ~ 上下文|最大长度",
+	"token count ~ " + exceeded + " ~ model|maximum", "prompt|input|message has|have|contain # token",
 }
 
 var missingModelPhrases = []string{
@@ -115,11 +121,13 @@ var missingModelPhrases = []string{
 	"not|no_longer available in your region|country", "on demand throughput", "model use case details",
 	"failed_to|unable_to|error load|loading model|the_model", "no model loaded", "require more system memory",
 	"模型 ~ 不存在|已下线|未开通|未找到|已停用|未配置", "不支持|无权访问|无权使用|未开通|找不到 模型|该模型|此模型|的模型|所选模型",
+	"not|cannot|unable_to find ~ model", "unknown|no provider for model", "model ~ not_configured|sunset|not_a_chat_model",
+	"is no longer available", "unavailable for free",
 }
 
 // passingOutagePhrases show that a model is away for now, not missing.
 var passingOutagePhrases = []string{
-	"temporarily|overloaded|at_capacity|right_now|high_demand", "try again later|shortly",
+	"temporarily|overloaded|at_capacity|right_now|high_demand", "try again later|shortly", "please retry $",
 	"no available channel", "稍后|无可用渠道",
 }
 
@@ -134,6 +142,7 @@ var authPhrases = []string{
 	"signature ~ expired|we_calculated", "unauthorized|unauthenticated|reauthenticate|re_authenticate|not_logged_in|not_authenticated|invalid_grant",
 	"please log_in|login|sign_in", "log_in|login|sign_in|signing_in again", "opencode auth login",
 	"令牌|密钥|key|token ~ 无效|过期|不正确|禁用", "无效的 令牌|密钥|api|token", "密钥错误", "认证|鉴权|身份验证 失败", "未登录|未授权",
+	"^ invalid token", "session has|is expired", "key is|was|has_been deleted|revoked|disabled",
 }
 
 var blockedAccountPhrases = []string{
@@ -156,6 +165,14 @@ var brokenHistoryPhrases = []string{
 	"role must alternate", "unexpected role", "assistant message at the end", "previous response ~ not found",
 	"assistant ~ prefill", "system message must", "no user query found",
 	"content|text|message ~ must_be_non_empty|must_not_be_empty|cannot_be_empty",
+	"not belong to this connection",
+}
+
+// oversizedPartPhrases name a limit on one request, which no wait lifts.
+var oversizedPartPhrases = []string{
+	"too many image|tool|function|file|document|page", "image|tool|function limit", "image|file|pdf ~ too_large|too_big",
+	"maximum|max number of image|tool|function", exceeded + " max|maximum token",
+	"图片|工具|文件|max_token|输入|token数 ~ 超过|超出|超限",
 }
 
 var badParameterPhrases = []string{
@@ -169,4 +186,5 @@ var badParameterPhrases = []string{
 	"参数 ~ 错误|有误|非法|无效|不合法|不正确", "非法|无效|不支持的 参数",
 	"validation error for", "schema is invalid", "message|tool|content # ~ should|must|invalid|required|expected",
 	"at least one message|content",
+	"cannot|could_not|unable_to process ~ image", "required for image",
 }

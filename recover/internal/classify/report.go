@@ -131,8 +131,8 @@ func unwrap(message, body string) unwrapped {
 	return u
 }
 
-// quotedInput is how validators introduce a piece of the request.
-var quotedInput = lazyRegexp(`\b(?:input_value=|value: |input: |raw=)['"]`)
+// quotedInput is how validators introduce a piece of the request, or the name of a tool.
+var quotedInput = lazyRegexp(`\b(?:input_value=|value: |input: |raw=|function )['"]`)
 
 func withoutQuotedInput(text string) string {
 	var kept strings.Builder

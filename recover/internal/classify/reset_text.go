@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -26,19 +27,20 @@ var (
 	// A duration is a wait only when the words beside it say so: "3 requests in
 	// 10 seconds" is a window, and "timed out after 30s" is history.
 	waitAfterCue = lazyRegexp(`(?i)^(?:` +
-		`(?:again|retry|retrying|resets?|resetting|refresh(?:es|ed)?|renews?|resumes?|available|recovers?|lifts?|lifted)(?: [a-z]+){0,2}?[ _-]?(?:in|after)[:=]?` +
-		`|(?:wait|cool(?:ing)? ?down)(?: for)?:?|reset time:?|limited for|blocked for` +
+		`(?:again|retry|retrying|resets?|resetting|refresh(?:es|ed)?|renews?|resumes?|available|recovers?|lifts?|lifted|restored|replenish(?:es|ed)?|come back|try)(?: [a-z]+){0,2}?[ _-]?(?:in|after)[:=]?` +
+		`|(?:wait|cool(?:ing)? ?down)(?: for)?:?|reset(?: time)?:|reset time|limited for|blocked for` +
 		`) ?` + roughly + `(` + durationPattern + `)`)
 	laterAfterCue       = lazyRegexp(`(?i)^(?:again|retry) (` + durationPattern + `) ?later`)
 	timerAfterCue       = lazyRegexp(`(?i)^(?:again|retry|resets?) in (\d+):(\d\d):(\d\d)\b`)
 	bareSecondsAfterCue = lazyRegexp(`(?i)^retry[ _-]?after[:=]? ?(` + amountPattern + `)(?:\n|[,;)]|\.\s)`)
-	chineseWait         = lazyRegexp(`(` + chineseDurationPattern + `)[之以]?后.{0,4}(?:试|重置|恢复|刷新|解除|可用|继续)` +
+	chineseWait         = lazyRegexp(`(` + chineseDurationPattern + `)[之以]?后.{0,4}(?:试|重新|重置|恢复|刷新|解除|可用|继续)` +
 		`|(?:请等待|需等待|请稍等|重置时间|冷却时间|距离?重置还[有剩]?)[:： 约]*(` + chineseDurationPattern + `)`)
 
 	// The same goes for a moment: errors also carry the time at which they happened.
 	momentAfterCue = lazyRegexp(`(?i)^(?:resets?|reset time|until|again|retry|regain access|available|renews?|refresh(?:es|ed)?|resumes?)` +
 		`(?:[ _](?:at|on|after))?:? ((?:\d|midnight|mon|tue|wed|thu|fri|sat|sun|` + monthNames + `)[^\n]*)`)
 	chineseMoment = lazyRegexp(`(?:将[在于]|请[在于]|重置时间|恢复时间)([^\n]{1,60})`)
+	leadingEpoch  = lazyRegexp(`^1\d{9}(?:\d{3})?\b`)
 	// Claude's plans append a Unix time to the message.
 	appendedEpoch = lazyRegexp(`limit reached\|(\d{10})\b`)
 )
@@ -47,7 +49,7 @@ var (
 // there is many times faster than letting them search.
 var cues = []string{
 	"again", "retry", "reset", "refresh", "renew", "resume", "available", "recover", "lift",
-	"wait", "cool", "limited", "blocked", "until", "regain",
+	"wait", "cool", "limited", "blocked", "until", "regain", "restored", "replenish", "come", "try",
 }
 
 const (
@@ -110,7 +112,7 @@ func durationInText(text string) time.Duration {
 func momentInText(text string, now time.Time) time.Duration {
 	for clause := range cuedClauses(text) {
 		if m := momentAfterCue().FindStringSubmatch(clause); m != nil {
-			if wait := parseMoment(m[1], now); wait > 0 {
+			if wait := cmp.Or(parseMoment(m[1], now), parseReset(leadingEpoch().FindString(m[1]), time.Second, now)); wait > 0 {
 				return wait
 			}
 		}

@@ -65,7 +65,7 @@ var table = []rule{
 			"budget_exceeded", "pre_consume_token_quota_failed", "CreditsError", "MonthlyLimitError", "UserLimitError",
 			"Arrearage", "AccountOverdueError", "AllocationQuota.FreeTierOnly", "1008", "1113", "1309",
 			"credit_balance_exhausted", "organization_usage_limit_exceeded", "organization_spend_limit_exceeded",
-			"project_spend_limit_exceeded", "enforced_spend_limit_reached", "weight_exceeds_budget",
+			"project_spend_limit_exceeded", "enforced_spend_limit_reached", "weight_exceeds_budget", "overage_limit_reached",
 		},
 		phrases: billingPhrases, unless: passingQuotaPhrases,
 	},
@@ -109,6 +109,10 @@ var table = []rule{
 	{
 		name: "broken-history", outcome: permanent, cause: "history rejected by the provider",
 		phrases: brokenHistoryPhrases,
+	},
+	{
+		name: "oversized-part", outcome: permanent, cause: "invalid request",
+		given: not429, phrases: oversizedPartPhrases, unless: namedLimitPhrases,
 	},
 
 	// Servers borrow the words of limits ("resource exhausted") for their own load.
@@ -167,6 +171,7 @@ var table = []rule{
 	},
 	{
 		name: "connection", outcome: transient, cause: "connection failed",
+		codes:   []string{"websocket_connection_limit_reached"},
 		phrases: connectionPhrases,
 	},
 	{
@@ -177,7 +182,7 @@ var table = []rule{
 	// Loose words, believed only when nothing above applied.
 	{
 		name: "payment-status", outcome: permanentForModel, cause: "billing or credit problem",
-		given: statusIs(402, 403), phrases: moneyPhrases,
+		given: statusIs(400, 402, 403), phrases: moneyPhrases, unless: serverFaultPhrases,
 	},
 	{
 		name: "no-access", outcome: permanent, cause: "access denied",
