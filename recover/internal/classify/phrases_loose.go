@@ -15,9 +15,11 @@ var moneyPhrases = []string{funds + "|billing|payment|paid|wallet|subscription|s
 var noAccessPhrases = []string{
 	"permission|seat|privilege|entitlement|license|licensed|entitled|eligible|allowlist|whitelist|whitelisted",
 	"access ~ denied|restricted|disabled|blocked|forbidden|revoked|terminated", "denied access", "not_have|no access",
-	"not authorized|enabled|activated|published", "turned off", "only available|be_used|accessible", "restricted to|from", "contact your|the administrator|admin", "opt in", "terms of service|use",
+	"not authorized|enabled|activated|published", "turned off", "only available|be_used|accessible",
+	"restricted to|from", "contact your|the administrator|admin", "opt in", "terms of service|use",
 	"blocked|denied|disabled|restricted by|due_to ~ policy|administrator|admin|organization",
 	"has not been used in project", "无权|权限|未开通|禁止访问|白名单|仅限",
+	"user|account|id ~ suspended|banned", "verify your identity",
 }
 
 var invalidRequestPhrases = []string{
@@ -37,7 +39,7 @@ var requestPartPhrases = []string{
 	setting, parameter,
 	"schema|enum|tool|role|assistant|system_prompt|system_message|instruction|thinking|reasoning|signature|grammar",
 	"image|pdf|audio|video|media_type|mime|base64|attachment|beta|header|json|function_declaration|function_name|function_call",
-	"message|content|input #", "# token", "参数|字段|图片|工具",
+	"provider|deployment|route|project|organization ~ not found", "message|content|input #", "# token", "参数|字段|图片|工具",
 }
 
 // someLimitPhrases name a limit without saying which.

@@ -57,6 +57,12 @@ var vendorCode = lazyRegexp(`(?m)^\[(\d{4})\]|\((\d{4})\)$`)
 // leadingCode finds a typed code that labels a message: "ThrottlingException: …", "server_error: …".
 var leadingCode = lazyRegexp(`^(?:Error: )?\[?(\w+_\w+|[\w.]+Exception|litellm\.\w+)(?:$|\]|:)`)
 
+// emptyAccountPool is how the plugins that rotate logins give up.
+var emptyAccountPool = lazyRegexp(`(?i)^(?:Error: )?all (?:\S+ ){0,2}accounts?(?:\(s\))? (?:\S+ ){0,4}(?:rate.limited|exhausted)`)
+
+// routerCooldown is the router's own rest, which it appends to every error, billing included.
+var routerCooldown = lazyRegexp(`\(reset after [\dhms ]+\)`)
+
 func newReport(failure api.Error, retried bool) *report {
 	message, body := examined(failure.Data)
 	r := &report{
@@ -79,7 +85,7 @@ func newReport(failure api.Error, retried bool) *report {
 		}
 	}
 	r.prose = prose.String()
-	r.words = splitWords("\n" + r.prose)
+	r.words = splitWords("\n" + routerCooldown().ReplaceAllString(r.prose, ""))
 
 	for _, m := range vendorCode().FindAllStringSubmatch(r.prose, -1) {
 		r.addCode(m[1] + m[2])
@@ -97,10 +103,11 @@ func newReport(failure api.Error, retried bool) *report {
 		r.status = r.innerStatus
 	}
 	// OpenCode passes on an error from inside a stream as JSON: an object or a bare string.
-	// Plugins throw plain errors, of which only one that states a reset is believed.
+	// Plugins throw plain errors, believed only if they state a reset or that their accounts are spent.
 	r.inStream = r.class == "UnknownError" && (objectStart(message) == 0 || isQuoted(message))
 	streamed := objectStart(message) == 0 || isQuoted(message) || objectStart(message) > 0 && slices.ContainsFunc(r.fields, isErrorField)
-	r.fromProvider = r.class == "APIError" || retried || streamed || label != nil || durationInText(r.prose) > 0
+	r.fromProvider = r.class == "APIError" || retried || streamed || label != nil ||
+		durationInText(r.prose) > 0 || emptyAccountPool().MatchString(message)
 	return r
 }
 
