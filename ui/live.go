@@ -40,7 +40,7 @@ func (l *LiveLine) Run(ctx context.Context, source status.Source, shown func() s
 		view, again := settler.Settle(row.View{Link: snapshot.Link, LinkProblem: snapshot.LinkProblem, Session: snapshot.Session(shown())}, now)
 		width, _, _ := term.GetSize(l.terminal.Fd())
 		if view.Session.State.InTurn() {
-			l.set(l.renderer.Row(view, now, width-1))
+			l.set(l.renderer.Row(view, now, width-3)) // an echoed ^C must not wrap it
 		} else {
 			l.set("")
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -133,6 +134,22 @@ func TestRunEndsFromOutside(t *testing.T) {
 		if alive(server) || alive(tool) {
 			t.Errorf("the server lives: %t; the tool: %t", alive(server), alive(tool))
 		}
+	})
+	t.Run("Ctrl+Z pauses the server too", func(t *testing.T) {
+		b.Play("paused", oc.Reply{Calls: []oc.Call{oc.Bash("echo $PPID > paused; exec sleep 600")}})
+		s := b.open(t, 30, "/bin/sh", "-i")
+		s.Type(wrapper + " run paused\r")
+		server := strconv.Itoa(b.pid(t, "paused"))
+		stopped := func() bool {
+			return bytes.HasPrefix(must(exec.Command("ps", "-o", "stat=", "-p", server).Output())(t), []byte("T"))
+		}
+		s.Type("\x1a")
+		s.shows(t, "Stopped")
+		await(t, "the pause", stopped)
+		s.Type("fg; echo code $?\r")
+		await(t, "its end", func() bool { return !stopped() })
+		s.Type("\x03")
+		s.shows(t, "code 130")
 	})
 	t.Run("kill -9", func(t *testing.T) {
 		j, server, tool := start("killed")

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -107,10 +108,16 @@ func TestGapInTheStream(t *testing.T) {
 	contains(t, s.asked(t, "unknown", 2).LastUser(), "Half a sen")
 	s.wantRequests(t, "old", 1)
 
-	t.Run("run can attach to it", func(t *testing.T) {
-		b.Play("attached", cut, fine)
-		j := b.launch(t, "", wrapper, "run", "--attach", relay.URL, "-p", oc.Password, "attached").exits(t, 0)
-		contains(t, j.stdout.String(), "Half a sen\nAll done.\n")
+	t.Run("a run that is attached loses no output and no permission", func(t *testing.T) {
+		gap := oc.Reply{Before: func(context.Context) { relay.Cut() }, Text: "In the gap.", Calls: task("general", "asker").Calls}
+		b.Play("attached", cut, gap, fine)
+		b.Play("asker", oc.Reply{Calls: []oc.Call{oc.Bash("echo ask me")}}, fine)
+		j := b.launch(t, "", wrapper, "run", "--attach", relay.URL, "-p", oc.Password, "--auto", "attached")
+		await(t, "the permission", func() bool { return strings.Contains(string(must(s.Call("GET", "/permission", ""))(t)), "ask me") })
+		relay.Mend()
+		if got := j.exits(t, 0).stdout.String(); got != "Half a sen\nIn the gap.\nAll done.\n" {
+			t.Errorf("it printed %q", got)
+		}
 	})
 }
 

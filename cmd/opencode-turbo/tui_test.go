@@ -177,13 +177,20 @@ func TestTransparency(t *testing.T) {
 
 func TestCrash(t *testing.T) {
 	b := newBed(t, "")
-	running := oc.Reply{Text: "Now the slow part", Calls: []oc.Call{oc.Bash("echo $PPID > opencode; echo $$ > tool; sleep 600")}, Hold: oc.Forever}
+	slow := oc.Call{Tool: "bash", Input: `{"command": "echo $PPID > opencode; echo $$ > tool; sleep 600", "description": "Slow", "timeout": 600000}`}
+	running := oc.Reply{Text: "Now the slow part", Calls: []oc.Call{slow}, Hold: oc.Forever}
 	again := oc.Reply{Calls: []oc.Call{oc.Bash("echo $PPID > second; sleep 600")}}
 	b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 600 >/dev/null 2>&1 & echo $! > daemon")}}, running, again)
-	s := b.open(t, 30, wrapper, "--prompt", "crash", "--agent", "build")
+	b.Play("warmup", fine)
+	s := b.open(t, 30, wrapper, "--prompt", "warmup", "--agent", "build")
+	s.row(t, "Done")
+	s.newSession(t)
+	s.Type("\t")
+	s.shows(t, "Plan ")
+	s.enter(t, "crash")
 	daemon, tool := b.pid(t, "daemon"), b.pid(t, "tool")
 	t.Cleanup(func() { syscall.Kill(daemon, syscall.SIGKILL) })
-	s.row(t, "bash")
+	s.row(t, "bash.* / 10m")
 
 	check(t, syscall.Kill(b.pid(t, "opencode"), syscall.SIGKILL))
 	s.shows(t, `OpenCode died of SIGKILL in the middle of a turn(?s).*Restarting in \d s`)
@@ -195,7 +202,7 @@ func TestCrash(t *testing.T) {
 	if len(resumed.User) != 2 || resumed.SessionID != b.asked(t, "crash", 1).SessionID {
 		t.Errorf("it went on in %s with %q", resumed.SessionID, resumed.User)
 	}
-	s.shows(t, "Auto-recovering · 1/10 · OpenCode crashed")
+	s.shows(t, `Auto-recovering · 1/10 · OpenCode crashed(?s).*┃ +Plan `)
 
 	check(t, syscall.Kill(b.pid(t, "second"), syscall.SIGKILL))
 	s.shows(t, `Restarting in [45] s`)

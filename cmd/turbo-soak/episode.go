@@ -71,7 +71,8 @@ func newEpisode(random *rand.Rand, fallback bool) episode {
 	case stopInterrupt:
 		e.faults = []fault{limitParked}
 	case cancelled, undone, deleted, promptWaiting:
-		e.faults = append(e.faults, countdown)
+		// After more, a fallback would count as down, and be left with no countdown.
+		e.faults = append(e.faults[:1], countdown)
 	}
 	return e
 }

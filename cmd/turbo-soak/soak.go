@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
@@ -35,6 +36,8 @@ type rig struct {
 	server *oc.Server
 	client *opencode.Client
 	relay  *oc.Relay
+	// broken is set while the wrapper may be missing events.
+	broken atomic.Bool
 	*tally
 }
 
@@ -114,17 +117,20 @@ func (r *rig) breakStream(ctx context.Context, random *rand.Rand) {
 			return true
 		}
 	}
-	for pause(between(random, 3*time.Second, 20*time.Second)) {
+	for pause(between(random, time.Second, 15*time.Second)) {
+		r.broken.Store(true)
 		if r.total(faults) >= (r.of(stream, "stalled")+1)*stallEvery {
 			r.count(stream, "stalled")
 			r.relay.Stall()
-			pause(32 * time.Second) // until the wrapper has noticed by itself
-			continue
+			pause(30 * time.Second) // until the wrapper has noticed by itself
+		} else {
+			r.count(stream, "cut")
+			r.relay.Cut()
+			pause(between(random, 0, 4*time.Second))
+			r.relay.Mend()
 		}
-		r.count(stream, "cut")
-		r.relay.Cut()
-		pause(between(random, 0, 4*time.Second))
-		r.relay.Mend()
+		pause(2500 * time.Millisecond) // its slowest redial
+		r.broken.Store(false)
 	}
 }
 

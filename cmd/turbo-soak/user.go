@@ -147,10 +147,10 @@ func (u *user) stop() error {
 		return err
 	}
 	last, err := u.server.LastMessage(u.session)
-	if err == nil && !last.FromUser() && !last.Completed() {
-		// The wrapper's abort is at work, so OpenCode dropped this one without a
-		// trace. Only a wrapper that saw the keys can tell of them.
-		u.count(races, "stop during the wrapper's abort, announced by Esc Esc")
+	// OpenCode drops an abort that comes during the wrapper's own, and one that comes
+	// after it shows only as an event. Then only a wrapper that saw the keys can tell of them.
+	if unseen := !last.Completed() || u.script.ending == stopInterrupt && last.Error == nil && u.broken.Load(); err == nil && !last.FromUser() && unseen {
+		u.count(races, "stop that left no trace, announced as by Esc Esc")
 		err = u.announceCancel(last.ID)
 	}
 	if err != nil {

@@ -55,7 +55,9 @@ type Client struct {
 	// patching keeps one change of metadata from undoing another.
 	patching sync.Mutex
 	// tap, if set, sees each event as it was sent, before Follow's handler does.
-	tap func(data []byte, event api.Event)
+	// afterGap, if set, likewise comes before each api.Connected.
+	tap      func(data []byte, event api.Event)
+	afterGap func(context.Context) error
 }
 
 // NewClient checks the address and opens no connection. log may be nil.

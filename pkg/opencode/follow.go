@@ -84,6 +84,11 @@ func (c *Client) stream(ctx context.Context, version string, lastHeard *time.Tim
 		// The server has subscribed us only once it sends its first event.
 		if !connected {
 			connected = true
+			if c.afterGap != nil {
+				if err := c.afterGap(ctx); err != nil {
+					c.log.Warn("the run's output may have a gap", "reason", err)
+				}
+			}
 			handle(api.Event{Body: api.Connected{Version: version, LastHeard: *lastHeard}})
 		}
 		*lastHeard = now

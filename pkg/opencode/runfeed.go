@@ -31,6 +31,8 @@ type runFeed struct {
 	// events[0] has the id first+1.
 	events [][]byte
 	first  int
+	// printed are the parts and requests that the client has been given.
+	printed map[string]bool
 	// errors are held until it is known whether the turn went on; ended says that it went idle.
 	errors   [][]byte
 	ended    bool
@@ -39,7 +41,7 @@ type runFeed struct {
 }
 
 func newRunFeed() *runFeed {
-	f := &runFeed{drained: make(chan struct{}, 1)}
+	f := &runFeed{printed: map[string]bool{}, drained: make(chan struct{}, 1)}
 	f.changed = sync.NewCond(&f.mu)
 	return f
 }
@@ -69,6 +71,12 @@ func (f *runFeed) add(data []byte, event api.Event) {
 		if f.session == "" || f.draining {
 			return
 		}
+		if id := printedID(event); id != "" {
+			if f.printed[id] {
+				return
+			}
+			f.printed[id] = true
+		}
 		if event.SessionID == f.session {
 			switch body := event.Body.(type) {
 			case api.SessionFailed:
@@ -89,6 +97,20 @@ func (f *runFeed) add(data []byte, event api.Event) {
 		}
 		f.events = append(f.events, envelope.Payload)
 	})
+}
+
+// printedID names what the client prints or answers at this event, if anything.
+func printedID(event api.Event) string {
+	switch body := event.Body.(type) {
+	case api.RequestAsked:
+		return body.Request.ID
+	case api.PartUpdated:
+		streamed := body.Part.Type == api.PartText || body.Part.Type == api.PartReasoning
+		if !streamed || body.Part.Time.End != 0 {
+			return body.Part.ID + string(body.Part.State.Status)
+		}
+	}
+	return ""
 }
 
 func (f *runFeed) drain(withErrors bool) {

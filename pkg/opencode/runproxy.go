@@ -26,7 +26,7 @@ type RunProxy struct {
 // passes on. files are the absolute paths of the run's -f files, if the server can read them.
 func (c *Client) RunProxy(files []string) *RunProxy {
 	p := &RunProxy{server: c.server, mux: http.NewServeMux(), feed: newRunFeed(), finished: make(chan struct{})}
-	c.tap = p.feed.add
+	c.tap, c.afterGap = p.feed.add, runReplay{c, p.feed}.catchUp
 	forward := httputil.ReverseProxy{
 		Transport:    c.http.Transport,
 		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(c.base) },

@@ -86,6 +86,8 @@ type Session struct {
 	Prompted time.Time
 
 	Activity
+	// Agent is that of the newest prompt.
+	Agent string
 	// Model is the one answering, or about to. If it is a fallback, TookOver says why.
 	Model    api.Model
 	TookOver string

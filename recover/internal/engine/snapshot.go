@@ -47,7 +47,7 @@ func (e *Engine) describe(t *turn, subagents []*activity.Session) status.Session
 		session.Prompted = t.Typed.At
 	}
 	if t.Prompt != nil {
-		session.Model = t.Prompt.Asked.Model
+		session.Agent, session.Model = t.Prompt.Agent, t.Prompt.Asked.Model
 		if t.plan != nil {
 			session.Model = t.plan.model
 		}

@@ -63,3 +63,6 @@ func tie(command *exec.Cmd) (untie func()) {
 		_ = windows.CloseHandle(job)
 	}
 }
+
+// SuspendWithUs does nothing: Windows has no job control.
+func (c *Child) SuspendWithUs() {}

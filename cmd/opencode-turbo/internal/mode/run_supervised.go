@@ -45,6 +45,7 @@ func runSupervised(ctx context.Context, binary string, call cmdline.Call) (code 
 			return exitFailed, err
 		}
 		defer r.server.Stop()
+		r.server.SuspendWithUs()
 		target, sharing = r.server.Server, recovery.Private
 	}
 

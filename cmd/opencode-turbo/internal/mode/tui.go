@@ -109,7 +109,13 @@ func (t *tui) args(more ...string) []string {
 	if t.resume == "" {
 		return t.call.Rewrite(nil, more...)
 	}
-	return t.call.Rewrite([]string{"prompt", "fork", "continue", "session"}, slices.Concat(more, []string{"--session", t.resume})...)
+	without := []string{"prompt", "fork", "continue", "session"}
+	more = slices.Concat(more, []string{"--session", t.resume})
+	// --agent wins over the session's own, which the user may have changed since.
+	if agent := t.Snapshot().Session(t.resume).Agent; agent != "" && t.call.On("agent") {
+		without, more = append(without, "agent"), append(more, "--agent="+agent)
+	}
+	return t.call.Rewrite(without, more...)
 }
 
 // unreachable is a supervisor that was never given a server.
