@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // The conditions that the rule table needs beyond codes and phrases.
@@ -62,6 +63,8 @@ func isServerStatus(r *report) bool {
 // brokeStream says that the provider took the request and failed while answering.
 func brokeStream(r *report) bool { return r.inStream && r.status == 0 }
 
+func mayBeTransient(r *report) bool { return hasTransientStatus(r) || r.fromProvider && r.status == 0 }
+
 func not429(r *report) bool { return !statusIs(429)(r) }
 
 func notServerStatus(r *report) bool { return r.fromProvider && r.status < 500 }
@@ -70,6 +73,25 @@ func notServerStatus(r *report) bool { return r.fromProvider && r.status < 500 }
 // ("Access denied") is no verdict on the account.
 func isProxyPage(r *report) bool {
 	return r.status == 403 && (r.page || strings.Contains(r.prose, "blocked by a gateway or proxy"))
+}
+
+var (
+	upstreamFailed = lazyRegexp(`(?i)\b(?:upstream|provider) (?:request |call )?(?:failed|returned (?:an )?error|error)|上游(?:请求)?(?:失败|错误)`)
+	// causelessWords are what a gateway wraps around that: names, ids, statuses and catch-all types.
+	causelessWords = lazyRegexp(`(?i)\bprovider ?\([^()\n]*\)|\(request.?id[^()\n]*\)|` +
+		`\b(?:invalid_request(?:_error)?|bad.?request(?:.?error)?|(?:server|api|upstream)_error|error|from|with|http|status|code)\b`)
+)
+
+// maxCauselessWords is more than a report without a cause has.
+const maxCauselessWords = 64
+
+// blamesOnlyUpstream says that a gateway reports its upstream's failure and no reason for it.
+func blamesOnlyUpstream(r *report) bool {
+	if len(r.words) > maxCauselessWords || !upstreamFailed().MatchString(r.prose) {
+		return false
+	}
+	rest := causelessWords().ReplaceAllString(upstreamFailed().ReplaceAllString(r.prose, ""), "")
+	return !strings.ContainsFunc(rest, unicode.IsLetter)
 }
 
 var limitAndRequested = lazyRegexp(`(?i)\blimit:? (\d+),(?: used:? \d+,)? requested:? ~?(\d+)`)

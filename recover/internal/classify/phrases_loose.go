@@ -32,6 +32,7 @@ var invalidRequestPhrases = []string{
 	"unexpected role|token|character|value|content|item|message|end", "unknown name|variant|type|tool",
 	"not|cannot|unable_to|failed_to|error parse|parsing|decode|deserialize|unmarshal|download",
 	"不支持|不合法|非法|无效|必须|不能|缺少|格式错误|超过|超出",
+	"pick|choose|select another|a_different model",
 }
 
 // requestPartPhrases name a part of the request. A 400 that does so is a complaint about it.

@@ -62,7 +62,7 @@ var contentFilterPhrases = []string{
 var billingPhrases = []string{
 	"insufficient|not_enough|no_enough|out_of|negative " + funds,
 	"insufficient|not_enough account|wallet|available|user|prepaid|usd|ai|api " + funds,
-	funds + " ~ too_low|insufficient|depleted|exhausted|not_enough|used_up|run_out|is_negative|is_zero",
+	funds + " ~ too_low|insufficient|depleted|exhausted|not_enough|used_up|run_out|is_negative|is_zero|is_empty|is_low",
 	"no " + funds + " left|remaining|available|$", "not have any|enough|sufficient " + funds,
 	"require more credit", "credit is|are required", "can only afford", "used all available credit", "positive ~ balance",
 	"depleted|exhausted ~ credit", "extra usage is required", "out of extra usage", "draw from ~ extra usage",
@@ -80,6 +80,7 @@ var billingPhrases = []string{
 	"balance is|of 0|zero|negative", "usage limit is set to 0", "free tier|period|access ~ ended|expired|discontinued",
 	"额度 ~ 请充值",
 	"user|token quota is not enough", "订阅 ~ 额度不足", "trial is over", "upgrade ~ to_use|to_access ~ model",
+	"low credit|balance", "not included in your plan|subscription",
 }
 
 // passingQuotaPhrases show that an allowance comes back by itself. Alibaba
@@ -90,6 +91,7 @@ var passingQuotaPhrases = []string{
 	"in flight request|budget",
 	"reset|renew|refresh at|tomorrow|daily|weekly", "wait ~ to_reset|to_renew", "明日|明天|次日",
 	"hourly|hour|daily|weekly credit|spend|spending|budget",
+	"key limit exceeded hourly|daily|weekly",
 }
 
 // emptyQuotaPhrases are OpenAI's words for an empty account.
@@ -126,6 +128,7 @@ var missingModelPhrases = []string{
 	"模型 ~ 不存在|已下线|未开通|未找到|已停用|未配置", "不支持|无权访问|无权使用|未开通|找不到 模型|该模型|此模型|的模型|所选模型",
 	"not|cannot|unable_to find ~ model", "unknown|no provider for model", "model ~ not_configured|sunset|not_a_chat_model",
 	"is no longer available", "unavailable for free",
+	"failed to initialize the context|model", "model ~ too_large|too_big ~ memory|vram",
 }
 
 // passingOutagePhrases show that a model is away for now, not missing.
@@ -157,6 +160,7 @@ var blockedAccountPhrases = []string{
 	"location|country|region|territory is_not_supported|not_supported", "unsupported country|countries|region",
 	"账户|账号|用户 ~ 封禁|禁用|锁定|冻结|停用|违规|不存在", "实名认证",
 	"ip ~ blocked|banned|not_allowed|not_authorized|blacklisted", "请勿|禁止 ~ 之外|以外", "仅限|仅支持|只支持|只允许 ~ 客户端|claude_code|codex",
+	"invalid|unapproved|unrecognized claude_code|codex|client request",
 }
 
 var brokenHistoryPhrases = []string{
@@ -170,6 +174,7 @@ var brokenHistoryPhrases = []string{
 	"assistant ~ prefill", "system message must", "no user query found",
 	"content|text|message ~ must_be_non_empty|must_not_be_empty|cannot_be_empty",
 	"not belong to this connection",
+	"no tool|function call ~ tool|function output|result|response", "orphan|orphaned|dangling tool|function",
 }
 
 // oversizedPartPhrases name a limit on one request, which no wait lifts.

@@ -94,11 +94,7 @@ func newReport(failure api.Error, retried bool) *report {
 	if label != nil {
 		r.addCode(label[1])
 	}
-	if r.innerStatus == 0 && slices.ContainsFunc(r.words, isErrorStatus) {
-		if m := quotedStatus().FindStringSubmatch(r.prose); m != nil {
-			r.addCode(m[1])
-		}
-	}
+	r.addQuotedStatus()
 	if r.status = failure.Data.StatusCode; r.status < 300 { // a stream that fails has answered 200
 		r.status = r.innerStatus
 	}
@@ -109,6 +105,19 @@ func newReport(failure api.Error, retried bool) *report {
 	r.fromProvider = r.class == "APIError" || retried || streamed || label != nil ||
 		durationInText(r.prose) > 0 || emptyAccountPool().MatchString(message)
 	return r
+}
+
+// addQuotedStatus takes a status from the prose if the fields gave none, or
+// only the 502 under which a gateway passes on its upstream's refusal.
+func (r *report) addQuotedStatus() {
+	if r.innerStatus != 0 && r.innerStatus != 502 || !slices.ContainsFunc(r.words, isErrorStatus) {
+		return
+	}
+	for _, m := range quotedStatus().FindAllStringSubmatch(r.prose, 2) { // the 502 may be quoted too
+		if r.innerStatus == 0 || r.innerStatus == 502 && m[1][0] == '4' {
+			r.addCode(m[1])
+		}
+	}
 }
 
 func isErrorField(f field) bool {

@@ -33,7 +33,10 @@ var (
 	laterAfterCue       = lazyRegexp(`(?i)^(?:again|retry) (` + durationPattern + `) ?later`)
 	timerAfterCue       = lazyRegexp(`(?i)^(?:again|retry|resets?) in (\d+):(\d\d):(\d\d)\b`)
 	bareSecondsAfterCue = lazyRegexp(`(?i)^retry[ _-]?after[:=]? ?(` + amountPattern + `)(?:\n|[,;)]|\.\s)`)
-	chineseWait         = lazyRegexp(`(` + chineseDurationPattern + `)[之以]?后.{0,4}(?:试|重新|重置|恢复|刷新|解除|可用|继续)` +
+	// In "30 seconds remaining until reset" the duration stands before its cue.
+	countdownCue       = lazyRegexp(`(?i)^(?:until|before) (?:[\w-]+ ){0,4}?(?:reset|refresh|renew|retry|try|available|next request)`)
+	countdownBeforeCue = lazyRegexp(`(?i)\b(` + durationPattern + `) ?(?:remain(?:s|ing)? |left |to go )?$`)
+	chineseWait        = lazyRegexp(`(` + chineseDurationPattern + `)[之以]?后.{0,4}(?:试|重新|重置|恢复|刷新|解除|可用|继续)` +
 		`|(?:请等待|需等待|请稍等|重置时间|冷却时间|距离?重置还[有剩]?)[:： 约]*(` + chineseDurationPattern + `)`)
 
 	// The same goes for a moment: errors also carry the time at which they happened.
@@ -49,23 +52,23 @@ var (
 // there is many times faster than letting them search.
 var cues = []string{
 	"again", "retry", "reset", "refresh", "renew", "resume", "available", "recover", "lift",
-	"wait", "cool", "limited", "blocked", "until", "regain", "restored", "replenish", "come", "try",
+	"wait", "cool", "limited", "blocked", "until", "before", "regain", "restored", "replenish", "come", "try",
 }
 
 const (
-	maxClause = 100 // the most bytes after a cue that can belong to it
+	maxClause = 100 // the most bytes on either side of a cue that can belong to it
 	maxCues   = 64  // real errors have a handful
 )
 
-// cuedClauses yields the text at each cue.
-func cuedClauses(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
+// cuedClauses yields the text before each cue, and the text from it on.
+func cuedClauses(text string) iter.Seq2[string, string] {
+	return func(yield func(before, clause string) bool) {
 		for i, n := 0, 0; i < len(text) && n < maxCues; i++ {
 			word := text[i : i+runLength(text[i:], isASCIILetter)]
 			isCue := slices.ContainsFunc(cues, func(cue string) bool { return hasPrefixFold(word, cue) })
 			afterConnection := hasPrefixFold(text[max(i-len("connection "), 0):], "connection ") // "connection reset after 30s"
 			if isCue && !afterConnection {
-				if n++; !yield(text[i:min(i+maxClause, len(text))]) {
+				if n++; !yield(text[max(i-maxClause, 0):i], text[i:min(i+maxClause, len(text))]) {
 					return
 				}
 			}
@@ -86,7 +89,12 @@ func hasChinese(text string) bool {
 
 // durationInText finds a wait in sentences such as "try again in 1m30s".
 func durationInText(text string) time.Duration {
-	for clause := range cuedClauses(text) {
+	for before, clause := range cuedClauses(text) {
+		if countdownCue().MatchString(clause) {
+			if m := countdownBeforeCue().FindStringSubmatch(before); m != nil {
+				return sumDuration(m[1])
+			}
+		}
 		if m := waitAfterCue().FindStringSubmatch(clause); m != nil {
 			return sumDuration(m[1])
 		}
@@ -110,7 +118,7 @@ func durationInText(text string) time.Duration {
 
 // momentInText finds a wait in sentences such as "resets at 14:00 UTC".
 func momentInText(text string, now time.Time) time.Duration {
-	for clause := range cuedClauses(text) {
+	for _, clause := range cuedClauses(text) {
 		if m := momentAfterCue().FindStringSubmatch(clause); m != nil {
 			if wait := cmp.Or(parseMoment(m[1], now), parseReset(leadingEpoch().FindString(m[1]), time.Second, now)); wait > 0 {
 				return wait

@@ -63,7 +63,7 @@ var table = []rule{
 			"insufficient_quota", "insufficient_user_quota", "insufficient_balance", "billing_error",
 			"billing_hard_limit_reached", "billing_not_active", "exceeded_current_quota_error", "usage_not_included",
 			"budget_exceeded", "pre_consume_token_quota_failed", "CreditsError", "MonthlyLimitError", "UserLimitError",
-			"Arrearage", "AccountOverdueError", "AllocationQuota.FreeTierOnly", "1008", "1113", "1309",
+			"Arrearage", "AccountOverdueError", "AllocationQuota.FreeTierOnly", "SetLimitExceeded", "1008", "1113", "1309",
 			"credit_balance_exhausted", "organization_usage_limit_exceeded", "organization_spend_limit_exceeded",
 			"project_spend_limit_exceeded", "enforced_spend_limit_reached", "weight_exceeds_budget", "overage_limit_reached",
 		},
@@ -177,6 +177,10 @@ var table = []rule{
 	{
 		name: "stream-cut", outcome: transient, cause: "stream cut off",
 		phrases: streamPhrases,
+	},
+	{
+		name: "upstream-failed", outcome: transient, cause: "upstream request failed",
+		given: mayBeTransient, test: blamesOnlyUpstream,
 	},
 
 	// Loose words, believed only when nothing above applied.
