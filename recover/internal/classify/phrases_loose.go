@@ -26,12 +26,12 @@ var invalidRequestPhrases = []string{
 	"invalid|malformed|illegal|unrecognized|improperly|incorrect|mismatch|duplicate|deprecated|incompatible|" + unsupported,
 	"must|should|expected|required|require|missing|cannot_be|may_not|not_valid|not_a_valid|not_support|only_support",
 	"not_match|not_accept|not_defined|not_implemented|out_of_range|at_most|at_least|is_empty|non_empty",
-	"no such", "not_exist|not_available_for|not_available_on|not_available_in|not_available_with",
+	"no such", "model ~ not_available $", "available ~ only $", "not_exist|not_available_for|not_available_on|not_available_in|not_available_with",
 	"validation error|exception|failed", "bad request error", "failed precondition",
 	"too many|long|large|short|big|small", exceeded + " ~ maximum|max|allowed|size",
 	"unexpected role|token|character|value|content|item|message|end", "unknown name|variant|type|tool",
 	"not|cannot|unable_to|failed_to|error parse|parsing|decode|deserialize|unmarshal|download",
-	"不支持|不合法|非法|无效|必须|不能|缺少|格式错误|超过|超出",
+	"不支持|仅支持|只支持|不允许|不存在|不合法|非法|无效|必须|不能|缺少|格式错误|超过|超出",
 	"pick|choose|select another|a_different model",
 }
 
@@ -42,6 +42,16 @@ var requestPartPhrases = []string{
 	"image|pdf|audio|video|media_type|mime|base64|attachment|beta|header|json|function_declaration|function_name|function_call",
 	"provider|deployment|route|project|organization ~ not found", "message|content|input #", "# token", "参数|字段|图片|工具",
 }
+
+// accountPartPhrases name what the user has or asked for. A 403 that does so is
+// the provider's own refusal, not a proxy's.
+var accountPartPhrases = []string{
+	"account|organization|workspace|project|team|group|key|plan|tier|model|region|country|your_resource|enterprise",
+	"账户|账号|用户|分组|令牌|套餐|模型|地区",
+}
+
+// mishapPhrases say that something went wrong or will pass, not that it was refused.
+var mishapPhrases = []string{"failed|failure|retry|try_again|right_now|maintenance", "失败|异常|稍后|重试|冷却|维护"}
 
 // someLimitPhrases name a limit without saying which.
 var someLimitPhrases = []string{"limit ~ " + spent, spent + " ~ limit", "quota", "account ~ exhausted"}
@@ -54,7 +64,7 @@ var serverFaultPhrases = []string{
 	"service|temporarily|currently|endpoint_is|model_is unavailable", "bad gateway", "cuda error", "degraded|crashed|unloaded|reloaded",
 	"internal error|server|service|failure", "server had|encountered an error", "something went wrong",
 	"temporary|transient error|problem|issue|failure", "upstream|backend unavailable|is_unavailable",
-	"invalid|malformed|unexpected response from|$", "upstream returned|sent|response|stream",
+	"invalid|malformed|unexpected response from|$", "not available right_now|at_the_moment", "upstream returned|sent|response|stream",
 	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
 	"稍后重试|稍后再试|内部错误|服务异常|系统异常|服务不可用|暂时不可用",
 }

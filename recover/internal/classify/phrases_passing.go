@@ -13,7 +13,7 @@ var usageLimitPhrases = []string{
 	"quota ~ " + spent + "|reset|limit|refresh", spent + "|out_of|no|insufficient ~ quota|allowance|allocation", "out of ~ usage",
 	"hit|reached your ~ limit", "limit ~ for today|the_day|this_week|this_month", "limit ~ reset",
 	"reset|refresh in #", "daily|weekly|monthly|free ~ limit ~ " + spent, spent + " ~ daily|weekly|monthly|free ~ limit",
-	"使用上限|用量上限|使用限制|调用上限|限额|配额", "额度|次数|用量 ~ 用完|用尽|耗尽|上限|不足|超限|超出", "达到|已达|超出|超过 ~ 上限|额度",
+	"使用上限|用量上限|使用限制|调用上限|限额|配额", "额度|次数|用量 ~ 用完|用尽|耗尽|上限|不足|超限|超出|已满", "达到|已达|超出|超过 ~ 上限|额度",
 	"used_all|used_up|out_of ~ free|daily|weekly|monthly ~ request|message|token", "again|back tomorrow",
 	"每日|今日|每周|本周|每月|本月|小时 ~ 限制|上限|用完", "明天|明日|次日 再|重试|恢复",
 	"hourly|hour|daily|weekly credit|spend|spending|budget",

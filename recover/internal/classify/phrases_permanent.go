@@ -81,6 +81,7 @@ var billingPhrases = []string{
 	"额度 ~ 请充值",
 	"user|token quota is not enough", "订阅 ~ 额度不足", "trial is over", "upgrade ~ to_use|to_access ~ model",
 	"low credit|balance", "not included in your plan|subscription",
+	"未订购|未订阅|未购买",
 }
 
 // passingQuotaPhrases show that an allowance comes back by itself. Alibaba
@@ -129,6 +130,7 @@ var missingModelPhrases = []string{
 	"not|cannot|unable_to find ~ model", "unknown|no provider for model", "model ~ not_configured|sunset|not_a_chat_model",
 	"is no longer available", "unavailable for free",
 	"failed to initialize the context|model", "model ~ too_large|too_big ~ memory|vram",
+	"不支持 ~ 请求的模型",
 }
 
 // passingOutagePhrases show that a model is away for now, not missing.

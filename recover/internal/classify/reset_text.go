@@ -27,7 +27,7 @@ var (
 	// A duration is a wait only when the words beside it say so: "3 requests in
 	// 10 seconds" is a window, and "timed out after 30s" is history.
 	waitAfterCue = lazyRegexp(`(?i)^(?:` +
-		`(?:again|retry|retrying|resets?|resetting|refresh(?:es|ed)?|renews?|resumes?|available|recovers?|lifts?|lifted|restored|replenish(?:es|ed)?|come back|try)(?: [a-z]+){0,2}?[ _-]?(?:in|after)[:=]?` +
+		`(?:again|retry|retrying|resets?|resetting|refresh(?:es|ed)?|renews?|refills?|reopens?|unlocks?|resumes?|available|recovers?|lifts?|lifted|restored|replenish(?:es|ed)?|come back|try)(?: [a-z]+){0,2}?[ _-]?(?:in|after)[:=]?` +
 		`|(?:wait|cool(?:ing)? ?down)(?: for)?:?|reset(?: time)?:|reset time|limited for|blocked for` +
 		`) ?` + roughly + `(` + durationPattern + `)`)
 	laterAfterCue       = lazyRegexp(`(?i)^(?:again|retry) (` + durationPattern + `) ?later`)
@@ -51,7 +51,7 @@ var (
 // cues are how the English patterns above begin. Trying the patterns only
 // there is many times faster than letting them search.
 var cues = []string{
-	"again", "retry", "reset", "refresh", "renew", "resume", "available", "recover", "lift",
+	"again", "retry", "reset", "refresh", "renew", "refill", "reopen", "unlock", "resume", "available", "recover", "lift",
 	"wait", "cool", "limited", "blocked", "until", "before", "regain", "restored", "replenish", "come", "try",
 }
 

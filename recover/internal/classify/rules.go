@@ -158,7 +158,7 @@ var table = []rule{
 	// Passing trouble.
 	{
 		name: "overloaded", outcome: transient, cause: "provider overloaded",
-		codes: []string{"overloaded_error", "engine_overloaded_error", "server_is_overloaded", "flex_unavailable", "1312"},
+		codes: []string{"overloaded_error", "engine_overloaded_error", "backend_out_of_capacity", "server_is_overloaded", "flex_unavailable", "1312"},
 		given: mayBeLoad, phrases: overloadPhrases,
 	},
 	{
@@ -204,6 +204,10 @@ var table = []rule{
 	{
 		name: "some-limit", outcome: limited, cause: "provider limit",
 		given: notServerStatus, phrases: someLimitPhrases, unless: plumbingLimitPhrases,
+	},
+	{
+		name: "account-refused", outcome: permanent, cause: "access denied",
+		given: statusIs(403), phrases: accountPartPhrases, unless: slices.Concat(serverFaultPhrases, mishapPhrases),
 	},
 
 	// The status, last.
