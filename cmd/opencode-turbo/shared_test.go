@@ -4,6 +4,13 @@ package main
 
 import (
 	"context"
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -119,6 +126,32 @@ func TestGapInTheStream(t *testing.T) {
 			t.Errorf("it printed %q", got)
 		}
 	})
+}
+
+func TestAttachOverHTTPS(t *testing.T) {
+	b := newBed(t, "")
+	s := b.serve(t, b.OpenCode)
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(s.URL))(t))
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	front := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user != "me" || password != "mine" {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		r.SetBasicAuth("opencode", oc.Password)
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	authority := filepath.Join(b.Dir, "authority.pem")
+	check(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o644))
+	b.Env = append(b.Env, "SSL_CERT_FILE="+authority, "NODE_EXTRA_CA_CERTS="+authority)
+
+	b.Play("secure", cut, fine)
+	attached := b.open(t, 30, wrapper, "attach", front.URL, "--username", "me", "--password", "mine")
+	attached.shows(t, ready)
+	attached.row(t, "Ready")
+	attached.enter(t, "secure")
+	attached.row(t, "Done.*1 recovery")
 }
 
 func TestWeb(t *testing.T) {

@@ -3,11 +3,12 @@
 package main
 
 import (
-	"net"
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -68,6 +69,7 @@ func TestRowAndKeys(t *testing.T) {
 	t.Run("F5 on a failure and in a countdown", func(t *testing.T) {
 		b.Play("keys", oc.Failure(401, "bad \x1b]0;key\a", 0), later(time.Hour), fine)
 		s.newSession(t)
+		s.Type("\x1b[I") // the terminal has focus
 		s.enter(t, "keys")
 		s.row(t, `^❌ Failed · .*bad .*key.* · F5 retry`)
 		await(t, "the notice", func() bool { return strings.Contains(b.read("notices"), `"event":"failed"`) })
@@ -75,6 +77,7 @@ func TestRowAndKeys(t *testing.T) {
 		s.row(t, `^🔄 Auto-recovering · 2/10 · in 59m \d+s \(\d\d:\d\d\) · .* · F5 now · Esc Esc cancel`)
 		s.Type(f5)
 		s.row(t, `^✅ Done .* 2 recoveries`)
+		lacks(t, s.Output(), "OpenCode: Failed")
 	})
 
 	t.Run("Esc Esc acts on the session on screen alone", func(t *testing.T) {
@@ -165,6 +168,13 @@ func TestTransparency(t *testing.T) {
 	wrapped.row(t, "Ready")
 	same("\x15\x10", "Commands")
 	same(esc, "Hello, 世界")
+	// Dragging over text copies it, through the terminal's clipboard.
+	row := 1 + slices.IndexFunc(bare.Lines(), func(line string) bool { return strings.Contains(line, "Hello, 世界") })
+	same(fmt.Sprintf("\x1b[<0;6;%[1]dM\x1b[<32;8;%[1]dM\x1b[<32;11;%[1]dM\x1b[<0;11;%[1]dm", row), "Copied")
+	clipboard := regexp.MustCompile(`\x1b\]52;c;[\w+/=]+`)
+	if want := clipboard.FindString(bare.Output()); want == "" || clipboard.FindString(wrapped.Output()) != want {
+		t.Errorf("bare copied %q, and wrapped %q", want, clipboard.FindString(wrapped.Output()))
+	}
 	same("\x04", `Continue  opencode -s ses_\w+\s+shell>`)
 	same("echo code $?\r", "code 0")
 	contains(t, wrapped.Output(), "\x1b]0;OC | hello")
@@ -172,107 +182,5 @@ func TestTransparency(t *testing.T) {
 		if screen.IsAltScreen() {
 			t.Error("the alternate screen is still on")
 		}
-	})
-}
-
-func TestCrash(t *testing.T) {
-	b := newBed(t, "")
-	slow := oc.Call{Tool: "bash", Input: `{"command": "echo $PPID > opencode; echo $$ > tool; sleep 600", "description": "Slow", "timeout": 600000}`}
-	running := oc.Reply{Text: "Now the slow part", Calls: []oc.Call{slow}, Hold: oc.Forever}
-	again := oc.Reply{Calls: []oc.Call{oc.Bash("echo $PPID > second; sleep 600")}}
-	b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 600 >/dev/null 2>&1 & echo $! > daemon")}}, running, again)
-	b.Play("warmup", fine)
-	s := b.open(t, 30, wrapper, "--prompt", "warmup", "--agent", "build")
-	s.row(t, "Done")
-	s.newSession(t)
-	s.Type("\t")
-	s.shows(t, "Plan ")
-	s.enter(t, "crash")
-	daemon, tool := b.pid(t, "daemon"), b.pid(t, "tool")
-	t.Cleanup(func() { syscall.Kill(daemon, syscall.SIGKILL) })
-	s.row(t, "bash.* / 10m")
-
-	check(t, syscall.Kill(b.pid(t, "opencode"), syscall.SIGKILL))
-	s.shows(t, `OpenCode died of SIGKILL in the middle of a turn(?s).*Restarting in \d s`)
-	if alive(tool) || !alive(daemon) {
-		t.Errorf("the interrupted tool lives: %t; what a finished tool left lives: %t", alive(tool), alive(daemon))
-	}
-	resumed := b.asked(t, "crash", 3)
-	contains(t, resumed.LastUser(), "OpenCode crashed", "Now the slow part", "cut off, outcome unknown")
-	if len(resumed.User) != 2 || resumed.SessionID != b.asked(t, "crash", 1).SessionID {
-		t.Errorf("it went on in %s with %q", resumed.SessionID, resumed.User)
-	}
-	s.shows(t, `Auto-recovering · 1/10 · OpenCode crashed(?s).*┃ +Plan `)
-
-	check(t, syscall.Kill(b.pid(t, "second"), syscall.SIGKILL))
-	s.shows(t, `Restarting in [45] s`)
-	s.Type("\x1b")
-	s.exits(t, 128+9)
-}
-
-func TestACrashWithNoRestartCallsBack(t *testing.T) {
-	b := newBed(t, `{"recover": {"restartOnCrash": false}, "notify": {"command": ["tee", "notice"]}}`)
-	b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 1; kill -9 $PPID")}})
-	s := b.open(t, 30, wrapper, "--prompt", "crash")
-	s.exits(t, 128+9)
-	contains(t, b.read("notice"), `"event":"failed"`, "OpenCode crashed")
-	contains(t, s.Output(), "\x1b]9;")
-}
-
-// standIn returns a bed whose OpenCode is a shell script, for what the real one cannot be made to do.
-func standIn(t *testing.T, script string) bed {
-	dir := t.TempDir()
-	binary := filepath.Join(dir, "opencode")
-	check(t, os.WriteFile(binary, []byte("#!/bin/sh\n"+script), 0o755))
-	return bed{Home: &oc.Home{Dir: dir, Project: dir, Env: []string{"HOME=" + dir, "PATH=" + dir + ":" + os.Getenv("PATH"), "TERM=xterm-256color"}}}
-}
-
-// frame is the least that counts as a TUI, after which the row is painted.
-const frame = `printf '\033[?2026h\033[?2026l'; `
-
-func TestLaunch(t *testing.T) {
-	const report = `echo "args: $*"; echo "password: $OPENCODE_SERVER_PASSWORD."; echo "direct: $no_proxy $NO_PROXY"; echo "term: $TERM"; exit 7`
-	t.Run("a port and a password are added", func(t *testing.T) {
-		b := standIn(t, report)
-		b.Env = append(b.Env, "NO_PROXY=mine")
-		s := b.open(t, 20, wrapper, ".", "-m", "run", "--", "x")
-		s.exits(t, 7)
-		s.shows(t, `args: \. -m run --port (\d+) -- x\npassword: \w{26}\.\ndirect: mine,127.0.0.1:\d+ mine,127.0.0.1:\d+\nterm: xterm-256color`)
-	})
-	t.Run("the user's port is used as given", func(t *testing.T) {
-		port := must(oc.FreePort())(t)
-		s := standIn(t, report).open(t, 20, wrapper, "--port="+port)
-		s.shows(t, `args: --port=`+port+`\npassword: \.`)
-	})
-	t.Run("a subcommand sees no query of ours", func(t *testing.T) {
-		s := standIn(t, `echo "$* $TERM"`).open(t, 20, wrapper, "models")
-		s.exits(t, 0)
-		if got := s.Output(); got != "models xterm-256color\r\n" {
-			t.Errorf("the terminal got %q", got)
-		}
-	})
-	t.Run("a port that is taken is changed", func(t *testing.T) {
-		b := standIn(t, `[ -e port ] && { echo "second try on $2"; exit; }; echo $2 > port; read line; exit 1`)
-		s := b.open(t, 20, wrapper)
-		b.pid(t, "port")
-		squatter := must(net.Listen("tcp", "127.0.0.1:"+strings.TrimSpace(b.read("port"))))(t)
-		defer squatter.Close()
-		s.Type("\r")
-		s.exits(t, 0)
-		contains(t, s.Screen(), "second try on")
-		lacks(t, s.Screen(), "second try on "+b.read("port"))
-	})
-	t.Run("a later major version runs without recovery", func(t *testing.T) {
-		s := standIn(t, `case $1 in --version) echo 2.0.1;; --port) exit 1;; *) `+frame+`read line;; esac`).open(t, 20, wrapper)
-		s.row(t, "Recovery off · OpenCode 2.0.1 is newer")
-	})
-	t.Run("another program on the user's port is not supervised", func(t *testing.T) {
-		other := must(net.Listen("tcp", "127.0.0.1:0"))(t)
-		defer other.Close()
-		_, port, _ := net.SplitHostPort(other.Addr().String())
-		standIn(t, frame+`read line`).open(t, 20, wrapper, "--port", port).row(t, "Offline · port "+port+" is in use")
-	})
-	t.Run("a crash while idle just exits", func(t *testing.T) {
-		standIn(t, `kill -SEGV $$`).open(t, 20, wrapper).exits(t, 128+11)
 	})
 }

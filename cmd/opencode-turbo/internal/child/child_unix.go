@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Replace turns this process into the program. It returns only on failure.
@@ -32,6 +34,14 @@ func Mimic(code int) {
 		signal.Reset(cause)
 		_ = syscall.Kill(os.Getpid(), cause)
 		time.Sleep(time.Second) // another thread may be the one to take it
+	}
+}
+
+// MimicCtrlC is Mimic for code 130 under a shell, which goes on with its script
+// or loop unless the command died of the signal. It shows 130 either way.
+func MimicCtrlC(code int) {
+	if session, _ := unix.Getsid(0); code == 128+int(syscall.SIGINT) && session != os.Getpid() {
+		Mimic(code)
 	}
 }
 

@@ -37,6 +37,9 @@ var Forwarded = []os.Signal{os.Interrupt}
 // Mimic does nothing: no signal ends a program here.
 func Mimic(int) {}
 
+// MimicCtrlC does nothing either.
+func MimicCtrlC(int) {}
+
 func terminate(command *exec.Cmd) { kill(command) }
 
 // kill takes the whole tree, since npm starts OpenCode through a batch file.

@@ -37,7 +37,11 @@ func Main(args []string) int {
 	case cmdline.Attach:
 		return runAttach(binary, call)
 	case cmdline.Run:
-		return runOnce(binary, call)
+		code := runOnce(binary, call)
+		if isTerminal(os.Stdin) || isTerminal(os.Stderr) {
+			child.MimicCtrlC(code)
+		}
+		return code
 	case cmdline.Serve, cmdline.Web:
 		code := runServer(binary, call)
 		child.Mimic(code)

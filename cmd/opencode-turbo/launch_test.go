@@ -1,0 +1,71 @@
+//go:build unix
+
+package main
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+)
+
+// standIn returns a bed whose OpenCode is a shell script, for what the real one cannot be made to do.
+func standIn(t *testing.T, script string) bed {
+	dir := t.TempDir()
+	binary := filepath.Join(dir, "opencode")
+	check(t, os.WriteFile(binary, []byte("#!/bin/sh\n"+script), 0o755))
+	return bed{Home: &oc.Home{Dir: dir, Project: dir, Env: []string{"HOME=" + dir, "PATH=" + dir + ":" + os.Getenv("PATH"), "TERM=xterm-256color"}}}
+}
+
+// frame is the least that counts as a TUI, after which the row is painted.
+const frame = `printf '\033[?2026h\033[?2026l'; `
+
+func TestLaunch(t *testing.T) {
+	const report = `echo "args: $*"; echo "password: $OPENCODE_SERVER_PASSWORD."; echo "direct: $no_proxy $NO_PROXY"; echo "term: $TERM"; exit 7`
+	t.Run("a port and a password are added", func(t *testing.T) {
+		b := standIn(t, report)
+		b.Env = append(b.Env, "NO_PROXY=mine")
+		s := b.open(t, 20, wrapper, ".", "-m", "run", "--", "x")
+		s.exits(t, 7)
+		s.shows(t, `args: \. -m run --port (\d+) -- x\npassword: \w{26}\.\ndirect: mine,127.0.0.1:\d+ mine,127.0.0.1:\d+\nterm: xterm-256color`)
+	})
+	t.Run("the user's port is used as given", func(t *testing.T) {
+		port := must(oc.FreePort())(t)
+		s := standIn(t, report).open(t, 20, wrapper, "--port="+port)
+		s.shows(t, `args: --port=`+port+`\npassword: \.`)
+	})
+	t.Run("a subcommand sees no query of ours", func(t *testing.T) {
+		s := standIn(t, `echo "$* $TERM"`).open(t, 20, wrapper, "models")
+		s.exits(t, 0)
+		if got := s.Output(); got != "models xterm-256color\r\n" {
+			t.Errorf("the terminal got %q", got)
+		}
+	})
+	t.Run("a port that is taken is changed", func(t *testing.T) {
+		b := standIn(t, `[ -e port ] && { echo "second try on $2"; exit; }; echo $2 > port; read line; exit 1`)
+		s := b.open(t, 20, wrapper)
+		b.pid(t, "port")
+		squatter := must(net.Listen("tcp", "127.0.0.1:"+strings.TrimSpace(b.read("port"))))(t)
+		defer squatter.Close()
+		s.Type("\r")
+		s.exits(t, 0)
+		contains(t, s.Screen(), "second try on")
+		lacks(t, s.Screen(), "second try on "+b.read("port"))
+	})
+	t.Run("a later major version runs without recovery", func(t *testing.T) {
+		s := standIn(t, `case $1 in --version) echo 2.0.1;; --port) exit 1;; *) `+frame+`read line;; esac`).open(t, 20, wrapper)
+		s.row(t, "Recovery off · OpenCode 2.0.1 is newer")
+	})
+	t.Run("another program on the user's port is not supervised", func(t *testing.T) {
+		other := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+		defer other.Close()
+		_, port, _ := net.SplitHostPort(other.Addr().String())
+		standIn(t, frame+`read line`).open(t, 20, wrapper, "--port", port).row(t, "Offline · port "+port+" is in use")
+	})
+	t.Run("a crash while idle just exits", func(t *testing.T) {
+		standIn(t, `kill -SEGV $$`).open(t, 20, wrapper).exits(t, 128+11)
+	})
+}
