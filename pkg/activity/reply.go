@@ -102,6 +102,10 @@ func (s *Session) assistantMessage(now time.Time, message api.Message) {
 	if message.Error != nil {
 		s.Error = nil
 	}
+	// A catch-up may have shown neither a busy session nor an error when the prompt came.
+	if prompt := s.Prompt; justEnded && message.Error != nil && !s.Answered() && prompt.Author != ByRecovery {
+		prompt.queued = prompt.queued || message.Time.Completed > prompt.Time.Created
+	}
 	switch {
 	case !justEnded:
 	case reply.Succeeded():
