@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/turbo"
@@ -12,6 +13,9 @@ import (
 
 func main() {
 	pane.Lead()
+	// The wrapper only waits and passes bytes on. With a processor to spare, Go's
+	// monitor thread spins through each blocking call, which doubles its CPU time.
+	runtime.GOMAXPROCS(1)
 	args := os.Args[1:]
 	if len(args) > 0 && args[0] == "turbo" {
 		os.Exit(turbo.Main(args[1:]))

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -52,6 +53,8 @@ type Client struct {
 	// 0.2 s after OpenCode opens its port may never be answered.
 	fresh *http.Client
 	log   *slog.Logger
+	// streaming means that the last event was a delta.
+	streaming atomic.Bool
 	// patching keeps one change of metadata from undoing another.
 	patching sync.Mutex
 	// tap, if set, sees each event as it was sent, before Follow's handler does.
@@ -78,13 +81,15 @@ func NewClient(server Server, log *slog.Logger) (*Client, error) {
 	}
 	single := pooled.Clone()
 	single.DisableKeepAlives = true
-	return &Client{
+	client := &Client{
 		server: server,
 		base:   base,
 		http:   &http.Client{Transport: pooled},
 		fresh:  &http.Client{Transport: single},
 		log:    cmp.Or(log, slog.New(slog.DiscardHandler)),
-	}, nil
+	}
+	single.DialContext = paced(single.DialContext, &client.streaming)
+	return client, nil
 }
 
 // route is a request before it is sent.

@@ -73,6 +73,7 @@ func (c *Client) stream(ctx context.Context, version string, lastHeard *time.Tim
 		return err
 	}
 	defer response.Body.Close()
+	defer c.streaming.Store(false)
 
 	connected := false
 	dropped := func() { c.log.Warn("event dropped", "reason", "it is over 64 MiB") }
@@ -92,7 +93,10 @@ func (c *Client) stream(ctx context.Context, version string, lastHeard *time.Tim
 			handle(api.Event{Body: api.Connected{Version: version, LastHeard: *lastHeard}})
 		}
 		*lastHeard = now
-		if event, ok := decodeEvent(data); ok {
+		event, ok := decodeEvent(data)
+		_, delta := event.Body.(api.PartDelta)
+		c.streaming.Store(delta)
+		if ok {
 			if c.tap != nil {
 				c.tap(data, event)
 			}

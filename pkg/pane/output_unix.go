@@ -18,8 +18,6 @@ const (
 	// drainLimit is more than a PTY holds. Anything past it comes from a process
 	// that the child left behind, which must not keep us.
 	drainLimit = 256 << 10
-	// floodRead is the size of a read after which the next is tried without a wait.
-	floodRead = 1024
 	// maxEmits bounds the notifications that wait for a stalled terminal.
 	maxEmits = 64
 )
@@ -63,7 +61,7 @@ type wishes struct {
 // so a stalled terminal blocks it and the child, and nothing else.
 type output struct {
 	pane    *Pane
-	waiter  *tty.Waiter
+	source  *tty.Source
 	away    atomic.Bool
 	writes  atomic.Uint32
 	parting *atomic.Int32
@@ -77,15 +75,15 @@ type output struct {
 	buffer []byte
 }
 
-func newOutput(p *Pane, waiter *tty.Waiter) *output {
-	return &output{pane: p, waiter: waiter, screen: screen.New(func(title string) { p.events.post(Title(title)) })}
+func newOutput(p *Pane, source *tty.Source) *output {
+	return &output{pane: p, source: source, screen: screen.New(func(title string) { p.events.post(Title(title)) })}
 }
 
 func (o *output) request(change func(*wishes)) {
 	o.mu.Lock()
 	change(&o.wishes)
 	o.mu.Unlock()
-	o.waiter.Wake()
+	o.source.Wake()
 }
 
 func (o *output) resize(size screen.Size) {
@@ -107,7 +105,7 @@ func (o *output) start() {
 // stop drains the PTY and leaves the terminal, for as long as it takes bytes.
 func (o *output) stop(how parting) {
 	o.parting.Store(int32(how))
-	o.waiter.Wake()
+	o.source.Wake()
 	for {
 		writes := o.writes.Load()
 		if await(o.stopped, stallLimit) || o.writes.Load() == writes {
@@ -126,32 +124,17 @@ func (o *output) relay(how *atomic.Int32) {
 		}
 	}()
 	o.updateRescue()
-	source := o.pane.master
-	for n := 0; parting(how.Load()) == stay; {
-		flooded := n >= floodRead
-		n = 0
-		if flooded || o.waiter.Wait(source, tty.Readable, tty.Forever) {
-			var open bool
-			if n, open = o.read(); !open {
-				source = tty.Nothing
-			}
-		}
-		o.forward(o.chunk[:n])
+	for parting(how.Load()) == stay {
+		o.forward(o.chunk[:o.source.Read(o.chunk[:])])
 	}
 	for drained := 0; drained < drainLimit; {
-		n, _ := o.read()
+		n, _ := tty.ReadNow(o.pane.master, o.chunk[:])
 		o.forward(o.chunk[:n])
 		if n == 0 {
 			return
 		}
 		drained += n
 	}
-}
-
-// read takes what the child has written, without waiting.
-func (o *output) read() (n int, open bool) {
-	n, err := unix.Read(o.pane.master, o.chunk[:])
-	return max(n, 0), n > 0 || tty.Temporary(err)
 }
 
 func (o *output) forward(chunk []byte) {

@@ -122,14 +122,11 @@ func (p *Pane) open(o Options) (slave *os.File, err error) {
 	if p.out, err = p.duplicate(o.Out); err != nil {
 		return nil, err
 	}
-	var waiters [2]*tty.Waiter
-	for i := range waiters {
-		if waiters[i], err = tty.NewWaiter(); err != nil {
-			return nil, err
-		}
-		p.resources = append(p.resources, waiters[i].Close)
+	waiter, err := tty.NewWaiter()
+	if err != nil {
+		return nil, err
 	}
-	p.input, p.output = newInput(p, waiters[0]), newOutput(p, waiters[1])
+	p.resources = append(p.resources, waiter.Close)
 
 	master, slave, err := pty.Open()
 	if err != nil {
@@ -139,10 +136,16 @@ func (p *Pane) open(o Options) (slave *os.File, err error) {
 	if p.master, err = p.duplicate(master); err == nil {
 		err = unix.SetNonblock(p.master, true)
 	}
+	var source *tty.Source
+	if err == nil {
+		source, err = tty.NewSource(p.master)
+	}
 	if err != nil {
 		slave.Close()
 		return nil, err
 	}
+	p.resources = append(p.resources, source.Close)
+	p.input, p.output = newInput(p, waiter), newOutput(p, source)
 	return slave, nil
 }
 

@@ -89,3 +89,9 @@ func wait(fd int, d Direction, wakeFD int, timeout time.Duration) (ready, woken 
 
 // Temporary reports whether a read or write should be tried again.
 func Temporary(err error) bool { return err == unix.EAGAIN || err == unix.EINTR }
+
+// ReadNow takes what a non-blocking descriptor holds, and says if its other end has gone.
+func ReadNow(fd int, buffer []byte) (n int, ended bool) {
+	n, err := unix.Read(fd, buffer)
+	return max(n, 0), n <= 0 && !Temporary(err)
+}
