@@ -15,8 +15,9 @@ import (
 // tui is the real OpenCode at its prompt.
 type tui struct {
 	*oc.Terminal
-	bench   bench
-	startup time.Duration
+	bench bench
+	// blank is how long it took to take the screen, and startup to show its prompt.
+	blank, startup time.Duration
 }
 
 func (b bench) openTUI(under host) (*tui, error) {
@@ -34,6 +35,7 @@ func (b bench) openTUI(under host) (*tui, error) {
 		t.close()
 		return nil, fmt.Errorf("OpenCode never showed its prompt, %s:\n%s", under, terminal.Screen())
 	}
+	t.blank = terminal.Written("\x1b[?1049h", began)
 	return t, nil
 }
 
@@ -51,14 +53,14 @@ func (b bench) startAndEcho() ([]figure, error) {
 		return nil, err
 	}
 	first.close()
-	starts, echoes := map[host][]time.Duration{}, map[host][]time.Duration{}
+	blanks, starts, echoes := map[host][]time.Duration{}, map[host][]time.Duration{}, map[host][]time.Duration{}
 	err = inTurn(15, []host{bare, withPort, wrapped, inTmux}, func(under host) error {
 		t, err := b.openTUI(under)
 		if err != nil {
 			return err
 		}
 		defer t.close()
-		starts[under] = append(starts[under], t.startup)
+		blanks[under], starts[under] = append(blanks[under], t.blank), append(starts[under], t.startup)
 		time.Sleep(3 * time.Second) // it goes on loading behind its prompt
 		for range 30 {
 			time.Sleep(50*time.Millisecond + rand.N(20*time.Millisecond)) // out of step with its frames
@@ -83,7 +85,8 @@ func (b bench) startAndEcho() ([]figure, error) {
 		"at most 1.05", echo <= 1.05,
 	}, {
 		"Time to OpenCode's prompt",
-		fmt.Sprintf("%.2f s, %.2f times `--port` (%.2f s); bare %.2f s, tmux %.2f s", seconds(wrapped), start, seconds(withPort), seconds(bare), seconds(inTmux)),
+		fmt.Sprintf("%.2f s, %.2f times `--port` (%.2f s); bare %.2f s, tmux %.2f s. The screen is taken after %.2f s with `--port`, %.2f s bare",
+			seconds(wrapped), start, seconds(withPort), seconds(bare), seconds(inTmux), median(blanks[withPort]).Seconds(), median(blanks[bare]).Seconds()),
 		"at most 1.03", start <= 1.03,
 	}}, nil
 }
