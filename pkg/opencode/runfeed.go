@@ -16,6 +16,9 @@ const (
 	resendable = 256
 	// drainPatience bounds the wait for a client that has printed nothing more.
 	drainPatience = 15 * time.Second
+	// The pause before a cut doubles from firstCutPause to longestCutPause.
+	firstCutPause   = 10 * time.Millisecond
+	longestCutPause = time.Second
 )
 
 // runFeed is the /event stream of a RunProxy. It leaves out the session's idle
@@ -24,6 +27,7 @@ const (
 // The client exits on its prompt's answer even if events are still unprinted. So
 // the stream ends by being cut: the client connects again only when it has
 // dealt with all that it got, and its Last-Event-ID says how much that was.
+// It discards events that arrive together with the cut, hence a pause between them.
 type runFeed struct {
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -38,6 +42,7 @@ type runFeed struct {
 	ended    bool
 	draining bool
 	drained  chan struct{}
+	cutPause time.Duration
 }
 
 func newRunFeed() *runFeed {
@@ -127,7 +132,8 @@ func (f *runFeed) drain(withErrors bool) {
 
 func (f *runFeed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprint(w, "retry: 1\n\n")
+	// The client doubles this delay at every cut and never resets it; only zero stays short.
+	fmt.Fprint(w, "retry: 0\n\n")
 	sent, _ := strconv.Atoi(r.Header.Get("Last-Event-ID"))
 	for fresh := true; ; fresh = false {
 		http.NewResponseController(w).Flush()
@@ -139,7 +145,11 @@ func (f *runFeed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 			return
 		}
-		if len(batch) == 0 || r.Context().Err() != nil {
+		if r.Context().Err() != nil {
+			return
+		}
+		if len(batch) == 0 {
+			time.Sleep(f.nextCutPause())
 			panic(http.ErrAbortHandler)
 		}
 		for i, event := range batch {
@@ -147,6 +157,13 @@ func (f *runFeed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		sent = from + len(batch)
 	}
+}
+
+func (f *runFeed) nextCutPause() time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.cutPause = min(max(2*f.cutPause, firstCutPause), longestCutPause)
+	return f.cutPause
 }
 
 // next waits for events after the id sent. It returns none only when draining.
