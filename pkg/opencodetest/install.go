@@ -63,7 +63,7 @@ func BuildWrapper(dir string) (string, error) {
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build opencode-turbo: %w\n%s", err, output)
