@@ -47,10 +47,13 @@ func TestCrash(t *testing.T) {
 func TestCrashesEndInACallBack(t *testing.T) {
 	for restart, launches := range map[string]int{"false": 1, "true": 4} {
 		t.Run("restartOnCrash "+restart, func(t *testing.T) {
-			b := newBed(t, `{"recover": {"restartOnCrash": `+restart+`}, "notify": {"command": ["tee", "notice"]}}`)
+			b := newBed(t, `{"recover": {"baseDelayMs": 100, "restartOnCrash": `+restart+`}, "notify": {"command": ["tee", "notice"]}}`)
 			b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 1; kill -9 $PPID")}})
 			s := b.open(t, 30, wrapper, "--prompt", "crash")
-			b.asked(t, "crash", launches)
+			// On a loaded machine, all the launches together outlast one wait.
+			for launch := 1; launch <= launches; launch++ {
+				b.asked(t, "crash", launch)
+			}
 			s.exits(t, 128+9)
 			b.wantRequests(t, "crash", launches)
 			contains(t, b.read("notice"), `"event":"failed"`, "OpenCode crashed")
