@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/turbo"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 )
@@ -20,5 +21,5 @@ func main() {
 	if len(args) > 0 && args[0] == "turbo" {
 		os.Exit(turbo.Main(args[1:]))
 	}
-	os.Exit(mode.Main(args))
+	os.Exit(mode.Main(launch.OS(), args))
 }

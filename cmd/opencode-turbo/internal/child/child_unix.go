@@ -14,8 +14,8 @@ import (
 )
 
 // Replace turns this process into the program. It returns only on failure.
-func Replace(path string, args []string) (code int, err error) {
-	return 126, syscall.Exec(path, append([]string{path}, args...), os.Environ())
+func Replace(path string, args, env []string) (code int, err error) {
+	return 126, syscall.Exec(path, append([]string{path}, args...), env)
 }
 
 // Isolate gives command a process group of its own, out of reach of Ctrl-C.

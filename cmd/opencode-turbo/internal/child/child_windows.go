@@ -12,9 +12,10 @@ import (
 )
 
 // Replace runs the program on our console and returns its exit code: Windows has no exec.
-func Replace(path string, args []string) (code int, err error) {
+func Replace(path string, args, env []string) (code int, err error) {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the console sends it to the program too
 	command := exec.Command(path, args...)
+	command.Env = env
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	running, err := Start(command)
 	if err != nil {

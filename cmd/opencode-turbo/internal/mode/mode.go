@@ -3,64 +3,40 @@
 package mode
 
 import (
-	"fmt"
-	"os"
-
-	"github.com/charmbracelet/x/term"
-
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
-	"github.com/opencode-turbo/opencode-turbo/ui"
-)
-
-// Exit codes of our own, as shells and timeout(1) use them.
-const (
-	exitFailed     = 1
-	exitUsage      = 2
-	exitDeadline   = 124
-	exitCannotRun  = 126
-	exitNoOpenCode = 127
-	exitSignalBase = 128
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/run"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/serve"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/tui"
 )
 
 // Main runs OpenCode with args and returns the exit code.
-func Main(args []string) int {
+func Main(system launch.System, args []string) int {
 	binary, err := locate.OpenCode()
 	if err != nil {
-		Say("%v", err)
-		return exitNoOpenCode
+		system.Say("%v", err)
+		return launch.ExitNoOpenCode
 	}
-	switch call := cmdline.Parse(args, isTerminal(os.Stdin) && isTerminal(os.Stdout)); call.Mode {
+	switch call := cmdline.Parse(args, launch.IsTerminal(system.Stdin) && launch.IsTerminal(system.Stdout)); call.Mode {
 	case cmdline.TUI:
-		return runTUI(binary, call)
+		return tui.Main(system, binary, call)
 	case cmdline.Attach:
-		return runAttach(binary, call)
+		return tui.Attach(system, binary, call)
 	case cmdline.Run:
-		code := runOnce(binary, call)
-		if isTerminal(os.Stdin) || isTerminal(os.Stderr) {
+		code := run.Main(system, binary, call)
+		if launch.IsTerminal(system.Stdin) || launch.IsTerminal(system.Stderr) {
 			child.MimicCtrlC(code)
 		}
 		return code
 	case cmdline.Serve, cmdline.Web:
-		code := runServer(binary, call)
+		code := serve.Main(system, binary, call)
 		child.Mimic(code)
 		return code
 	}
-	return handThrough(binary, args)
+	return system.HandThrough(binary, args)
 }
 
-func handThrough(binary string, args []string) int {
-	code, err := child.Replace(binary, args)
-	if err != nil {
-		Say("cannot run %s: %v", binary, err)
-	}
-	return code
-}
-
-// Say writes one line of the wrapper's own to standard error.
-func Say(format string, values ...any) {
-	fmt.Fprintln(os.Stderr, "opencode-turbo:", ui.Clean(fmt.Sprintf(format, values...)))
-}
-
-func isTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
+// Say writes one line of the wrapper's own to the process's standard error.
+func Say(format string, values ...any) { launch.OS().Say(format, values...) }

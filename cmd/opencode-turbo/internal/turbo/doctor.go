@@ -13,7 +13,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/logfile"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -112,7 +112,7 @@ func (c *checkup) server(binary string, fallbacks []api.Model) {
 	ctx, cancel := context.WithTimeout(context.Background(), serverPatience)
 	defer cancel()
 	folder, _ := os.Getwd()
-	server, err := mode.StartHeadless(ctx, binary, folder, nil, io.Discard, io.Discard)
+	server, err := launch.StartHeadless(ctx, os.Environ(), binary, folder, nil, io.Discard, io.Discard)
 	var client *opencode.Client
 	if err == nil {
 		defer server.Stop()

@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/serve"
 )
 
 const exitUsage = 2
@@ -48,7 +50,7 @@ func Main(args []string) int {
 	case "explain":
 		return explain(args[1:])
 	case "watch":
-		return mode.Watch(args[1:])
+		return serve.Watch(launch.OS(), args[1:])
 	case "doctor":
 		if len(args) > 1 {
 			mode.Say("doctor takes no arguments")

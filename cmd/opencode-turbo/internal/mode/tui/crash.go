@@ -1,9 +1,8 @@
-package mode
+package tui
 
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -30,17 +29,17 @@ func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 		return ""
 	}
 	callBack := func() {
-		defer t.ring(os.Stdout)()
-		t.deliver(notify.Abandoned(interrupted[0], "OpenCode crashed"))
+		defer t.Ring(t.Stdout)()
+		t.Deliver(notify.Abandoned(interrupted[0], "OpenCode crashed"))
 	}
-	if !t.Settings.Recover.RestartOnCrash {
+	if !t.Settings().Recover.RestartOnCrash {
 		callBack()
 		return ""
 	}
-	t.log.Warn("OpenCode crashed", "signal", result.Signal, "endedProcesses", result.EndedProcesses)
-	Say("OpenCode died of %s in the middle of a turn.", result.Signal)
+	t.Log.Warn("OpenCode crashed", "signal", result.Signal, "endedProcesses", result.EndedProcesses)
+	t.Say("OpenCode died of %s in the middle of a turn.", result.Signal)
 	if result.EndedProcesses > 0 {
-		Say("Processes of its interrupted tools that were ended: %d.", result.EndedProcesses)
+		t.Say("Processes of its interrupted tools that were ended: %d.", result.EndedProcesses)
 	}
 	session := interrupted[0].ID
 	if snapshot.Session(result.OnScreen).State.InTurn() {
@@ -50,13 +49,13 @@ func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 		*count = crashCount{steps: snapshot.Steps}
 	}
 	if count.restarts++; count.restarts > maxRestarts {
-		t.log.Warn("not restarted", "reason", "no progress")
-		Say("Not restarting: %d restarts brought no progress. To go on by hand: opencode -s %s", maxRestarts, session)
+		t.Log.Warn("not restarted", "reason", "no progress")
+		t.Say("Not restarting: %d restarts brought no progress. To go on by hand: opencode -s %s", maxRestarts, session)
 		callBack()
 		return ""
 	}
-	if declined() {
-		Say("Not restarting. To go on by hand: opencode -s %s", session)
+	if t.declined() {
+		t.Say("Not restarting. To go on by hand: opencode -s %s", session)
 		return ""
 	}
 	t.Crashed()
@@ -64,14 +63,14 @@ func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 }
 
 // declined counts down, and reports whether the user called the restart off.
-func declined() bool {
+func (t *tui) declined() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), countdownSeconds*time.Second)
 	defer cancel()
-	defer fmt.Fprintln(os.Stdout)
+	defer fmt.Fprintln(t.Stdout)
 	answer := make(chan bool)
-	go func() { answer <- pane.AwaitCancel(ctx, os.Stdin) }()
+	go func() { answer <- pane.AwaitCancel(ctx, t.Stdin) }()
 	for left := countdownSeconds; ; left = max(left-1, 1) {
-		fmt.Fprintf(os.Stdout, "\ropencode-turbo: Restarting in %d s. Esc or Ctrl-C declines.", left)
+		fmt.Fprintf(t.Stdout, "\ropencode-turbo: Restarting in %d s. Esc or Ctrl-C declines.", left)
 		select {
 		case cancelled := <-answer:
 			return cancelled

@@ -1,4 +1,4 @@
-package mode
+package run
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -41,22 +42,22 @@ func (r *supervisedRun) outcome(ctx context.Context, client *child.Child) (code 
 		}
 		if !r.proxy.Answered() {
 			r.abandon(strings.TrimPrefix(reason, "failed: "))
-			return exitFailed, reason
+			return launch.ExitFailed, reason
 		}
 		go r.proxy.Finish(reason == "")
 		select {
 		case <-client.Ended():
 		case <-ctx.Done():
-			return exitFailed, ""
+			return launch.ExitFailed, ""
 		}
 		if reason != "" {
-			return exitFailed, reason
+			return launch.ExitFailed, reason
 		}
 		return client.Code(), ""
 	case <-serverEnded:
 		reason = "OpenCode's server died in the middle of the run"
 		r.abandon(reason)
-		return exitFailed, reason
+		return launch.ExitFailed, reason
 	case <-client.Ended():
 		// Ctrl-C reaches the client too, and may end it before we are told.
 		select {
@@ -68,15 +69,15 @@ func (r *supervisedRun) outcome(ctx context.Context, client *child.Child) (code 
 		}
 	case <-ctx.Done():
 	}
-	if cause, ok := errors.AsType[interruption](context.Cause(ctx)); ok && cause.code == exitDeadline {
+	if cause, ok := errors.AsType[interruption](context.Cause(ctx)); ok && cause.code == launch.ExitDeadline {
 		r.abandon(cause.reason)
 	}
 	r.stopTurn()
-	return cmp.Or(code, exitFailed), ""
+	return cmp.Or(code, launch.ExitFailed), ""
 }
 
 func (r *supervisedRun) abandon(reason string) {
-	r.deliver(notify.Abandoned(r.Snapshot().Session(r.proxy.Session()), reason))
+	r.Deliver(notify.Abandoned(r.Snapshot().Session(r.proxy.Session()), reason))
 }
 
 // awaitEnd returns why the turn did not finish, or "" if it did.
@@ -90,12 +91,12 @@ func (r *supervisedRun) awaitEnd(ctx context.Context) string {
 		snapshot := r.Snapshot()
 		session := snapshot.Session(r.proxy.Session())
 		if lasting.link != snapshot.Link || lasting.state != session.State {
-			lasting.link, lasting.state, lasting.since = snapshot.Link, session.State, time.Now()
+			lasting.link, lasting.state, lasting.since = snapshot.Link, session.State, r.Now()
 		}
-		switch lasted := time.Since(lasting.since); {
+		switch lasted := r.Now().Sub(lasting.since); {
 		// The first try has to end, unless OpenCode means to wait for days.
 		case !r.proxy.Answered() && (session.State != status.Failed || session.Next.IsZero()):
-			lasting.since = time.Now()
+			lasting.since = r.Now()
 		case snapshot.Link != status.Online:
 			if snapshot.Link == status.Unsupported || lasted > offlinePatience {
 				r.abandon(snapshot.LinkProblem)
@@ -130,6 +131,6 @@ func (r *supervisedRun) stopTurn() {
 	ctx, cancel := context.WithTimeout(context.Background(), abortPatience)
 	defer cancel()
 	if err := r.client.Abort(ctx, r.Snapshot().Session(id).Directory, id); err != nil {
-		r.log.Warn("request failed", "reason", err)
+		r.Log.Warn("request failed", "reason", err)
 	}
 }

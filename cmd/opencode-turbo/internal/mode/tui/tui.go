@@ -1,14 +1,15 @@
-package mode
+// Package tui runs OpenCode's terminal interface in a pane, above the status row.
+package tui
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
@@ -19,22 +20,23 @@ import (
 
 // tui is OpenCode's TUI with a server of its own, over as many launches as it takes.
 type tui struct {
-	*wrapper
+	*launch.Wrapper
 	binary string
 	call   cmdline.Call
 	// resume is the session to start on, after a crash.
 	resume string
 }
 
-func runTUI(binary string, call cmdline.Call) int {
-	folder, _ := resolve(strings.Join(call.Operands[:min(1, len(call.Operands))], ""))
-	t := tui{wrapper: newWrapper("tui", folder), binary: binary, call: call}
-	defer t.close()
+// Main runs the TUI, and returns its exit code.
+func Main(system launch.System, binary string, call cmdline.Call) int {
+	folder, _ := launch.Resolve(strings.Join(call.Operands[:min(1, len(call.Operands))], ""))
+	t := tui{Wrapper: launch.NewWrapper(system, "tui", folder), binary: binary, call: call}
+	defer t.Close()
 	var crashes crashCount
 	for {
-		result, err := t.launch()
+		result, err := t.start()
 		if err != nil {
-			return t.withoutPane(binary, call, err)
+			return withoutPane(t.Wrapper, binary, call, err)
 		}
 		if t.resume = t.afterCrash(result, &crashes); t.resume == "" {
 			return result.Code
@@ -42,38 +44,38 @@ func runTUI(binary string, call cmdline.Call) int {
 	}
 }
 
-// launch runs OpenCode once, or again if it did not get as far as serving.
-func (t *tui) launch() (ui.Result, error) {
-	host := cmp.Or(t.call.Value("hostname"), loopback)
+// start runs OpenCode once, or again if it did not get as far as serving.
+func (t *tui) start() (ui.Result, error) {
+	host := cmp.Or(t.call.Value("hostname"), launch.Loopback)
 	if t.call.On("mdns") && !t.call.On("hostname") {
 		host = "0.0.0.0"
 	}
 	if t.call.On("port") {
-		given := address{host: host, port: t.call.Value("port")}
-		if given.port == "0" || given.port == "" {
-			given.port = "4096"
+		given := launch.Address{Host: host, Port: t.call.Value("port")}
+		if given.Port == "0" || given.Port == "" {
+			given.Port = "4096"
 		}
-		if given.taken() {
+		if given.Taken() {
 			// Whatever answers there is not this OpenCode, and must not be supervised in its place.
-			return t.unsupervised(status.Offline, "port "+given.port+" is in use by another program")
+			return t.unsupervised(status.Offline, "port "+given.Port+" is in use by another program")
 		}
 		return t.serving(given, recovery.Hosted)
 	}
 	for try := 1; ; try++ {
-		free, err := freeAddress(host)
+		free, err := launch.FreeAddress(t.Env, host)
 		if err != nil {
 			return t.unsupervised(status.Offline, "no port could be opened: "+err.Error())
 		}
 		sharing := recovery.Hosted
-		if free.ownPassword != "" {
+		if free.OwnPassword != "" {
 			sharing = recovery.Private
 		}
-		result, err := t.serving(free, sharing, "--port", free.port)
-		if err != nil || result.Code != exitFailed || t.Snapshot().Connected {
+		result, err := t.serving(free, sharing, "--port", free.Port)
+		if err != nil || result.Code != launch.ExitFailed || t.Snapshot().Connected {
 			return result, err
 		}
-		if free.taken() && try < portTries {
-			t.log.Warn("the port was taken; trying another")
+		if free.Taken() && try < launch.PortTries {
+			t.Log.Warn("the port was taken; trying another")
 			continue
 		}
 		// A later OpenCode may have refused --port.
@@ -84,14 +86,14 @@ func (t *tui) launch() (ui.Result, error) {
 	}
 }
 
-func (t *tui) serving(at address, sharing recovery.Sharing, more ...string) (ui.Result, error) {
-	client, err := opencode.NewClient(at.server(), t.log)
+func (t *tui) serving(at launch.Address, sharing recovery.Sharing, more ...string) (ui.Result, error) {
+	client, err := opencode.NewClient(at.Server(t.Env), t.Log)
 	if err != nil {
 		return t.unsupervised(status.Offline, err.Error())
 	}
-	defer t.supervise(client, sharing)()
-	options := t.uiOptions(t.binary, t.args(more...))
-	options.Pane.Env, options.EndToolsOnCrash = at.environ(), t.Settings.Recover.RestartOnCrash
+	defer t.Supervise(client, sharing)()
+	options := uiOptions(t.Wrapper, t.binary, t.args(more...))
+	options.Pane.Env, options.EndToolsOnCrash = at.Environ(t.Env), t.Settings().Recover.RestartOnCrash
 	if !t.call.On("port") {
 		options.Pane.Filter = newExitDump().filter
 	}
@@ -99,8 +101,8 @@ func (t *tui) serving(at address, sharing recovery.Sharing, more ...string) (ui.
 }
 
 func (t *tui) unsupervised(link status.Link, problem string) (ui.Result, error) {
-	t.log.Warn("recovery is off", "reason", problem)
-	options := t.uiOptions(t.binary, t.args())
+	t.Log.Warn("recovery is off", "reason", problem)
+	options := uiOptions(t.Wrapper, t.binary, t.args())
 	options.Supervisor = unreachable{t.Supervisor, link, problem}
 	return ui.Run(options)
 }
@@ -129,40 +131,41 @@ func (u unreachable) Snapshot() status.Snapshot {
 	return status.Snapshot{Link: u.link, LinkProblem: u.problem}
 }
 
-func runAttach(binary string, call cmdline.Call) int {
-	w := newWrapper("attach", remoteFolder(call.Value("dir")))
-	defer w.close()
-	client, err := opencode.NewClient(runningServer(call.Operands[0], call), w.log)
+// Attach runs the TUI against a server that is already running.
+func Attach(system launch.System, binary string, call cmdline.Call) int {
+	w := launch.NewWrapper(system, "attach", launch.RemoteFolder(call.Value("dir")))
+	defer w.Close()
+	client, err := opencode.NewClient(launch.RunningServer(system.Env, call.Operands[0], call), w.Log)
 	if err != nil {
-		w.close()
-		return handThrough(binary, call.Args) // which reports the address in its own words
+		w.Close()
+		return system.HandThrough(binary, call.Args) // which reports the address in its own words
 	}
-	stop := w.supervise(client, recovery.Joined)
-	result, err := ui.Run(w.uiOptions(binary, call.Args))
+	stop := w.Supervise(client, recovery.Joined)
+	result, err := ui.Run(uiOptions(w, binary, call.Args))
 	stop()
 	if err != nil {
-		return w.withoutPane(binary, call, err)
+		return withoutPane(w, binary, call, err)
 	}
 	return result.Code
 }
 
-func (w *wrapper) uiOptions(binary string, args []string) ui.Options {
+func uiOptions(w *launch.Wrapper, binary string, args []string) ui.Options {
 	var warnings []string
-	for _, problem := range w.Problems {
+	for _, problem := range w.Problems() {
 		problem.File = filepath.Base(problem.File)
 		warnings = append(warnings, problem.String())
 	}
 	return ui.Options{
-		Pane:       pane.Options{Path: binary, Args: args, Env: os.Environ(), In: os.Stdin, Out: os.Stdout, NoRow: !w.Settings.Status.Enabled},
-		Supervisor: w.Supervisor, ASCII: w.Settings.Status.ASCII, Warnings: warnings, Alerts: w.alerts,
-		Fault: func(err error) { w.log.Error("internal error", "reason", err) },
+		Pane:       pane.Options{Path: binary, Args: args, Env: w.Env, In: w.Stdin, Out: w.Stdout, NoRow: !w.Settings().Status.Enabled},
+		Supervisor: w.Supervisor, ASCII: w.Settings().Status.ASCII, Warnings: warnings, Alerts: w.Alerts,
+		Fault: func(err error) { w.Log.Error("internal error", "reason", err) },
 	}
 }
 
 // withoutPane leaves the user with plain OpenCode when no pane could be opened.
-func (w *wrapper) withoutPane(binary string, call cmdline.Call, cause error) int {
-	w.log.Error("no pane", "reason", cause)
-	w.close()
-	Say("running plain OpenCode, with no status row or recovery: %v", cause)
-	return handThrough(binary, call.Args)
+func withoutPane(w *launch.Wrapper, binary string, call cmdline.Call, cause error) int {
+	w.Log.Error("no pane", "reason", cause)
+	w.Close()
+	w.Say("running plain OpenCode, with no status row or recovery: %v", cause)
+	return w.HandThrough(binary, call.Args)
 }

@@ -1,4 +1,4 @@
-package mode
+package run
 
 import (
 	"context"
@@ -6,12 +6,12 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"os/exec"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -22,56 +22,56 @@ const serverPatience = 90 * time.Second
 
 // supervisedRun is `opencode run --attach` behind an opencode.RunProxy.
 type supervisedRun struct {
-	*wrapper
+	*launch.Wrapper
 	client *opencode.Client
 	proxy  *opencode.RunProxy
 	// server is nil if the user attached to one of their own.
-	server *Headless
+	server *launch.Headless
 }
 
 // runSupervised returns an obstacle, with nothing read or printed, if the call cannot be supervised.
-func runSupervised(ctx context.Context, binary string, call cmdline.Call) (code int, obstacle error) {
+func runSupervised(ctx context.Context, system launch.System, binary string, call cmdline.Call) (code int, obstacle error) {
 	starting, cancel := context.WithTimeout(ctx, serverPatience)
 	defer cancel()
 	var r supervisedRun
-	folder, target, sharing := remoteFolder(call.Value("dir")), runningServer(call.Value("attach"), call), recovery.Joined
+	folder, target, sharing := launch.RemoteFolder(call.Value("dir")), launch.RunningServer(system.Env, call.Value("attach"), call), recovery.Joined
 	var files []string
 	if !call.On("attach") {
 		var err error
 		if folder, files, err = runPaths(call); err != nil {
-			return exitFailed, err
+			return launch.ExitFailed, err
 		}
-		if r.server, err = StartHeadless(starting, binary, folder, call.Only("pure", "printlogs", "loglevel"), os.Stdout, os.Stderr); err != nil {
-			return exitFailed, err
+		if r.server, err = launch.StartHeadless(starting, system.Env, binary, folder, call.Only("pure", "printlogs", "loglevel"), system.Stdout, system.Stderr); err != nil {
+			return launch.ExitFailed, err
 		}
 		defer r.server.Stop()
 		r.server.SuspendWithUs()
 		target, sharing = r.server.Server, recovery.Private
 	}
 
-	r.wrapper = newWrapper("run", folder)
-	defer r.ring(os.Stderr)()
-	defer r.close()
-	if r.client, obstacle = opencode.NewClient(target, r.log); obstacle != nil {
-		return exitFailed, obstacle
+	r.Wrapper = launch.NewWrapper(system, "run", folder)
+	defer r.Ring(r.Stderr)()
+	defer r.Close()
+	if r.client, obstacle = opencode.NewClient(target, r.Log); obstacle != nil {
+		return launch.ExitFailed, obstacle
 	}
 	r.proxy = r.client.RunProxy(files)
-	defer r.supervise(r.client, sharing)()
+	defer r.Supervise(r.client, sharing)()
 	if err := r.awaitLink(starting); err != nil {
-		return exitFailed, err
+		return launch.ExitFailed, err
 	}
 	if r.server != nil {
 		defer r.dispose()
 		// `run --attach` would call a broken opencode.json "Session not found".
 		if _, err := r.client.Plugins(starting, folder); err != nil {
-			return exitFailed, errors.New("OpenCode cannot load its config")
+			return launch.ExitFailed, errors.New("OpenCode cannot load its config")
 		}
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
+	listener, err := net.Listen("tcp", net.JoinHostPort(launch.Loopback, "0"))
 	if err != nil {
-		return exitFailed, err
+		return launch.ExitFailed, err
 	}
-	front := &http.Server{Handler: r.proxy, ErrorLog: slog.NewLogLogger(r.log.Handler(), slog.LevelWarn)}
+	front := &http.Server{Handler: r.proxy, ErrorLog: slog.NewLogLogger(r.Log.Handler(), slog.LevelWarn)}
 	go front.Serve(listener)
 	defer front.Close()
 
@@ -80,13 +80,13 @@ func runSupervised(ctx context.Context, binary string, call cmdline.Call) (code 
 	client, err := child.Start(command)
 	if err != nil {
 		output.close()
-		return exitFailed, err
+		return launch.ExitFailed, err
 	}
 	code, reason := r.outcome(ctx, client)
 	client.Stop()
 	output.close()
 	if reason != "" {
-		Say("%s", reason)
+		r.Say("%s", reason)
 	}
 	return code, nil
 }
@@ -96,7 +96,7 @@ func (r *supervisedRun) dispose() {
 	ctx, cancel := context.WithTimeout(context.Background(), abortPatience)
 	defer cancel()
 	if err := r.client.Dispose(ctx); err != nil {
-		r.log.Warn("request failed", "reason", err)
+		r.Log.Warn("request failed", "reason", err)
 	}
 }
 
@@ -117,17 +117,17 @@ func (r *supervisedRun) awaitLink(ctx context.Context) error {
 }
 
 func (r *supervisedRun) clientCommand(binary string, call cmdline.Call, folder, front string) *exec.Cmd {
-	var at address
-	at.host, at.port, _ = net.SplitHostPort(front)
+	var at launch.Address
+	at.Host, at.Port, _ = net.SplitHostPort(front)
 	attach := "--attach=http://" + front
 	command := exec.Command(binary, call.Rewrite([]string{"attach"}, attach)...)
-	command.Env = at.environ()
+	command.Env = at.Environ(r.Env)
 	if r.server != nil {
 		// Plain `run` has no use for a login, and finds -f files from --dir; `run --attach` from PWD.
-		at.ownPassword = r.server.at.ownPassword
+		at.OwnPassword = r.server.At.OwnPassword
 		command = exec.Command(binary, call.Rewrite([]string{"dir", "username", "password"}, attach, "--dir="+folder)...)
-		command.Dir, command.Env = folder, setenv(at.environ(), "PWD", folder)
+		command.Dir, command.Env = folder, at.Environ(r.Env).With("PWD", folder)
 	}
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	command.Stdin, command.Stdout, command.Stderr = r.Stdin, r.Stdout, r.Stderr
 	return command
 }

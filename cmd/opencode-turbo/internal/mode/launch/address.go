@@ -1,0 +1,104 @@
+package launch
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+)
+
+const (
+	// Loopback is where our own servers listen.
+	Loopback         = "127.0.0.1"
+	passwordVariable = "OPENCODE_SERVER_PASSWORD"
+	// PortTries bounds the launches that lose their port to another program.
+	PortTries   = 5
+	dialTimeout = 300 * time.Millisecond
+)
+
+// Address is where a server that we start will listen, and what guards it.
+type Address struct {
+	Host, Port string
+	// OwnPassword is set if we made one up. It goes into the environment only,
+	// where other users cannot read it: the server runs shell commands.
+	OwnPassword string
+}
+
+// FreeAddress picks a port that is free now, and a password unless the user has set one.
+func FreeAddress(env Env, host string) (Address, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, "0"))
+	if err != nil {
+		return Address{}, err
+	}
+	defer listener.Close()
+	free := Address{Host: host, Port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)}
+	if env.Get(passwordVariable) == "" {
+		free.OwnPassword = rand.Text()
+	}
+	return free, nil
+}
+
+// Taken reports whether another program listens there.
+func (a Address) Taken() bool {
+	connection, err := net.DialTimeout("tcp", a.dialable(), dialTimeout)
+	if err == nil {
+		connection.Close()
+	}
+	return err == nil
+}
+
+func (a Address) dialable() string {
+	host := strings.Trim(a.Host, "[]")
+	if ip := net.ParseIP(host); ip.IsUnspecified() {
+		if host = Loopback; ip.To4() == nil {
+			host = "::1"
+		}
+	}
+	return net.JoinHostPort(host, a.Port)
+}
+
+// Server returns the address with the login that it will ask for.
+func (a Address) Server(env Env) opencode.Server {
+	return opencode.Server{
+		URL:      (&url.URL{Scheme: "http", Host: a.dialable()}).String(),
+		Username: env.Get("OPENCODE_SERVER_USERNAME"),
+		Password: cmp.Or(a.OwnPassword, env.Get(passwordVariable)),
+	}
+}
+
+// Environ returns env for an OpenCode that serves or calls this address.
+// With HTTP_PROXY set, it would send its own requests, password included, to the
+// proxy. no_proxy wins over NO_PROXY, so the user's list goes into both.
+func (a Address) Environ(env Env) Env {
+	var direct []string
+	for host := range strings.SplitSeq(env.Get("no_proxy")+","+env.Get("NO_PROXY")+","+net.JoinHostPort(a.Host, a.Port)+","+a.dialable(), ",") {
+		if host = strings.TrimSpace(host); host != "" && !slices.Contains(direct, host) {
+			direct = append(direct, host)
+		}
+	}
+	list := strings.Join(direct, ",")
+	if direct[0] == "*" {
+		list = "*" // which means everything only when it stands alone
+	}
+	env = env.With("no_proxy", list).With("NO_PROXY", list)
+	if a.OwnPassword != "" {
+		env = env.With(passwordVariable, a.OwnPassword)
+	}
+	return env
+}
+
+// RunningServer returns a server that the user has named, with the login that `attach` would use.
+func RunningServer(env Env, url string, call cmdline.Call) opencode.Server {
+	return opencode.Server{
+		URL:      url,
+		Username: cmp.Or(call.Value("username"), env.Get("OPENCODE_SERVER_USERNAME")),
+		Password: cmp.Or(call.Value("password"), env.Get(passwordVariable)),
+	}
+}

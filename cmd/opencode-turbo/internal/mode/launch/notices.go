@@ -1,0 +1,45 @@
+package launch
+
+import (
+	"context"
+	"os"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
+)
+
+func (w *Wrapper) watchForNotices(ctx context.Context) { notify.Watch(ctx, w, w.Deliver) }
+
+// Deliver sends a notice in each way that the settings ask for.
+func (w *Wrapper) Deliver(notice notify.Notice) {
+	settings := w.Settings().Notify
+	w.Log.Info("notice", "session", notice.SessionID, "event", notice.Event)
+	if settings.Terminal {
+		select {
+		case w.Alerts <- notice.Sequence():
+		default:
+		}
+	}
+	if len(settings.Command) > 0 && !notice.Echo {
+		w.commands.Go(func() {
+			if err := notice.RunCommand(settings.Command); err != nil {
+				w.Log.Warn("notify.command failed", "reason", err)
+			}
+		})
+	}
+}
+
+// Ring sends the alerts to out, if that is a terminal, until stop. Only the pane knows about focus.
+func (w *Wrapper) Ring(out *os.File) (stop func()) {
+	if !IsTerminal(out) {
+		return func() {}
+	}
+	return w.Background(func(ctx context.Context) {
+		for ctx.Err() == nil || len(w.Alerts) > 0 {
+			select {
+			case alert := <-w.Alerts:
+				out.WriteString(alert)
+			case <-ctx.Done():
+			}
+		}
+	})
+}

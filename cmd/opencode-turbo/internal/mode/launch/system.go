@@ -1,0 +1,77 @@
+// Package launch holds what the modes share: the system that they run on, the
+// wrapper's settings, log and supervisor, and the starting of OpenCode's servers.
+package launch
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/term"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
+	"github.com/opencode-turbo/opencode-turbo/ui"
+)
+
+// Exit codes of our own, as shells and timeout(1) use them.
+const (
+	ExitFailed     = 1
+	ExitUsage      = 2
+	ExitDeadline   = 124
+	ExitCannotRun  = 126
+	ExitNoOpenCode = 127
+	ExitSignalBase = 128
+)
+
+// System is what a mode uses of its process. A test passes in one of its own.
+type System struct {
+	// The streams are files because OpenCode inherits them, and asks whether they are terminals.
+	Stdin, Stdout, Stderr *os.File
+	Env                   Env
+	Now                   func() time.Time
+	// Replace turns the process into another program, as child.Replace does.
+	Replace func(path string, args, env []string) (code int, err error)
+}
+
+// OS returns the real process.
+func OS() System {
+	return System{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Env: os.Environ(), Now: time.Now, Replace: child.Replace}
+}
+
+// Say writes one line of the wrapper's own to standard error.
+func (s System) Say(format string, values ...any) {
+	fmt.Fprintln(s.Stderr, "opencode-turbo:", ui.Clean(fmt.Sprintf(format, values...)))
+}
+
+// HandThrough leaves the call to plain OpenCode, and returns its exit code.
+func (s System) HandThrough(binary string, args []string) int {
+	code, err := s.Replace(binary, args, s.Env)
+	if err != nil {
+		s.Say("cannot run %s: %v", binary, err)
+	}
+	return code
+}
+
+// IsTerminal reports whether the file is a terminal.
+func IsTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
+
+// Env is an environment, as NAME=value entries.
+type Env []string
+
+// Get returns a variable's value, or "".
+func (e Env) Get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// With returns a copy in which the variable has this value.
+func (e Env) With(name, value string) Env {
+	others := slices.DeleteFunc(slices.Clone(e), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(others, name+"="+value)
+}

@@ -1,0 +1,38 @@
+package serve
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/ui"
+)
+
+// Watch supervises a running server and prints each change, until it is told to end.
+// args are those of `attach`: a URL, --dir, --username and --password.
+func Watch(system launch.System, args []string) int {
+	call := cmdline.Parse(append([]string{"attach"}, args...), true)
+	if call.Mode != cmdline.Attach || len(call.Rewrite([]string{"dir", "username", "password"})) != 2 {
+		system.Say("usage: opencode-turbo turbo watch URL [--dir FOLDER] [--username NAME] [--password PASSWORD]")
+		return launch.ExitUsage
+	}
+	w := launch.NewWrapper(system, "watch", launch.RemoteFolder(call.Value("dir")))
+	defer w.Close()
+	client, err := opencode.NewClient(launch.RunningServer(system.Env, call.Operands[0], call), w.Log)
+	if err != nil {
+		system.Say("%v", err)
+		return launch.ExitUsage
+	}
+	w.SayProblems()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	defer w.Supervise(client, recovery.Joined)()
+	defer w.Ring(system.Stdout)()
+	(&ui.Report{Source: w, Out: system.Stdout, ASCII: w.Settings().Status.ASCII}).Run(ctx)
+	return 0
+}
