@@ -24,6 +24,10 @@ const (
 	// machine, the lock elects as for Hosted. Otherwise the supervisor lets one
 	// over there go first, and never aborts.
 	Joined
+	// Shared is a server that also holds the sessions of other programs, as
+	// OpenCode 2's service does. The supervisor shows them all, and acts only for
+	// the turns that it is given by Claim, TakeOver or RetryNow.
+	Shared
 )
 
 // takeoverPoll is how soon a follower notices that the leader has ended.

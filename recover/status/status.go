@@ -57,7 +57,8 @@ func (s Snapshot) Session(id string) Session {
 // State is what a session is doing.
 type State string
 
-// Retrying is OpenCode's own retry, and Recovering is ours.
+// Retrying is OpenCode's own retry, and Recovering is ours. Unfinished is a turn
+// that ended with no error and no whole answer, or that a bound of the user's stopped.
 const (
 	Ready      State = "ready"
 	Waiting    State = "waiting"
@@ -71,10 +72,13 @@ const (
 	Done       State = "done"
 	Failed     State = "failed"
 	Stopped    State = "stopped"
+	Unfinished State = "unfinished"
 )
 
 // InTurn reports whether the turn is yet to end.
-func (s State) InTurn() bool { return s != Ready && s != Done && s != Failed && s != Stopped }
+func (s State) InTurn() bool {
+	return s != Ready && s != Done && s != Failed && s != Stopped && s != Unfinished
+}
 
 // Session is a top-level session, with its subagents folded in. Its texts may
 // come from a provider or a model, control characters included.
@@ -84,6 +88,14 @@ type Session struct {
 	SubagentTitles []string
 	// Prompted is when the user last prompted it, if we saw that.
 	Prompted time.Time
+	// PromptID is the id of the user's newest prompt, and so names the turn.
+	PromptID string
+	// Foreign marks a turn on a Shared server that was not claimed. The supervisor only shows it.
+	Foreign bool
+	// Following means that another wrapper on this machine acts for this turn.
+	Following bool
+	// Old marks a turn that had ended before the supervisor began.
+	Old bool
 
 	Activity
 	// Agent is that of the newest prompt.
@@ -91,6 +103,18 @@ type Session struct {
 	// Model is the one answering, or about to. If it is a fallback, TookOver says why.
 	Model    api.Model
 	TookOver string
+	// OwnModel is the one that the user chose. After a fallback, OwnModelBack is
+	// when its provider said that it would be free again, if it did.
+	OwnModel     api.Model
+	OwnModelBack time.Time
+	// Models are all that the turn has been on, in order.
+	Models []api.Model
+	// Cost is the whole turn's with its subagents, in dollars as OpenCode counts them.
+	Cost float64
+	// TodosDone of the Todos on the model's list are done.
+	TodosDone, Todos int
+	// Remarks qualify a Done turn, such as "3 todos open".
+	Remarks []string
 
 	// Started and Ended bound the whole turn, across its Recoveries.
 	Started, Ended time.Time
@@ -101,8 +125,10 @@ type Session struct {
 	LastMessage string
 	// Refused marks a turn that Stopped because a permission or a question was refused.
 	Refused bool
-	// Looping means that OpenCode asks again and again after empty replies.
-	Looping bool
+	// Looping means that the turn goes round in circles, and Stalled that a model
+	// or a tool has been silent for too long. Warning then says how, in a few words.
+	Looping, Stalled bool
+	Warning          string
 }
 
 // Recovery is a recovery as it was planned.
@@ -124,24 +150,34 @@ type Activity struct {
 	Heard time.Time
 	Tools []Tool
 
-	// Cause says in a few words why it is Retrying, Recovering, Failed or
+	// Cause says in a few words why it is Retrying, Recovering, Failed, Unfinished or
 	// Stopped, or what it NeedsYou for. Detail is the provider's own message.
 	Cause, Detail string
+	// SafeCause is Cause for use off the screen. For a permission it names the
+	// tool and the program and leaves out the arguments, which may hold secrets.
+	SafeCause string
+	// NextStep says what the user can do about a Failed turn.
+	NextStep string
+	// Resumable means that RetryNow would act.
+	Resumable bool
 	// Attempt is due at Next. MaxAttempts is 0 if there is no such bound.
 	Attempt, MaxAttempts int
 	Next                 time.Time
 }
 
-// CanRetry reports whether RetryNow would act. It cannot in OpenCode's own
-// wait, be that so long that it counts as Failed: a prompt would only queue.
+// CanRetry reports whether RetryNow would act.
 func (a Activity) CanRetry() bool {
-	return a.State == Failed && a.Next.IsZero() || a.State == Recovering && !a.Next.IsZero()
+	return a.Resumable || a.State == Failed && a.Next.IsZero() || a.State == Recovering && !a.Next.IsZero()
 }
 
 // Tool is a tool call that is yet to end.
 type Tool struct {
 	Name  string
 	Since time.Time
+	// Command is the command line of a shell call. It is for the screen alone, since it may hold secrets.
+	Command string
+	// Background marks a subagent or a shell that works on outside any model step.
+	Background bool
 	// Timeout is set if the model chose one, and Tokens if the tool writes content.
 	Timeout time.Duration
 	Tokens  int

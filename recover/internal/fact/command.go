@@ -1,0 +1,202 @@
+package fact
+
+import (
+	"errors"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+)
+
+// Command is one thing for an adapter to do.
+type Command struct {
+	// SessionID is "" for a command about a folder.
+	Directory, SessionID string
+	Do                   Order
+}
+
+// Order is one of the types in this file that have an order method.
+type Order interface{ order() }
+
+// Answer says how a command went. Err holds no secret and no conversation text, since it is logged.
+type Answer struct {
+	Err error
+	// Each of these answers one kind of command: Check, ReadCatalog and Interrupt.
+	Reading Reading
+	Catalog Catalog
+	// Ours means that it was our interrupt that ended the turn.
+	Ours bool
+}
+
+// Errors that an Answer's error may wrap.
+var (
+	// ErrGone means that the session no longer exists.
+	ErrGone = errors.New("the session no longer exists")
+	// ErrMovedOn means that nothing was written, because the session is no longer as the command supposes.
+	ErrMovedOn = errors.New("the session has moved on")
+)
+
+// CatchUp reports what happened in a folder since a time. It covers the sessions
+// that run, those that were prompted since, those that the adapter last knew
+// as unfinished, those named, and recent ones with a Countdown that is not yet due
+// or a Borrowed model. A session that cannot be read is reported as Unread, and is no error.
+// If the adapter has no use for folders, it may cover them all.
+type CatchUp struct {
+	Since    time.Time
+	Sessions []string
+	// AfterCrash means that the server is a new process, so no old turn is still winding up.
+	AfterCrash bool
+}
+
+// Load reports a session's description and its newest turn.
+type Load struct{}
+
+// Find does as Load for the folder's recent top-level sessions whose title begins
+// with Title, or for the one above a subagent's whose title does.
+type Find struct{ Title string }
+
+// Forget frees what the adapter holds of a session.
+type Forget struct{}
+
+// ReadCatalog asks what the server offers in a folder.
+type ReadCatalog struct{}
+
+// Catalog is what a server offers in one folder.
+type Catalog struct {
+	Models []Offer
+	// PinnedAgents have a model of their own, which they keep as subagents.
+	PinnedAgents []string
+	// Tools are the names of the tools that a model may call.
+	Tools []string
+	// ManualCompaction means that the user has turned automatic compaction off.
+	ManualCompaction bool
+}
+
+// Offer is one model of a Catalog.
+type Offer struct {
+	Model api.Model
+	// Window is how many tokens it can read, or 0 if that is not known.
+	Window     int
+	SeesImages bool
+}
+
+// Check reads a session afresh from the server. It reports no facts and holds no events back.
+type Check struct {
+	Position string
+	// Waiting are the sessions, this one or its subagents, whose retry waits are wanted.
+	Waiting []string
+	// OtherWorkSince, if set, asks for Reading.OtherWork.
+	OtherWorkSince time.Time
+}
+
+// Reading is the answer to Check.
+type Reading struct {
+	Newest          Newest
+	Running, Undone bool
+	// ToolRunning means that the newest step has a running call that is no subagent's.
+	ToolRunning bool
+	Cancel      api.Cancel
+	// NextTry has the end of each wanted retry wait that is still going on.
+	NextTry map[string]time.Time
+	// OtherWork means that the user has prompted another top-level session in the
+	// folder since the time given, through any OpenCode process.
+	OtherWork bool
+}
+
+// Newest says what the session ends in, notes and "!" commands aside.
+type Newest int
+
+const (
+	// NewerPrompt is a prompt of which the engine has not been told, or an answer to one.
+	// It is the zero value because it is the one that forbids every write.
+	NewerPrompt Newest = iota
+	// NewerStep is a later step or end of the same turn.
+	NewerStep
+	// Same is the position itself, or a prompt that was reported as queued behind it.
+	Same
+	// Continuation is the continuation of the position, stored and not yet answered.
+	Continuation
+)
+
+// Continue appends one message that resumes a turn which has ended, with the
+// agent and the other choices of the user's newest prompt. Its id derives from
+// After, so that all wrappers together store one. It may be given for a subagent.
+type Continue struct {
+	After string
+	Model api.Model
+	// Line is what the user sees, and Notice what the model is told. The adapter
+	// adds whatever of the ended turn OpenCode would keep from the model.
+	Line, Notice string
+	// Message, if set, is the user's own text for a fallback model.
+	Message   string
+	Subagents []Subagent
+	// Stored means that Check found the Continuation, which is only to be started.
+	Stored bool
+}
+
+// Subagent is one whose call our Interrupt ended.
+type Subagent struct {
+	SessionID string
+	// Model is the one that it should go on with, when its parent resumes it.
+	Model api.Model
+	// Continued means that it has since been continued by itself and has ended.
+	// The parent is given its result, and is not told to resume it.
+	Continued bool
+}
+
+// Compact compacts a session whose turn has ended, and goes on with the work
+// unless the turn was only the user's own /compact. It has no fixed id, so it is
+// given once. Its answer may come as late as the end of that work.
+type Compact struct {
+	After string
+	Model api.Model
+	// Line and Notice are as in Continue, for an adapter that needs a message to go on.
+	Line, Notice string
+}
+
+// Tell appends one message to a running turn, for its next step. Its id derives from Position.
+type Tell struct{ Position, Line, Notice string }
+
+// Withdraw takes back the continuation of After if it has not run, where OpenCode allows that.
+// It waits for a Continue of the session that is still on its way.
+type Withdraw struct{ After string }
+
+// Interrupt ends whatever runs in the session. It answers once the adapter can
+// tell whose interrupt ended the turn, having reported any StopAsked until then.
+// In doubt, Answer.Ours is false.
+type Interrupt struct{}
+
+// Switch moves the next try of a Switchable wait from one model to another.
+type Switch struct {
+	From, To api.Model
+	// Line is for the user.
+	Line string
+}
+
+// GiveBack undoes a Borrowed model, unless the user has picked another meanwhile.
+type GiveBack struct{}
+
+// MarkCancel stores the session's Cancel mark.
+type MarkCancel struct{ Cancel api.Cancel }
+
+// MarkCountdown stores the session's Countdown mark.
+type MarkCountdown struct{ Countdown api.Countdown }
+
+// Toast shows a short notice inside OpenCode, where it has a way to.
+type Toast struct{ Message string }
+
+func (CatchUp) order()       {}
+func (Load) order()          {}
+func (Find) order()          {}
+func (Forget) order()        {}
+func (ReadCatalog) order()   {}
+func (Check) order()         {}
+func (Continue) order()      {}
+func (Compact) order()       {}
+func (Tell) order()          {}
+func (Withdraw) order()      {}
+func (Interrupt) order()     {}
+func (Switch) order()        {}
+func (GiveBack) order()      {}
+func (MarkCancel) order()    {}
+func (MarkCountdown) order() {}
+func (Toast) order()         {}
