@@ -25,7 +25,10 @@ type model struct {
 	renderer row.Renderer
 	settler  row.Settler
 	title    string
-	focused  bool
+	// named is the session's title in the newest window title that was not empty,
+	// and asked the last one that OnTitle got.
+	named, asked row.Title
+	focused      bool
 	// shown is the session on the row, which is the one that keys act on.
 	shown  string
 	rowOff bool
@@ -76,6 +79,9 @@ func (m *model) paneEvent(event pane.Event) {
 	switch event := event.(type) {
 	case pane.Title:
 		m.title = string(event)
+		if m.title != "" {
+			m.named = row.ParseTitle(m.title)
+		}
 	case pane.Focus:
 		m.focused = bool(event)
 	case pane.DoubleEscape:
@@ -88,6 +94,33 @@ func (m *model) paneEvent(event pane.Event) {
 	case pane.Stopped:
 		m.pane.Suspend()
 		m.draw()
+	}
+}
+
+// entered tells OnEnter of a press of Enter.
+func (m *model) entered(at time.Time) {
+	if m.OnEnter == nil {
+		return
+	}
+	enter := Enter{At: at, WindowTitle: m.title, Title: m.named.Text}
+	if sessions := m.named.Sessions(m.Supervisor.Snapshot()); len(sessions) == 1 {
+		enter.SessionID = sessions[0].ID
+	}
+	m.OnEnter(enter)
+}
+
+// askForHistory tells OnTitle of a new title, once there is a server to ask.
+func (m *model) askForHistory(snapshot status.Snapshot) {
+	if snapshot.Link != status.Online {
+		m.asked = row.Title{}
+		return
+	}
+	if m.OnTitle == nil || m.named == m.asked {
+		return
+	}
+	m.asked = m.named
+	if m.named.Lacking(snapshot) {
+		m.OnTitle(m.named.Text)
 	}
 }
 
@@ -132,6 +165,7 @@ func (m *model) draw() (again time.Duration) {
 		}
 	}()
 	now, snapshot := time.Now().Round(0), m.Supervisor.Snapshot()
+	m.askForHistory(snapshot)
 	snapshot.Warnings = slices.Concat(m.Warnings, snapshot.Warnings)
 	view, again := m.settler.Settle(row.NewView(snapshot, row.OnScreen(snapshot, m.title)), now)
 	m.shown = view.Session.ID

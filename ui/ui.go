@@ -5,6 +5,7 @@ package ui
 import (
 	"context"
 	"os"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -36,6 +37,26 @@ type Options struct {
 	EndToolsOnCrash bool
 	// Fault is told of a panic in drawing the row, after which the row is off.
 	Fault func(error)
+	// OnEnter, if set, is told of each press of Enter, which may have sent a prompt. It must not block.
+	OnEnter func(Enter)
+	// OnTitle, if set, is told when the window title names a session, so that it
+	// can load that session's history. It gets the session's title, or the start
+	// of one that OpenCode has cut. It is not called for a whole title that the
+	// snapshot already has. It must not block.
+	OnTitle func(title string)
+}
+
+// Enter is a press of that key, with what was on screen then.
+type Enter struct {
+	At time.Time
+	// WindowTitle is as OpenCode set it. It is "OpenCode" on the home screen and
+	// in a session with no title yet, and empty after Ctrl+Z or with titles off.
+	WindowTitle string
+	// Title is the session's title within the newest WindowTitle that was not
+	// empty, or its start if OpenCode has cut it. It is empty if that named no session.
+	Title string
+	// SessionID is the session that Title names. It is empty unless the snapshot has exactly one such.
+	SessionID string
 }
 
 // Result is how the program in the pane ended.

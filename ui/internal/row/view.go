@@ -2,7 +2,6 @@ package row
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -47,26 +46,14 @@ func NewView(snapshot status.Snapshot, shown status.Session) View {
 // only sign there is. For a subagent it returns the session above. Without a
 // title, as on the home screen, it is the one that the user prompted last.
 func OnScreen(snapshot status.Snapshot, windowTitle string) status.Session {
-	title, named := strings.CutPrefix(windowTitle, "OC | ")
-	for _, session := range snapshot.Sessions {
-		matches := func(full string) bool { return isTitle(title, full) }
-		if !named || matches(session.Title) || slices.ContainsFunc(session.SubagentTitles, matches) {
-			return session
-		}
+	sessions := snapshot.Sessions
+	if title := ParseTitle(windowTitle); title.Text != "" {
+		sessions = title.Sessions(snapshot)
 	}
-	return snapshot.Session("")
-}
-
-// isTitle allows for OpenCode cutting a title of over 40 characters, in the
-// middle of an emoji if need be, and for what a terminal title cannot hold.
-func isTitle(shown, full string) bool {
-	shown, full = Clean(shown), Clean(full)
-	for _, ellipsis := range []string{"…", "..."} {
-		if start, cut := strings.CutSuffix(shown, ellipsis); cut && len(start) >= 30 {
-			return strings.HasPrefix(full, strings.TrimRight(start, "\uFFFD?"))
-		}
+	if len(sessions) == 0 {
+		return snapshot.Session("")
 	}
-	return shown == full
+	return sessions[0]
 }
 
 // Settler holds a state on the row until the next has settled. The wait runs
