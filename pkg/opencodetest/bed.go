@@ -17,9 +17,12 @@ type Bed struct {
 	Wrapper string
 }
 
+// NewBed is V1.NewBed.
+func NewBed(wrapper string, progress io.Writer) (*Bed, error) { return V1.NewBed(wrapper, progress) }
+
 // NewBed installs OpenCode if need be, and builds the wrapper if that is "".
-func NewBed(wrapper string, progress io.Writer) (*Bed, error) {
-	binary, err := Install(progress)
+func (g Generation) NewBed(wrapper string, progress io.Writer) (*Bed, error) {
+	binary, err := g.Install(progress)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +36,7 @@ func NewBed(wrapper string, progress io.Writer) (*Bed, error) {
 		bed.Wrapper, err = BuildWrapper(dir)
 	}
 	if err == nil {
-		bed.Home, err = NewHome(dir, binary, bed.Model)
+		bed.Home, err = g.NewHome(dir, binary, bed.Model)
 	}
 	if err != nil {
 		bed.Model.Close()
@@ -42,8 +45,9 @@ func NewBed(wrapper string, progress io.Writer) (*Bed, error) {
 	return bed, nil
 }
 
-// Close stops the model and removes the home.
+// Close stops OpenCode 2's service and the model, and removes the home.
 func (b *Bed) Close() {
+	b.Home.Close()
 	b.Model.Close()
 	os.RemoveAll(b.Dir)
 }

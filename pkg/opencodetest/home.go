@@ -5,27 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
-
-// settings offers four models, all served by the scripted one: "small" writes
-// titles, and "spare" and "reserve" are there to fall back to. Commands that
-// begin with "echo ask" need permission, and the subagent "pinned" has a model of its own.
-const settings = `{
-  "model": "test/main",
-  "small_model": "test/small",
-  "enabled_providers": ["test"],
-  "share": "disabled",
-  "permission": {"bash": {"*": "allow", "echo ask*": "ask"}},
-  "agent": {"pinned": {"mode": "subagent", "description": "Keeps its model", "model": "test/main"}},
-  "provider": {"test": {
-    "npm": "@ai-sdk/openai-compatible",
-    "options": {"baseURL": %q, "apiKey": "x"},
-    "models": {
-      "main": {%[2]s, "variants": {"high": {"reasoningEffort": "high"}}},
-      "small": {%[2]s}, "spare": {%[2]s}, "reserve": {%[2]s}
-    }
-  }}
-}`
 
 // Home is a throwaway home folder in which OpenCode opens no connection but loopback.
 type Home struct {
@@ -35,17 +16,28 @@ type Home struct {
 	OpenCode string
 	// Env is the whole environment for programs that run here.
 	Env []string
+	// Generation is that of the binary.
+	Generation Generation
 }
 
-// NewHome fills dir for the given OpenCode binary and model.
-func NewHome(dir, binary string, model *Model) (*Home, error) {
+// ripgrep stands in for rg, last on the PATH, and finds nothing. Without any rg,
+// OpenCode 2's grep and glob tools would download one.
+const ripgrep = "#!/bin/sh\nexit 1\n"
+
+// NewHome is V1.NewHome.
+func NewHome(dir, binary string, model *Model) (*Home, error) { return V1.NewHome(dir, binary, model) }
+
+// NewHome fills dir for the given OpenCode binary and model. A home for V2 must
+// be closed, because any OpenCode command may leave the background service running.
+func (g Generation) NewHome(dir, binary string, model *Model) (*Home, error) {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
 	}
-	home := &Home{Dir: dir, Project: filepath.Join(dir, "project"), OpenCode: binary, Env: []string{
+	tools := filepath.Join(dir, ".tools")
+	home := &Home{Generation: g, Dir: dir, Project: filepath.Join(dir, "project"), OpenCode: binary, Env: []string{
 		"HOME=" + dir,
-		"PATH=" + filepath.Dir(binary) + string(os.PathListSeparator) + os.Getenv("PATH"),
+		"PATH=" + strings.Join([]string{filepath.Dir(binary), os.Getenv("PATH"), tools}, string(os.PathListSeparator)),
 		"SHELL=/bin/sh",
 		"TERM=xterm-256color",
 		"LANG=C.UTF-8",
@@ -54,14 +46,19 @@ func NewHome(dir, binary string, model *Model) (*Home, error) {
 		"OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 		"OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 	}}
-	// With these beside its settings, OpenCode believes its plugin package installed.
-	dependencies := fmt.Sprintf(`{"dependencies": {"@opencode-ai/plugin": %q}}`, Version())
-	for name, content := range map[string]string{
-		"opencode.json":      fmt.Sprintf(settings, model.URL(), `"limit": {"context": 200000, "output": 8000}`),
-		"package.json":       dependencies,
-		"package-lock.json":  `{"packages": {"": ` + dependencies + `}}`,
-		"node_modules/.keep": "",
-	} {
+	files := configFiles1(model)
+	if g == V2 {
+		if files, err = configFiles2(model); err != nil {
+			return nil, err
+		}
+		if err := os.MkdirAll(tools, 0o755); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(filepath.Join(tools, "rg"), []byte(ripgrep), 0o755); err != nil {
+			return nil, err
+		}
+	}
+	for name, content := range files {
 		if err := home.WriteConfig(name, content); err != nil {
 			return nil, err
 		}

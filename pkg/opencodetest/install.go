@@ -11,22 +11,59 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
 
-// Version is the OpenCode under test: OPENCODE_TURBO_TEST_VERSION, or the
-// pinned one. Releases before 1.18 try the network whatever they are told.
-func Version() string { return cmp.Or(os.Getenv("OPENCODE_TURBO_TEST_VERSION"), "1.19.5") }
+// Generation is a major version of OpenCode. Where a field of this type is zero, it means V1.
+type Generation int
+
+// The generations that the wrapper supervises.
+const (
+	V1 Generation = 1
+	V2 Generation = 2
+)
+
+// String returns "opencode1" or "opencode2", which suits a subtest's name.
+func (g Generation) String() string { return fmt.Sprint("opencode", int(max(g, V1))) }
+
+// Version is V1.Version.
+func Version() string { return V1.Version() }
+
+// Version is the release under test: the pinned one, unless OPENCODE_TURBO_TEST_VERSION
+// (for V1) or OPENCODE_TURBO_TEST_VERSION_2 (for V2) names another.
+// Releases before 1.18 try the network whatever they are told.
+func (g Generation) Version() string {
+	if g == V2 {
+		return cmp.Or(os.Getenv("OPENCODE_TURBO_TEST_VERSION_2"), "2.2.5")
+	}
+	return cmp.Or(os.Getenv("OPENCODE_TURBO_TEST_VERSION"), "1.19.5")
+}
+
+// npmPackage returns the package to install, and a pattern for the packages that then hold a binary.
+func (g Generation) npmPackage() (name, binaries string) {
+	if g != V2 {
+		return "opencode-ai", "opencode-*-*"
+	}
+	// @opencode/cli itself would fetch three builds of 250 MB each on Linux.
+	name = "@opencode/cli-" + runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	return name, name
+}
+
+// Install is V1.Install.
+func Install(progress io.Writer) (string, error) { return V1.Install(progress) }
 
 // Install returns the path of OpenCode's binary, which npm puts into the
 // user's cache the first time, with a word about it on progress.
-func Install(progress io.Writer) (string, error) {
+func (g Generation) Install(progress io.Writer) (string, error) {
+	version := g.Version()
+	name, pattern := g.npmPackage()
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	prefix := filepath.Join(cache, "opencode-turbo", "opencode-"+Version())
+	prefix := filepath.Join(cache, "opencode-turbo", "opencode-"+version)
 	if err := os.MkdirAll(prefix, 0o755); err != nil {
 		return "", err
 	}
@@ -39,17 +76,17 @@ func Install(progress io.Writer) (string, error) {
 
 	complete := filepath.Join(prefix, "complete")
 	if _, err := os.Stat(complete); err != nil {
-		fmt.Fprintf(progress, "Installing OpenCode %s into %s (once; about 15 s)...\n", Version(), prefix)
-		npm := exec.Command("npm", "install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", "opencode-ai@"+Version())
+		fmt.Fprintf(progress, "Installing OpenCode %s into %s (once; about 15 s)...\n", version, prefix)
+		npm := exec.Command("npm", "install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", name+"@"+version)
 		if output, err := npm.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("install OpenCode %s with npm: %w\n%s", Version(), err, output)
+			return "", fmt.Errorf("install OpenCode %s with npm: %w\n%s", version, err, output)
 		}
 		if err := os.WriteFile(complete, nil, 0o644); err != nil {
 			return "", err
 		}
 	}
 	// npm installs only this platform's packages; the plain one sorts first.
-	binaries, _ := filepath.Glob(filepath.Join(prefix, "node_modules", "opencode-*-*", "bin", "opencode*"))
+	binaries, _ := filepath.Glob(filepath.Join(prefix, "node_modules", pattern, "bin", "opencode*"))
 	if len(binaries) == 0 {
 		return "", fmt.Errorf("npm installed no OpenCode for this platform in %s", prefix)
 	}

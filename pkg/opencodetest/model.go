@@ -33,6 +33,8 @@ type Request struct {
 	Effort    string
 	// System, User and Tool are the texts of the messages with those roles.
 	System, User, Tool []string
+	// Tools names the tools that the model may call. A compaction may offer none.
+	Tools []string
 }
 
 // LastUser returns the newest user message.
@@ -79,7 +81,12 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusNotFound)
 		return
 	}
-	m.answerer(&request)(request).write(r.Context(), w)
+	answer := m.answerer(&request)
+	reply := answer(request)
+	if slices.Contains(request.Tools, "subagent") || slices.Contains(request.Tools, "shell") {
+		reply.Calls = callsFor2(reply.Calls)
+	}
+	reply.write(r.Context(), w)
 }
 
 func (m *Model) answerer(request *Request) func(Request) Reply {
@@ -104,6 +111,7 @@ func readRequest(r *http.Request) (Request, error) {
 	var body struct {
 		Model    string
 		Effort   string `json:"reasoning_effort"`
+		Tools    []struct{ Function struct{ Name string } }
 		Messages []struct {
 			Role    string
 			Content content
@@ -114,7 +122,10 @@ func readRequest(r *http.Request) (Request, error) {
 	}
 	request := Request{
 		At: time.Now(), Model: body.Model, Effort: body.Effort,
-		SessionID: cmp.Or(r.Header.Get("x-session-affinity"), r.Header.Get("x-session-id")),
+		SessionID: cmp.Or(r.Header.Get("x-opencode-session-id"), r.Header.Get("x-session-affinity"), r.Header.Get("x-session-id")),
+	}
+	for _, tool := range body.Tools {
+		request.Tools = append(request.Tools, tool.Function.Name)
 	}
 	byRole := map[string]*[]string{"system": &request.System, "user": &request.User, "tool": &request.Tool}
 	for _, message := range body.Messages {

@@ -33,7 +33,7 @@ func NewRelay(to *Server) *Relay {
 	proxy.ModifyResponse = func(response *http.Response) error {
 		relay.mu.Lock()
 		defer relay.mu.Unlock()
-		if response.Request.URL.Path != "/global/event" {
+		if path := response.Request.URL.Path; path != "/global/event" && path != "/api/event" {
 			return nil
 		}
 		if relay.down {
@@ -45,12 +45,14 @@ func NewRelay(to *Server) *Relay {
 	}
 	routes := http.NewServeMux()
 	routes.Handle("/", proxy)
-	routes.HandleFunc("/session/{id}/prompt_async", func(w http.ResponseWriter, r *http.Request) {
+	prompted := func(w http.ResponseWriter, r *http.Request) {
 		relay.mu.Lock()
 		relay.prompts[r.PathValue("id")] = append(relay.prompts[r.PathValue("id")], time.Now())
 		relay.mu.Unlock()
 		proxy.ServeHTTP(w, r)
-	})
+	}
+	routes.HandleFunc("/session/{id}/prompt_async", prompted)
+	routes.HandleFunc("/api/session/{id}/synthetic", prompted)
 	relay.server = httptest.NewServer(routes)
 	relay.URL = relay.server.URL
 	return relay

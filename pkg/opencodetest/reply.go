@@ -29,10 +29,17 @@ type Reply struct {
 	// Reset ends the stream by dropping the connection, Unfinished by closing
 	// it with no finish reason.
 	Reset, Unfinished bool
+	// Finish replaces the usual finish reason, for example with "length" or "content_filter".
+	Finish string
+	// InputTokens and OutputTokens are the usage to report, 10 and 5 if zero.
+	// 10,000 tokens of either kind cost one dollar.
+	InputTokens, OutputTokens int
 }
 
 // Call is one tool call, with its input as JSON. OpenCode runs it as soon as
 // that is whole, so a cut-off input is a call that never ran.
+// OpenCode 1's names serve for both generations: the model renames "bash",
+// "task", "subagent_type" and "filePath" when OpenCode 2 is asking.
 type Call struct{ Tool, Input string }
 
 // Bash returns a call of the shell tool.
@@ -40,8 +47,30 @@ func Bash(command string) Call {
 	return Call{"bash", fmt.Sprintf(`{"command": %s, "description": "Scripted"}`, quote(command))}
 }
 
-// Failure returns an HTTP error. OpenCode retries 408, 409, 429 and 5xx five
-// times itself, each after retryAfter; 0 leaves the wait to OpenCode (70 s in all).
+// Subagent returns a call that gives prompt to a subagent, such as "general" or "pinned".
+func Subagent(agent, prompt string) Call {
+	return Call{"task", fmt.Sprintf(`{"description": "Look", "prompt": %s, "subagent_type": %s}`, quote(prompt), quote(agent))}
+}
+
+// Question returns a call that asks the user to answer yes or no.
+func Question(text string) Call {
+	const options = `[{"label": "Yes", "description": "Go on"}, {"label": "No", "description": "Stop"}]`
+	return Call{"question", fmt.Sprintf(`{"questions": [{"question": %s, "header": "Question", "options": %s}]}`, quote(text), options)}
+}
+
+// callsFor2 gives calls the names that OpenCode 2 has for their tools and inputs.
+func callsFor2(calls []Call) (renamed []Call) {
+	tools := map[string]string{"bash": "shell", "task": "subagent"}
+	inputs := strings.NewReplacer(`"subagent_type":`, `"agent":`, `"filePath":`, `"path":`)
+	for _, call := range calls {
+		renamed = append(renamed, Call{cmp.Or(tools[call.Tool], call.Tool), inputs.Replace(call.Input)})
+	}
+	return renamed
+}
+
+// Failure returns an HTTP error. OpenCode retries 408, 409, 429 and 5xx itself.
+// OpenCode 1 does so five times, each after retryAfter; 0 leaves the wait to it (70 s in all).
+// OpenCode 2 does so ten times (90 s in all), and retryAfter only makes its waits longer.
 func Failure(status int, message string, retryAfter time.Duration) Reply {
 	reply := Reply{Status: status, Error: fmt.Sprintf(`{"message": %s}`, quote(message)), Header: http.Header{}}
 	if retryAfter > 0 {
@@ -50,7 +79,13 @@ func Failure(status int, message string, retryAfter time.Duration) Reply {
 	return reply
 }
 
-// StreamCut is an Error that OpenCode does not retry and opencode-turbo recovers from.
+// GatewayFailure returns an error that neither generation retries, and that opencode-turbo recovers from.
+func GatewayFailure() Reply {
+	return Failure(http.StatusBadRequest, "The gateway had a hiccup", 0)
+}
+
+// StreamCut is an Error that OpenCode 1 does not retry and opencode-turbo recovers from.
+// OpenCode 2 continues after it by itself.
 const StreamCut = `{"code": "stream_read_error", "message": "stream closed before the response was complete"}`
 
 // Forever is a Hold that lasts until OpenCode hangs up.
@@ -101,7 +136,8 @@ func (r Reply) write(ctx context.Context, w http.ResponseWriter) {
 	case r.Error != "":
 		send(`{"error": ` + r.Error + `}`)
 	case !r.Unfinished:
-		send(fmt.Sprintf(`{"choices": [{"index": 0, "delta": {}, "finish_reason": %q}], "usage": {"prompt_tokens": 10, "completion_tokens": 5}}`, cmp.Or(finish, "stop")))
+		send(fmt.Sprintf(`{"choices": [{"index": 0, "delta": {}, "finish_reason": %q}], "usage": {"prompt_tokens": %d, "completion_tokens": %d}}`,
+			cmp.Or(r.Finish, finish, "stop"), cmp.Or(r.InputTokens, 10), cmp.Or(r.OutputTokens, 5)))
 		send("[DONE]")
 	}
 }

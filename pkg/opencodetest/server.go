@@ -2,7 +2,7 @@ package opencodetest
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
 
@@ -27,6 +26,10 @@ type Server struct {
 	Directory string
 	// Process is nil for a server that Serve did not start.
 	Process *exec.Cmd
+	// Generation says which API the calls use.
+	Generation Generation
+	// Password is the server's, if that is not the constant Password.
+	Password string
 }
 
 // FreePort returns a loopback port that nothing listens on.
@@ -45,7 +48,7 @@ func (h *Home) Serve(binary string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := &Server{URL: "http://127.0.0.1:" + port, Directory: h.Project, Process: h.Command(binary, "serve", "--port", port)}
+	server := &Server{Generation: h.Generation, URL: "http://127.0.0.1:" + port, Directory: h.Project, Process: h.Command(binary, "serve", "--port", port)}
 	server.Process.Env = append(server.Process.Env, "OPENCODE_SERVER_PASSWORD="+Password)
 	if err := server.Process.Start(); err != nil {
 		return nil, err
@@ -58,44 +61,57 @@ func (h *Home) Serve(binary string) (*Server, error) {
 }
 
 // Await waits until the server answers.
-func (s *Server) Await() error {
-	client, err := opencode.NewClient(opencode.Server{URL: s.URL, Password: Password}, nil)
-	if err != nil {
-		return err
-	}
-	if !Poll(func() bool {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_, err = client.Version(ctx)
-		return err == nil
-	}) {
+func (s *Server) Await() (err error) {
+	if !Poll(func() bool { err = s.ping(); return err == nil }) {
 		return fmt.Errorf("OpenCode did not answer at %s: %w", s.URL, err)
 	}
 	return nil
 }
 
-// Close ends the process that Serve started.
+// ping gives up soon, because a request made just as OpenCode opens its port may never be answered.
+func (s *Server) ping() error {
+	path := "/global/health"
+	if s.Generation == V2 {
+		path = "/api/info"
+	}
+	_, err := s.call(time.Second, "GET", path, "")
+	return err
+}
+
+// Close ends the process that Serve started, if any.
 func (s *Server) Close() {
+	if s.Process == nil {
+		return
+	}
 	s.Process.Process.Kill()
 	s.Process.Wait()
 }
 
 // Call makes one request with a JSON body, which may be "", and returns the answer.
+// The path is the generation's own, so it begins with /api on OpenCode 2.
 func (s *Server) Call(method, path, body string) ([]byte, error) {
+	return s.call(2*time.Minute, method, path, body)
+}
+
+func (s *Server) call(timeout time.Duration, method, path, body string) ([]byte, error) {
 	target, err := url.Parse(s.URL + path)
 	if err != nil {
 		return nil, err
 	}
 	query := target.Query()
-	query.Set("directory", s.Directory)
+	if s.Generation == V2 {
+		query.Set("location[directory]", s.Directory)
+	} else {
+		query.Set("directory", s.Directory)
+	}
 	target.RawQuery = query.Encode()
 	request, err := http.NewRequest(method, target.String(), bytes.NewBufferString(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	request.SetBasicAuth("opencode", Password)
-	response, err := (&http.Client{Timeout: 2 * time.Minute}).Do(request)
+	request.SetBasicAuth("opencode", cmp.Or(s.Password, Password))
+	response, err := (&http.Client{Timeout: timeout}).Do(request)
 	if err != nil {
 		return nil, err
 	}
@@ -107,27 +123,7 @@ func (s *Server) Call(method, path, body string) ([]byte, error) {
 	return answer, err
 }
 
-// NewSession creates a session with that title and returns its id.
-func (s *Server) NewSession(title string) (string, error) {
-	var session api.Session
-	answer, err := s.Call("POST", "/session", `{"title": `+quote(title)+`}`)
-	if err == nil {
-		err = json.Unmarshal(answer, &session)
-	}
-	return session.ID, err
-}
-
-// Prompt posts text as the user would, with more JSON fields such as `"agent": "plan"`.
-func (s *Server) Prompt(session, text string, fields ...string) error {
-	body := `{"parts": [{"type": "text", "text": ` + quote(text) + `}]`
-	for _, field := range fields {
-		body += ", " + field
-	}
-	_, err := s.Call("POST", "/session/"+session+"/prompt_async", body+"}")
-	return err
-}
-
-// Messages reads a session's whole history.
+// Messages reads a session's whole history, on OpenCode 1 only. History works on both.
 func (s *Server) Messages(session string) (history []api.Entry, err error) {
 	answer, err := s.Call("GET", "/session/"+session+"/message", "")
 	if err == nil {
@@ -136,7 +132,7 @@ func (s *Server) Messages(session string) (history []api.Entry, err error) {
 	return history, err
 }
 
-// LastMessage reads a session's newest message, which is zero if it has none.
+// LastMessage reads a session's newest message, which is zero if it has none. It is for OpenCode 1 only.
 func (s *Server) LastMessage(session string) (api.Message, error) {
 	var page [1]api.Entry
 	answer, err := s.Call("GET", "/session/"+session+"/message?limit=1", "")
