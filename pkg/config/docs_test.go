@@ -74,7 +74,7 @@ func TestSchemaHasTheParsersKeys(t *testing.T) {
 
 func TestSchemaAndParserAcceptTheSameValues(t *testing.T) {
 	validate := validator(t)
-	values := strings.Fields(`true -1 0 1 1.5 1000000 1000001 31536000000 31536000001 "" "x" "a/b/c" "a/"
+	values := strings.Fields(`true -1 0 1 1.5 1000000 1000001 31536000000 31536000001 "" "x" "90s" "1h30m" "5" "-1s" ["limit"] "a/b/c" "a/"
 		[] ["x"] ["a/b"] ["a/b",""] [1] {} {"providerID":"a"} {"providerID":"a","modelID":"b"}`)
 	for _, section := range new(parser).sections() {
 		for _, k := range section.section {

@@ -54,6 +54,10 @@ func Load() Loaded {
 	}
 
 	loaded.Settings = current.Settings
+	if !current.patternsChosen && !slices.Contains(current.Fallback.On, OnLimit) {
+		// The default patterns name limits, so they would undo the user's choice.
+		loaded.Settings.Fallback.Patterns = nil
+	}
 	switch {
 	case !current.fallbackEnabled:
 		loaded.Settings.Fallback.Models = nil
@@ -80,6 +84,8 @@ type draft struct {
 	fallbackEnabled bool
 	// modelsChosen is set once a file gives a chain, even an empty one.
 	modelsChosen bool
+	// patternsChosen is set once a file replaces the default patterns.
+	patternsChosen bool
 	// choiceUnclear is set when something that was not understood may have
 	// named a model or turned fallback off.
 	choiceUnclear bool

@@ -147,7 +147,7 @@ func TestTurboWinsKeyByKey(t *testing.T) {
 		turboName:  `{"fallback": {"retryMessage": "new", "patterns": ["z"], "logging": false, "cooldownMs": null}}`,
 	})
 	want := Loaded{Settings: Default(), Files: []string{filepath.Join(folder, pluginName), filepath.Join(folder, turboName)}}
-	want.Settings.Fallback = Fallback{RetryMessage: "new", Cooldown: time.Second, Patterns: []string{"z"}, InterruptAfter: 10 * time.Second}
+	want.Settings.Fallback = Fallback{RetryMessage: "new", Cooldown: time.Second, Patterns: []string{"z"}, InterruptAfter: 10 * time.Second, On: Default().Fallback.On}
 	wantEqual(t, want, Load())
 }
 
@@ -163,4 +163,15 @@ func TestABadFileIsListedAndLeftOutWhole(t *testing.T) {
 	}}
 	want.Settings.Fallback.Patterns = []string{"x"}
 	wantEqual(t, want, Load())
+}
+
+func TestDefaultPatternsDoNotUndoTheChosenReasons(t *testing.T) {
+	for section, want := range map[string][]string{
+		`"on": ["outage"]`:                    nil,
+		`"on": ["outage"], "patterns": ["x"]`: {"x"},
+		`"on": ["limit"]`:                     Default().Fallback.Patterns,
+	} {
+		setUp(t, files{turboName: `{"fallback": {` + section + `}}`})
+		wantEqual(t, want, Load().Settings.Fallback.Patterns)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/tailscale/hujson"
 )
@@ -58,4 +59,24 @@ func withoutRepeats(models []api.Model) []api.Model {
 		}
 	}
 	return chain
+}
+
+// Nearest returns the offered model that a misspelled one most likely means.
+// It reports false if none is close. The same name under another provider
+// counts as close, since a forgotten "openrouter/" is a common slip.
+func Nearest(model api.Model, offered []api.Model) (api.Model, bool) {
+	name := strings.ToLower(model.String())
+	var best api.Model
+	fewest := max(typoDistance, len(model.ModelID)/3) + 1
+	for _, candidate := range offered {
+		full := strings.ToLower(candidate.String())
+		edits := levenshtein.ComputeDistance(name, full)
+		if strings.HasSuffix(full, "/"+strings.ToLower(model.ModelID)) || strings.HasPrefix(full, name+"-") {
+			edits = min(edits, typoDistance)
+		}
+		if edits < fewest {
+			best, fewest = candidate, edits
+		}
+	}
+	return best, best != api.Model{}
 }

@@ -24,11 +24,12 @@ const everyKey = `// leading comment
     "fallbackModel": "openwebui/Deepseek/DeepSeek-V4",
     "fallbackModels": [{"providerID": "a", "modelID": "b/c"},],
     "retryMessage": "继续 // 🙂", "cooldownMs": 60000.0, "patterns": ["Bad Request", " 429 "],
-    "logging": true, "interruptAfterMs": 1e3,
+    "logging": true, "interruptAfterMs": 1e3, "on": ["auth", "billing"],
   },
   "recover": {
     "enabled": false, "maxAttempts": 3.0, "maxPerPrompt": 4E1, "baseDelayMs": 5.4, "maxDelayMs": 6,
     "maxWaitMs": 7, "always": ["yes"], "never": ["no"], "restartOnCrash": false,
+    "afterExit": false, "unfinished": true, "stallAfterMs": "90s", "stopLoops": true, "maxCost": 2.5, "keepAwake": true,
   },
   "status": {"enabled": false, "ascii": true, "toasts": false},
   "notify": {"terminal": false, "command": ["say", "", "$HOME"]},
@@ -39,11 +40,12 @@ func TestEveryKeyInEveryEncoding(t *testing.T) {
 		Fallback: Fallback{
 			Models:       []api.Model{{ProviderID: "openwebui", ModelID: "Deepseek/DeepSeek-V4"}, {ProviderID: "a", ModelID: "b/c"}},
 			RetryMessage: "继续 // 🙂", Cooldown: time.Minute, Patterns: []string{"Bad Request", " 429 "},
-			Logging: true, InterruptAfter: time.Second,
+			Logging: true, InterruptAfter: time.Second, On: []Reason{OnAuth, OnBilling},
 		},
 		Recover: Recover{
 			MaxAttempts: 3, MaxPerPrompt: 40, Always: []string{"yes"}, Never: []string{"no"},
 			BaseDelay: 5 * time.Millisecond, MaxDelay: 6 * time.Millisecond, MaxWait: 7 * time.Millisecond,
+			Unfinished: true, StallAfter: 90 * time.Second, StopLoops: true, MaxCost: 2.5, KeepAwake: true,
 		},
 		Status: Status{ASCII: true},
 		Notify: Notify{Command: []string{"say", "", "$HOME"}},
@@ -89,6 +91,17 @@ func TestEveryNegativeInterruptMeansNever(t *testing.T) {
 	}
 }
 
+func TestTimesAsStrings(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"500ms": 500 * time.Millisecond, "90s": 90 * time.Second, "1.5h": 90 * time.Minute, "1h30m": 90 * time.Minute,
+		"1h 30m": 90 * time.Minute, " 8 h ": 8 * time.Hour, "2d": 48 * time.Hour, "0s": 0,
+	} {
+		got, problems := parseText(`{"cooldownMs": "`+text+`", "interruptAfterMs": "`+text+`"}`, pluginLayout)
+		wantEqual(t, nil, problems)
+		wantEqual(t, []time.Duration{want, want}, []time.Duration{got.Fallback.Cooldown, got.Fallback.InterruptAfter})
+	}
+}
+
 var badFiles = []struct {
 	form       layout
 	text, want string
@@ -105,7 +118,15 @@ var badFiles = []struct {
 	{pluginLayout, "\n[]", "f:2: the file must hold an object in { }, not a list"},
 	{pluginLayout, "\ufeff/* a\r\nb */{\r\n\"enabled\": \"false\"}", `f:3: "enabled" must be true or false, not a string`},
 	{pluginLayout, `{"enabled": null}`, `"enabled" must be true or false, not null`},
-	{pluginLayout, `{"cooldownMs": "5m"}`, `"cooldownMs" must be a number of milliseconds from 0 to 31536000000 (a year), not a string`},
+	{pluginLayout, `{"cooldownMs": "soon"}`, `"cooldownMs" must be a number of milliseconds or a time such as "90s" or "8h", from 0s to a year, not "soon"`},
+	{pluginLayout, `{"cooldownMs": "5000"}`, `not "5000"`},
+	{pluginLayout, `{"cooldownMs": "-5s"}`, `not "-5s"`},
+	{pluginLayout, `{"cooldownMs": "366d"}`, `not "366d"`},
+	{pluginLayout, `{"cooldownMs": true}`, `not true`},
+	{pluginLayout, `{"on": "limit"}`, `"on" must be a list such as ["limit", "outage"], not a string`},
+	{pluginLayout, `{"on": ["limits"]}`, `"on[0]" must be "limit", "outage", "billing" or "auth", not "limits"`},
+	{turboLayout, `{"recover": {"maxDelayMs": "0s"}}`, `from 1ms to a year, not "0s"`},
+	{turboLayout, `{"recover": {"maxCost": "$5"}}`, `"recover.maxCost" must be a number of dollars from 0 to 1000000, not a string`},
 	{pluginLayout, `{"cooldownMs": 1e999}`, "not 1e999"},
 	{pluginLayout, `{"interruptAfterMs": 9223372036854775807}`, "not 9223372036854775807"},
 	{pluginLayout, `{"patterns": "x"}`, `"patterns" must be a list of strings, not a string`},

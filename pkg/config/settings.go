@@ -14,7 +14,7 @@ type Settings struct {
 	Notify   Notify
 }
 
-// Fallback says when and where a limited turn moves to another model.
+// Fallback says when a turn moves to another model, and to which.
 type Fallback struct {
 	// Models is the chain, without repeats. Empty means that fallback is off.
 	Models []api.Model
@@ -30,7 +30,21 @@ type Fallback struct {
 	// InterruptAfter is how much of OpenCode's own retry waiting is sat out
 	// while a fallback model is free. Negative means never interrupt.
 	InterruptAfter time.Duration
+	// On lists the kinds of failure that move a turn to the next model. Nil
+	// means [OnLimit] alone, and an empty list leaves the choice to Patterns.
+	On []Reason
 }
+
+// A Reason is a kind of failure for which a turn may move to another model.
+type Reason string
+
+// The values of [Fallback.On].
+const (
+	OnLimit   Reason = "limit"   // a rate limit or a used-up allowance
+	OnOutage  Reason = "outage"  // the provider, or the way to it, is down
+	OnBilling Reason = "billing" // the account has no credit
+	OnAuth    Reason = "auth"    // the key or the login is refused
+)
 
 // Recover says how failed turns are resumed.
 type Recover struct {
@@ -46,6 +60,19 @@ type Recover struct {
 	Always, Never []string
 	// RestartOnCrash starts OpenCode again when it dies in the middle of a turn.
 	RestartOnCrash bool
+	// AfterExit goes on supervising a turn of OpenCode 2 after its TUI has quit.
+	AfterExit bool
+	// Unfinished nudges a model that ended its turn with no answer.
+	Unfinished bool
+	// StallAfter is how long a model may be silent before it is interrupted
+	// and continued. 0 means that it never is.
+	StallAfter time.Duration
+	// StopLoops warns a model that repeats itself, and stops the turn if it goes on.
+	StopLoops bool
+	// MaxCost stops a turn once one prompt has cost this many dollars. 0 means no cap.
+	MaxCost float64
+	// KeepAwake holds off idle sleep while a turn runs or counts down.
+	KeepAwake bool
 }
 
 // Status says what is displayed.
@@ -66,6 +93,7 @@ func Default() Settings {
 			Cooldown:       5 * time.Minute,
 			Patterns:       []string{"rate limit", "usage limit", "too many requests", "quota exceeded", "overloaded"},
 			InterruptAfter: 10 * time.Second,
+			On:             []Reason{OnLimit, OnOutage},
 		},
 		Recover: Recover{
 			Enabled:        true,
@@ -75,6 +103,7 @@ func Default() Settings {
 			MaxDelay:       30 * time.Minute,
 			MaxWait:        24 * time.Hour,
 			RestartOnCrash: true,
+			AfterExit:      true,
 		},
 		Status: Status{Enabled: true, Toasts: true},
 		Notify: Notify{Terminal: true},

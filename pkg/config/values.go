@@ -3,19 +3,15 @@ package config
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 )
 
-const (
-	// maxMilliseconds is a year, which leaves a time.Duration room to be multiplied by a backoff.
-	maxMilliseconds = 365 * 24 * 60 * 60 * 1000
-	maxCount        = 1_000_000
-)
+const maxCount = 1_000_000
 
 func (p *parser) boolean(into *bool) reader {
 	return func(name string, value hujson.Value) {
@@ -36,23 +32,11 @@ func (p *parser) count(into *int) reader {
 	}
 }
 
-func (p *parser) milliseconds(into *time.Duration, least float64) reader {
+func (p *parser) dollars(into *float64) reader {
 	return func(name string, value hujson.Value) {
-		want := fmt.Sprintf("a number of milliseconds from %g to %d (a year)", least, int64(maxMilliseconds))
-		if n, ok := p.number(name, value, want, func(n float64) bool { return n >= least && n <= maxMilliseconds }); ok {
-			*into = time.Duration(math.Round(n)) * time.Millisecond
-		}
-	}
-}
-
-func (p *parser) millisecondsOrNever(into *time.Duration) reader {
-	return func(name string, value hujson.Value) {
-		want := fmt.Sprintf("a number of milliseconds up to %d (a year), or -1 for never", int64(maxMilliseconds))
-		if n, ok := p.number(name, value, want, func(n float64) bool { return n <= maxMilliseconds }); ok {
-			if n < 0 {
-				n = -1
-			}
-			*into = time.Duration(math.Round(n)) * time.Millisecond
+		want := fmt.Sprintf("a number of dollars from 0 to %d", maxCount)
+		if n, ok := p.number(name, value, want, func(n float64) bool { return n >= 0 && n <= maxCount }); ok {
+			*into = n
 		}
 	}
 }
@@ -94,6 +78,27 @@ func (p *parser) substrings(into *[]string) reader {
 				p.warn(element, "%q is blank and is ignored: it would match every error", elementName(name, i))
 			default:
 				*into = append(*into, text)
+			}
+		}
+	}
+}
+
+func (p *parser) patterns(name string, value hujson.Value) {
+	p.patternsChosen = true
+	p.substrings(&p.Fallback.Patterns)(name, value)
+}
+
+func (p *parser) reasons(into *[]Reason) reader {
+	return func(name string, value hujson.Value) {
+		*into = []Reason{}
+		for i, element := range p.list(name, value, `a list such as ["limit", "outage"]`) {
+			text, ok := p.str(elementName(name, i), element)
+			switch reason := Reason(text); {
+			case !ok:
+			case slices.Contains([]Reason{OnLimit, OnOutage, OnBilling, OnAuth}, reason):
+				*into = append(*into, reason)
+			default:
+				p.fail(element, `%q must be "limit", "outage", "billing" or "auth", not %q`, elementName(name, i), clip(text))
 			}
 		}
 	}
