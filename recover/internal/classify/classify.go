@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
 
@@ -43,6 +44,77 @@ type Verdict struct {
 	// Matched says that one of Rules.Patterns occurs in the failure. It is
 	// false for a user's stop and for Rules.Never.
 	Matched bool
+	// Kind says what went wrong, which decides whether another model or a compaction can help.
+	Kind Kind
+	// Window is the length of the window that a limit names, such as five hours. It is 0 if none is named.
+	Window time.Duration
+	// NextStep tells the user what to do if the turn fails for good. It is never empty.
+	NextStep string
+}
+
+// Kind is what went wrong.
+type Kind int
+
+const (
+	KindOther        Kind = iota
+	KindLimit             // a rate limit or a used-up allowance, or a match of the user's fallback patterns
+	KindOutage            // the provider, or the way to it, is down or cuts streams
+	KindBilling           // the account has no credit
+	KindAuth              // the key, the login or the account is refused
+	KindMissingModel      // the provider does not serve this model
+	KindOverflow          // the context is too large and OpenCode did not notice, so compacting may cure it
+	KindRequest           // a content filter or a bad request, which never moves to another model
+)
+
+var fallbackReasons = map[Kind]config.Reason{
+	KindLimit: config.OnLimit, KindOutage: config.OnOutage, KindBilling: config.OnBilling, KindAuth: config.OnAuth,
+}
+
+// FallsBack reports whether these settings let the failure move a turn off the
+// user's own model. When it moves is the engine's decision: an outage is tried again first.
+func (v Verdict) FallsBack(fallback config.Fallback) bool {
+	on := fallback.On
+	if on == nil {
+		on = []config.Reason{config.OnLimit}
+	}
+	byPattern := v.Matched && (v.Action == Limit || v.ModelOnly)
+	return len(fallback.Models) > 0 && (byPattern || slices.Contains(on, fallbackReasons[v.Kind]))
+}
+
+// RulesOf returns the user's part of the rules. Patterns count only while fallback is on.
+func RulesOf(settings config.Settings) Rules {
+	rules := Rules{Always: settings.Recover.Always, Never: settings.Recover.Never}
+	if len(settings.Fallback.Models) > 0 {
+		rules.Patterns = settings.Fallback.Patterns
+	}
+	return rules
+}
+
+// Judge is [Rules.Classify] for a failure, whether or not OpenCode retried it.
+func (r Rules) Judge(failure api.Error, now time.Time) Verdict {
+	waiting := failure.Name == retryWaitClass
+	if waiting {
+		failure.Name = "APIError"
+	}
+	v := r.Classify(failure, waiting, now)
+	v.NextStep = "check the error, then send the prompt again"
+	switch {
+	case v.Action == Limit:
+		v.Kind = KindLimit
+	case v.Action == Continue && v.Rule != "database-busy":
+		v.Kind = KindOutage
+	case v.Rule == "missing-model":
+		v.Kind = KindMissingModel
+	case v.ModelOnly:
+		v.Kind = KindBilling
+	case v.Rule == "auth", v.Rule == "unauthorized":
+		v.Kind, v.NextStep = KindAuth, "run opencode auth login"
+	case v.Rule == "context-size" && failure.Name != "ContextOverflowError":
+		v.Kind, v.NextStep = KindOverflow, "run /compact"
+	case slices.Contains([]string{"context-size", "content-filter", "bad-parameter", "invalid-request", "rejected-part", "broken-history"}, v.Rule):
+		v.Kind = KindRequest
+	}
+	return v
 }
 
 // Rules holds the user's substrings, which match the failure's text or body in
