@@ -1,4 +1,4 @@
-package opencode
+package runproxy
 
 import (
 	"encoding/json"
@@ -12,23 +12,23 @@ import (
 )
 
 const (
-	// resendable is how many events are kept after they were sent.
-	resendable = 256
-	// drainPatience bounds the wait for a client that has printed nothing more.
-	drainPatience = 15 * time.Second
-	// The pause before a cut doubles from firstCutPause to longestCutPause.
-	firstCutPause   = 10 * time.Millisecond
-	longestCutPause = time.Second
+	// keptEvents is how many events are kept after they were sent, in case the client lost them.
+	keptEvents = 256
+	// drainTimeout bounds the wait for a client that has printed nothing more.
+	drainTimeout = 15 * time.Second
+	// The pause before a cut doubles from firstCutDelay to longestCutDelay.
+	firstCutDelay   = 10 * time.Millisecond
+	longestCutDelay = time.Second
 )
 
-// runFeed is the /event stream of a RunProxy. It leaves out the session's idle
+// feed is the /event stream that the client reads. It leaves out the session's idle
 // events, at which the client stops reading, and the errors that were recovered.
 //
 // The client exits on its prompt's answer even if events are still unprinted. So
 // the stream ends by being cut: the client connects again only when it has
 // dealt with all that it got, and its Last-Event-ID says how much that was.
 // It discards events that arrive together with the cut, hence a pause between them.
-type runFeed struct {
+type feed struct {
 	mu      sync.Mutex
 	changed *sync.Cond
 	session string
@@ -42,34 +42,34 @@ type runFeed struct {
 	ended    bool
 	draining bool
 	drained  chan struct{}
-	cutPause time.Duration
+	cutDelay time.Duration
 }
 
-func newRunFeed() *runFeed {
-	f := &runFeed{printed: map[string]bool{}, drained: make(chan struct{}, 1)}
+func newFeed() *feed {
+	f := &feed{printed: map[string]bool{}, drained: make(chan struct{}, 1)}
 	f.changed = sync.NewCond(&f.mu)
 	return f
 }
 
-func (f *runFeed) update(change func()) {
+func (f *feed) update(change func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change()
 	f.changed.Broadcast()
 }
 
-func (f *runFeed) start(session string) { f.update(func() { f.session = session }) }
+func (f *feed) start(session string) { f.update(func() { f.session = session }) }
 
-func (f *runFeed) sessionID() string {
+func (f *feed) sessionID() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.session
 }
 
 // add takes one event of /global/event, with what it decodes to.
-func (f *runFeed) add(data []byte, event api.Event) {
+func (f *feed) add(data []byte, event api.Event) {
 	var envelope struct{ Payload json.RawMessage }
-	if _, delta := event.Body.(api.PartDelta); delta || decode(data, &envelope) != nil {
+	if _, delta := event.Body.(api.PartDelta); delta || json.Unmarshal(data, &envelope) != nil {
 		return
 	}
 	f.update(func() {
@@ -118,19 +118,21 @@ func printedID(event api.Event) string {
 	return ""
 }
 
-func (f *runFeed) drain(withErrors bool) {
+// drain waits until the client has dealt with every event.
+func (f *feed) drain(withErrors bool) {
 	f.update(func() {
-		if f.draining = true; withErrors {
+		f.draining = true
+		if withErrors {
 			f.events = append(f.events, f.errors...)
 		}
 	})
 	select {
 	case <-f.drained:
-	case <-time.After(drainPatience):
+	case <-time.After(drainTimeout):
 	}
 }
 
-func (f *runFeed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (f *feed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	// The client doubles this delay at every cut and never resets it; only zero stays short.
 	fmt.Fprint(w, "retry: 0\n\n")
@@ -149,7 +151,7 @@ func (f *runFeed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		if len(batch) == 0 {
-			time.Sleep(f.nextCutPause())
+			time.Sleep(f.nextCutDelay())
 			panic(http.ErrAbortHandler)
 		}
 		for i, event := range batch {
@@ -159,22 +161,22 @@ func (f *runFeed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (f *runFeed) nextCutPause() time.Duration {
+func (f *feed) nextCutDelay() time.Duration {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.cutPause = min(max(2*f.cutPause, firstCutPause), longestCutPause)
-	return f.cutPause
+	f.cutDelay = min(max(2*f.cutDelay, firstCutDelay), longestCutDelay)
+	return f.cutDelay
 }
 
 // next waits for events after the id sent. It returns none only when draining.
-func (f *runFeed) next(sent int) (batch [][]byte, from int) {
+func (f *feed) next(sent int) (batch [][]byte, from int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for sent >= f.first+len(f.events) && !f.draining {
 		f.changed.Wait()
 	}
 	from = min(max(sent, f.first), f.first+len(f.events))
-	if old := from - f.first - resendable; old > 0 {
+	if old := from - f.first - keptEvents; old > 0 {
 		f.events, f.first = f.events[old:], f.first+old
 	}
 	return f.events[from-f.first:], from

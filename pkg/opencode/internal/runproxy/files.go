@@ -1,4 +1,4 @@
-package opencode
+package runproxy
 
 import (
 	"bytes"
@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-// referToFiles makes a prompt of `run --attach` that of plain `run`. The first
-// sends each file whole, under its base name. The second sends its path, and
-// the server reads it as the Read tool would: numbered, and cut at 50 KB.
+// referToFiles rewrites a prompt of `run --attach` into the one that plain `run` sends.
+// `run --attach` sends each file whole, under its base name. Plain `run` sends its
+// path, and the server reads it as the Read tool would: numbered, and cut at 50 KB.
 func referToFiles(request *http.Request, files []string) error {
 	if len(files) == 0 {
 		return nil

@@ -1,4 +1,4 @@
-package opencode
+package runproxy
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 )
 
 // readFeed connects once, and returns what was sent and whether a cut ended it.
-func readFeed(feed *runFeed, lastEventID string) (stream string, cut bool) {
+func readFeed(feed http.Handler, lastEventID string) (stream string, cut bool) {
 	request := httptest.NewRequest("GET", "/event", nil)
 	request.Header.Set("Last-Event-ID", lastEventID)
 	response := httptest.NewRecorder()
@@ -22,9 +22,9 @@ func readFeed(feed *runFeed, lastEventID string) (stream string, cut bool) {
 	return
 }
 
-func TestRunFeedDrainsToAClientThatLosesEventsAtACut(t *testing.T) {
+func TestFeedDrainsToAClientThatLosesEventsAtACut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		feed := newRunFeed()
+		feed := newFeed()
 		feed.start("ses_1")
 		for _, name := range []string{"first", "last"} {
 			feed.add(fmt.Appendf(nil, `{"payload":%q}`, name), api.Event{})
