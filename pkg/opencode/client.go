@@ -1,5 +1,9 @@
 // Package opencode is a client for the server inside OpenCode: its event
 // stream, with reconnection, and the few calls that recovery needs.
+//
+// Version, Generation, RequiresLogin, Paths, Catalog, DefaultModel, Plugins and Abort
+// work on OpenCode 1 and 2. Follow and the other typed calls are for OpenCode 1.
+// FollowJSON and Call reach the rest of OpenCode 2's API.
 package opencode
 
 import (
@@ -31,10 +35,11 @@ const (
 var (
 	ErrNotFound     = errors.New("not found")
 	ErrUnauthorized = errors.New("the server refused the user name or password")
-	// ErrUnknownAPI means that a server answered, but not as OpenCode 1 does.
+	// ErrUnknownAPI means that a server answered, but not as OpenCode does.
 	ErrUnknownAPI = errors.New("the server's API is not one that this version understands")
 
 	errBadRequest = errors.New("bad request")
+	errNotReady   = errors.New("the server is not ready (status 503)")
 )
 
 // Server says where an OpenCode server is and how to log in to it.
@@ -48,7 +53,11 @@ type Server struct {
 type Client struct {
 	server Server
 	base   *url.URL
-	http   *http.Client
+	// serviceFile, if set, takes the place of server and base.
+	serviceFile string
+	// generation is the one that answered last, or 0.
+	generation atomic.Int32
+	http       *http.Client
 	// fresh opens a new connection for every request: one made in the first
 	// 0.2 s after OpenCode opens its port may never be answered.
 	fresh *http.Client
@@ -65,14 +74,26 @@ type Client struct {
 
 // NewClient checks the address and opens no connection. log may be nil.
 func NewClient(server Server, log *slog.Logger) (*Client, error) {
-	base, err := url.Parse(server.URL)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, errors.New("the server's address must look like http://localhost:4096")
+	base, err := parseAddress(server.URL)
+	if err != nil {
+		return nil, err
 	}
 	if password, ok := base.User.Password(); ok && server.Password == "" {
 		server.Username, server.Password = base.User.Username(), password
 	}
 	base.User = nil
+	return newClient(server, base, log), nil
+}
+
+func parseAddress(address string) (*url.URL, error) {
+	base, err := url.Parse(address)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("the server's address must look like http://localhost:4096")
+	}
+	return base, nil
+}
+
+func newClient(server Server, base *url.URL, log *slog.Logger) *Client {
 	pooled := http.DefaultTransport.(*http.Transport).Clone()
 	pooled.MaxIdleConnsPerHost = 4
 	pooled.DisableCompression = true
@@ -89,7 +110,7 @@ func NewClient(server Server, log *slog.Logger) (*Client, error) {
 		log:    cmp.Or(log, slog.New(slog.DiscardHandler)),
 	}
 	single.DialContext = paced(single.DialContext, &client.streaming)
-	return client, nil
+	return client
 }
 
 // route is a request before it is sent.
@@ -97,10 +118,16 @@ type route struct {
 	method, path, directory string
 	query                   url.Values
 	body                    any
+	// anonymous leaves out the login.
+	anonymous bool
 }
 
 func (c *Client) send(ctx context.Context, via *http.Client, r route) (*http.Response, error) {
-	target := c.base.JoinPath(r.path)
+	server, base, err := c.endpoint()
+	if err != nil {
+		return nil, err
+	}
+	target := base.JoinPath(r.path)
 	query := url.Values{}
 	if r.query != nil {
 		query = r.query
@@ -124,8 +151,8 @@ func (c *Client) send(ctx context.Context, via *http.Client, r route) (*http.Res
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if c.server.Password != "" {
-		request.SetBasicAuth(cmp.Or(c.server.Username, "opencode"), c.server.Password)
+	if server.Password != "" && !r.anonymous {
+		request.SetBasicAuth(cmp.Or(server.Username, "opencode"), server.Password)
 	}
 	response, err := via.Do(request)
 	if err != nil {
@@ -147,6 +174,8 @@ func statusError(code int) error {
 		return ErrUnauthorized
 	case http.StatusNotFound:
 		return ErrNotFound
+	case http.StatusServiceUnavailable:
+		return errNotReady
 	}
 	return fmt.Errorf("status %d", code)
 }
@@ -172,6 +201,12 @@ func fetch[T any](ctx context.Context, c *Client, via *http.Client, r route) (re
 
 func get[T any](ctx context.Context, c *Client, r route) (T, error) {
 	return fetch[T](ctx, c, c.http, r)
+}
+
+// Call makes one request for which there is no typed call, and returns the JSON
+// of its answer, which may be empty. body is sent as JSON unless it is nil.
+func (c *Client) Call(ctx context.Context, method, path string, query url.Values, body any) (json.RawMessage, error) {
+	return get[json.RawMessage](ctx, c, route{method: method, path: path, query: query, body: body})
 }
 
 // decode skips a field of an unexpected type and keeps the rest: plugins put

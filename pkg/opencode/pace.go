@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// gatherTime lets the deltas of a streaming model pile up. Waking up for one
+// gatherDelay lets the deltas of a streaming model pile up. Waking up for one
 // costs many times what reading it does, and no decision waits for a delta.
-const gatherTime = 50 * time.Millisecond
+const gatherDelay = 50 * time.Millisecond
 
 type dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -33,7 +33,7 @@ func paced(dial dialer, streaming *atomic.Bool) dialer {
 
 func (c *pacedConn) Read(p []byte) (int, error) {
 	if c.drained && c.streaming.Load() {
-		time.Sleep(gatherTime)
+		time.Sleep(gatherDelay)
 	}
 	n, err := c.Conn.Read(p)
 	c.drained = n < len(p)

@@ -17,18 +17,15 @@ import (
 // recentMessages is how far back a read looks. It does not grow with the session.
 const recentMessages = 20
 
-// Version asks the server for its version, on a connection of its own.
-func (c *Client) Version(ctx context.Context) (string, error) {
-	health, err := fetch[struct{ Version string }](ctx, c, c.fresh, route{path: "/global/health"})
-	if errors.Is(err, ErrNotFound) || err == nil && health.Version == "" {
-		err = ErrUnknownAPI
-	}
-	return health.Version, err
-}
-
 // Paths returns the server's home folder, and the folder that it resolves
-// directory to; "" is the one it was started in.
+// directory to; "" is the one it was started in. OpenCode 2 does not state its
+// home, which is "" there unless its config folder is in the usual place.
 func (c *Client) Paths(ctx context.Context, directory string) (home, resolved string, err error) {
+	if generation, err := c.Generation(ctx); err != nil {
+		return "", "", err
+	} else if generation == 2 {
+		return c.paths2(ctx, directory)
+	}
 	paths, err := get[struct{ Home, Directory string }](ctx, c, route{path: "/path", directory: directory})
 	return paths.Home, paths.Directory, err
 }
@@ -119,6 +116,11 @@ func (c *Client) moreMessages(ctx context.Context, directory, id string, known [
 
 // Catalog reads the models and agents that the server offers in a folder.
 func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, error) {
+	if generation, err := c.Generation(ctx); err != nil {
+		return api.Catalog{}, err
+	} else if generation == 2 {
+		return c.catalog2(ctx, directory)
+	}
 	// The answer also holds API keys, which are never decoded.
 	type offer struct {
 		Providers []struct {
@@ -154,6 +156,11 @@ func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, er
 
 // Plugins lists the plugins in OpenCode's configuration for a folder.
 func (c *Client) Plugins(ctx context.Context, directory string) ([]string, error) {
+	if generation, err := c.Generation(ctx); err != nil {
+		return nil, err
+	} else if generation == 2 {
+		return c.plugins2(ctx, directory)
+	}
 	config, err := get[struct{ Plugin []pluginName }](ctx, c, route{path: "/config", directory: directory})
 	names := make([]string, len(config.Plugin))
 	for i, name := range config.Plugin {

@@ -33,6 +33,11 @@ func (c *Client) Compact(ctx context.Context, directory, id string, model api.Mo
 
 // Abort ends whatever turn runs in the session when the request arrives.
 func (c *Client) Abort(ctx context.Context, directory, id string) error {
+	if generation, err := c.Generation(ctx); err != nil {
+		return err
+	} else if generation == 2 {
+		return c.write(ctx, route{method: http.MethodPost, path: "/api" + sessionPath(id) + "/interrupt"})
+	}
 	return c.write(ctx, route{method: http.MethodPost, path: sessionPath(id) + "/abort", directory: directory})
 }
 
