@@ -22,8 +22,11 @@ type Report struct {
 	Out    io.Writer
 	ASCII  bool
 	// Only names the one session whose waits, recoveries and switches are
-	// reported. If it is nil, every change of every session is, with its time and title.
+	// reported. If it is nil, those of every session are, with their time and
+	// title, and also how each turn ends and what it asks of the user.
 	Only func() string
+	// Verbose adds every phase of a turn, such as thinking or running a tool.
+	Verbose bool
 
 	link     status.Link
 	warnings []string
@@ -99,7 +102,7 @@ func (r *Report) session(s status.Session, last said, now time.Time) said {
 	case s.Looping && !last.looping, wait != nil && !changed && now.After(last.remindsAt):
 		say(s)
 	case !changed, s.State == status.Recovering, s.State == status.Ready, s.Looping:
-	case wait != nil || r.Only == nil:
+	case wait != nil, r.Verbose, r.Only == nil && (!s.State.InTurn() || s.State == status.NeedsYou):
 		say(s)
 	}
 	last.state, last.looping = state, s.Looping
