@@ -9,9 +9,9 @@ import (
 func BenchmarkTypical(b *testing.B) {
 	const message = "Rate limit reached for acme-1 in organization org-1 on tokens per min (TPM): " +
 		"Limit 30000, Used 29000, Requested 2000. Please try again in 2.1s. Visit https://acme.example/limits to learn more."
-	failure := withBody(apiError(429, message), `{"error":{"message":"`+message+`","type":"tokens","code":"rate_limit_exceeded"}}`)
+	failure := withBody(reply(429, message), `{"error":{"message":"`+message+`","type":"tokens","code":"rate_limit_exceeded"}}`)
 	for b.Loop() {
-		Rules{}.Classify(failure, false, testNow)
+		Rules{}.Judge(failure, testNow)
 	}
 }
 
@@ -22,11 +22,11 @@ func BenchmarkHostile(b *testing.B) {
 		{"gaps", "model not "}, {"durations", "wait 1"}, {"clocks", "reset 1:11 a/"}, {"inputs", "raw='' "},
 	} {
 		for _, size := range []int{maxExamined / 8, maxExamined} {
-			failure := withBody(apiError(429, ""), strings.Repeat(shape.unit, size/len(shape.unit)))
+			failure := withBody(reply(429, ""), strings.Repeat(shape.unit, size/len(shape.unit)))
 			b.Run(fmt.Sprintf("%s/%d", shape.name, size), func(b *testing.B) {
 				b.SetBytes(int64(size))
 				for b.Loop() {
-					Rules{}.Classify(failure, false, testNow)
+					Rules{}.Judge(failure, testNow)
 				}
 			})
 		}

@@ -8,6 +8,7 @@
 package classify
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,7 +47,8 @@ type Verdict struct {
 	Matched bool
 	// Kind says what went wrong, which decides whether another model or a compaction can help.
 	Kind Kind
-	// Window is the length of the window that a limit names, such as five hours. It is 0 if none is named.
+	// Window is the length of the window that a limit names, such as five hours. It is 0 if
+	// none is named, or one of under an hour.
 	Window time.Duration
 	// NextStep tells the user what to do if the turn fails for good. It is never empty.
 	NextStep string
@@ -81,6 +83,10 @@ func (v Verdict) FallsBack(fallback config.Fallback) bool {
 	return len(fallback.Models) > 0 && (byPattern || slices.Contains(on, fallbackReasons[v.Kind]))
 }
 
+// Rules holds the user's substrings, which match the failure's text or body in
+// any letter case. The zero value applies the built-in rules alone.
+type Rules struct{ Always, Never, Patterns []string }
+
 // RulesOf returns the user's part of the rules. Patterns count only while fallback is on.
 func RulesOf(settings config.Settings) Rules {
 	rules := Rules{Always: settings.Recover.Always, Never: settings.Recover.Never}
@@ -90,37 +96,6 @@ func RulesOf(settings config.Settings) Rules {
 	return rules
 }
 
-// Judge is [Rules.Classify] for a failure, whether or not OpenCode retried it.
-func (r Rules) Judge(failure api.Error, now time.Time) Verdict {
-	waiting := failure.Name == retryWaitClass
-	if waiting {
-		failure.Name = "APIError"
-	}
-	v := r.Classify(failure, waiting, now)
-	v.NextStep = "check the error, then send the prompt again"
-	switch {
-	case v.Action == Limit:
-		v.Kind = KindLimit
-	case v.Action == Continue && v.Rule != "database-busy":
-		v.Kind = KindOutage
-	case v.Rule == "missing-model":
-		v.Kind = KindMissingModel
-	case v.ModelOnly:
-		v.Kind = KindBilling
-	case v.Rule == "auth", v.Rule == "unauthorized":
-		v.Kind, v.NextStep = KindAuth, "run opencode auth login"
-	case v.Rule == "context-size" && failure.Name != "ContextOverflowError":
-		v.Kind, v.NextStep = KindOverflow, "run /compact"
-	case slices.Contains([]string{"context-size", "content-filter", "bad-parameter", "invalid-request", "rejected-part", "broken-history"}, v.Rule):
-		v.Kind = KindRequest
-	}
-	return v
-}
-
-// Rules holds the user's substrings, which match the failure's text or body in
-// any letter case. The zero value applies the built-in rules alone.
-type Rules struct{ Always, Never, Patterns []string }
-
 // The rules that come from the user, not from the table.
 const (
 	ruleUserStop = "user-stop"
@@ -129,56 +104,77 @@ const (
 	rulePattern  = "pattern"
 )
 
-// Classify judges a failure. If OpenCode itself was retrying it, as retried
-// says, it counts as transient unless a named rule excludes it.
-func (r Rules) Classify(failure api.Error, retried bool, now time.Time) Verdict {
+// Judge returns the verdict on a failure. Whether OpenCode retried it plays no
+// part: OpenCode 1 retries any error with "500" in its request id.
+func (r Rules) Judge(failure api.Error, now time.Time) Verdict {
 	if failure.Aborted() {
-		return Verdict{Action: Stop, Rule: ruleUserStop, Cause: "stopped by you"}
+		return Verdict{Action: Stop, Rule: ruleUserStop, Cause: "stopped by you", NextStep: "send a prompt to go on"}
 	}
-	rep := newReport(failure, retried)
-	mentions := rep.substringFinder()
-	if mentions(r.Never) {
-		return Verdict{Action: Stop, Rule: ruleNever, Cause: "on your never list"}
+	rep := newReport(failure)
+	if rep.mentions(r.Never) {
+		return Verdict{Action: Stop, Rule: ruleNever, Cause: "on your never list", NextStep: lookAtIt}
 	}
-	always := mentions(r.Always)
+	always := rep.mentions(r.Always)
 	decided := decide(rep, always)
-	v := Verdict{
-		Action:    decided.outcome.action(),
-		Rule:      decided.name,
-		Cause:     strings.Replace(decided.cause, "{status}", strconv.Itoa(rep.status), 1),
-		ModelOnly: decided.outcome == permanentForModel,
-		Matched:   mentions(r.Patterns),
-	}
-	if decided.outcome.permanent() {
+	v := decided.verdict(rep)
+	v.Matched = rep.mentions(r.Patterns)
+	if decided.outcome.permanent {
 		return v
 	}
 	switch {
-	case v.Matched && v.Action == Stop:
-		v.Action, v.Rule, v.Cause = Limit, rulePattern, "matched a fallback pattern"
 	case v.Matched:
-		v.Action, v.Rule = Limit, rulePattern
+		if v.Action == Stop {
+			v.Cause = "matched a fallback pattern"
+		}
+		v.Action, v.Kind, v.Rule = Limit, KindLimit, rulePattern
 	case always && v.Action == Stop:
 		v.Action, v.Cause = Continue, "on your always list"
 	}
 	if always {
 		v.Rule = ruleAlways
 	}
-	if v.Action != Stop {
-		v.Wait = statedReset(rep, v.Action == Limit, now)
+	switch v.Action {
+	case Limit:
+		v.Wait, v.Window = limitReset(rep, now)
+	case Continue:
+		v.Wait = statedReset(rep, now)
 	}
 	return v
 }
 
-// substringFinder returns a test for the user's substrings. It looks at the
-// text as sent and as decoded, since JSON may escape what the user sees.
-func (r *report) substringFinder() func([]string) bool {
-	var text string
-	return func(substrings []string) bool {
-		if text == "" && len(substrings) > 0 {
-			text = strings.ToLower(r.raw + "\n" + r.prose)
-		}
-		return slices.ContainsFunc(substrings, func(s string) bool {
-			return strings.TrimSpace(s) != "" && strings.Contains(text, strings.ToLower(s))
-		})
+// Classify is [Rules.Judge] for the old engine.
+func (r Rules) Classify(failure api.Error, retried bool, now time.Time) Verdict {
+	if retried && failure.Data.StatusCode == 0 && !failure.Aborted() {
+		failure = FromRetryWait(failure.Data.Message)
 	}
+	return r.Judge(failure, now)
+}
+
+func (r rule) verdict(rep *report) Verdict {
+	v := Verdict{
+		Action:    r.outcome.action,
+		Kind:      r.outcome.kind,
+		Rule:      r.name,
+		Cause:     strings.Replace(r.cause, "{status}", strconv.Itoa(rep.status), 1),
+		NextStep:  cmp.Or(r.nextStep, r.outcome.nextStep),
+		ModelOnly: r.outcome.kind == KindBilling || r.outcome.kind == KindMissingModel,
+	}
+	switch {
+	case v.Kind == KindOverflow && rep.class == overflowClass:
+		// OpenCode saw this one, and has already compacted if it may.
+		v.Kind = KindRequest
+	case r.name == "transient-status" && (rep.status == 400 || rep.status == 422) && !rep.words.hasAny(blamesTheServer):
+		// It may be a bad request after all, which is no reason to send the session to another provider.
+		v.Kind = KindOther
+	}
+	return v
+}
+
+// mentions reports whether one of the user's substrings occurs. It looks at the
+// text as sent and as decoded, since JSON may escape what the user sees.
+func (r *report) mentions(substrings []string) bool {
+	text := strings.ToLower(r.raw + "\n" + r.prose)
+	return slices.ContainsFunc(substrings, func(s string) bool {
+		return strings.TrimSpace(s) != "" && strings.Contains(text, strings.ToLower(s))
+	})
 }

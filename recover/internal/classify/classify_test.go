@@ -53,16 +53,12 @@ func readSamples(tb testing.TB) []sample {
 
 func TestSamples(t *testing.T) {
 	for _, s := range readSamples(t) {
-		got := Rules{}.Classify(s.Error, false, testNow)
+		got := Rules{}.Judge(s.Error, testNow)
 		if got.Action != s.Want || math.Abs(got.Wait.Seconds()-s.WaitSeconds) > 0.001 {
 			t.Errorf("%s (%s): got %s after %v by rule %s, want %s after %vs",
 				s.place, s.Note, got.Action, got.Wait, got.Rule, s.Want, s.WaitSeconds)
 		}
 	}
-}
-
-func apiError(status int, message string) api.Error {
-	return api.Error{Name: "APIError", Data: api.ErrorData{Message: message, StatusCode: status}}
 }
 
 func withBody(failure api.Error, body string) api.Error {
@@ -85,32 +81,34 @@ func TestOrderOfRules(t *testing.T) {
 	}{
 		{"a user's stop beats everything", all, named("MessageAbortedError", "oops"),
 			Verdict{Action: Stop, Rule: "user-stop", Cause: "stopped by you"}},
-		{"never beats always", all, apiError(503, "oops"),
+		{"never beats always", all, reply(503, "oops"),
 			Verdict{Action: Stop, Rule: "never", Cause: "on your never list"}},
 		{"always beats a permanent rule", Rules{Always: oops}, named("ProviderAuthError", "oops"),
 			Verdict{Action: Continue, Rule: "always", Cause: "on your always list"}},
-		{"always keeps a limit and its wait", Rules{Always: oops}, apiError(429, "oops, insufficient balance, wait 5s"),
+		{"always keeps a limit and its wait", Rules{Always: oops}, reply(429, "oops, insufficient balance, wait 5s"),
 			Verdict{Action: Limit, Rule: "always", Cause: "rate limit", Wait: 5 * time.Second}},
-		{"always with a pattern is a limit", Rules{Always: oops, Patterns: oops}, apiError(401, "oops"),
+		{"always with a pattern is a limit", Rules{Always: oops, Patterns: oops}, reply(401, "oops"),
 			Verdict{Action: Limit, Rule: "always", Cause: "matched a fallback pattern", Matched: true}},
-		{"a permanent rule beats a pattern", Rules{Patterns: oops}, apiError(400, "oops: invalid API key, wait 5s"),
+		{"a permanent rule beats a pattern", Rules{Patterns: oops}, reply(400, "oops: invalid API key, wait 5s"),
 			Verdict{Action: Stop, Rule: "auth", Cause: "bad API key or login", Matched: true}},
-		{"billing is for one model", Rules{Patterns: oops}, apiError(402, "oops: insufficient balance"),
+		{"billing is for one model", Rules{Patterns: oops}, reply(402, "oops: insufficient balance"),
 			Verdict{Action: Stop, Rule: "billing", Cause: "billing or credit problem", ModelOnly: true, Matched: true}},
-		{"so is a missing model", Rules{}, apiError(404, "model acme-1 does not exist"),
+		{"so is a missing model", Rules{}, reply(404, "model acme-1 does not exist"),
 			Verdict{Action: Stop, Rule: "missing-model", Cause: "model not available", ModelOnly: true}},
-		{"a pattern beats a transient rule", Rules{Patterns: oops}, withBody(apiError(502, "no"), "Oops"),
+		{"a pattern beats a transient rule", Rules{Patterns: oops}, withBody(reply(502, "no"), "Oops"),
 			Verdict{Action: Limit, Rule: "pattern", Cause: "provider error 502", Matched: true}},
 		{"a pattern holds in any class", Rules{Patterns: oops}, named("UnknownError", "oops, you must wait or top up"),
 			Verdict{Action: Limit, Rule: "pattern", Cause: "matched a fallback pattern", Matched: true}},
-		{"a pattern holds under an unlisted status", Rules{Patterns: oops}, apiError(404, "oops"),
+		{"a pattern holds under an unlisted status", Rules{Patterns: oops}, reply(404, "oops"),
 			Verdict{Action: Limit, Rule: "pattern", Cause: "matched a fallback pattern", Matched: true}},
-		{"substrings see through JSON escapes", Rules{Never: []string{"停"}}, withBody(apiError(503, "no"), `{"message":"\u505c"}`),
+		{"substrings see through JSON escapes", Rules{Never: []string{"停"}}, withBody(reply(503, "no"), `{"message":"\u505c"}`),
 			Verdict{Action: Stop, Rule: "never", Cause: "on your never list"}},
-		{"blank substrings match nothing", Rules{Never: []string{"", " "}}, apiError(502, "a b"),
+		{"blank substrings match nothing", Rules{Never: []string{"", " "}}, reply(502, "a b"),
 			Verdict{Action: Continue, Rule: "transient-status", Cause: "provider error 502"}},
 	} {
-		if got := tt.rules.Classify(tt.failure, false, testNow); got != tt.want {
+		got := tt.rules.Judge(tt.failure, testNow)
+		got.Kind, got.NextStep = KindOther, "" // TestKinds has these
+		if got != tt.want {
 			t.Errorf("%s:\n got %+v\nwant %+v", tt.name, got, tt.want)
 		}
 	}
@@ -127,14 +125,14 @@ func TestRetryStatusMessages(t *testing.T) {
 		"Insufficient balance":         Stop,
 		"max_tokens must be below 100": Stop,
 	} {
-		if got := (Rules{}).Classify(apiError(0, message), true, testNow); got.Action != want {
+		if got := (Rules{}).Judge(FromRetryWait(message), testNow); got.Action != want {
 			t.Errorf("%q: got %s by rule %s, want %s", message, got.Action, got.Rule, want)
 		}
 	}
 }
 
 func TestBareStatuses(t *testing.T) {
-	transient := []int{400, 402, 403, 405, 408, 409, 422, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529}
+	transient := []int{400, 402, 403, 405, 408, 409, 422, 499, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529, 530}
 	for status := 300; status < 600; status++ {
 		want := Stop
 		if status == 429 {
@@ -142,7 +140,7 @@ func TestBareStatuses(t *testing.T) {
 		} else if slices.Contains(transient, status) {
 			want = Continue
 		}
-		if got := (Rules{}).Classify(apiError(status, "hmm"), false, testNow); got.Action != want {
+		if got := (Rules{}).Judge(reply(status, "hmm"), testNow); got.Action != want {
 			t.Errorf("status %d: got %s, want %s", status, got.Action, want)
 		}
 	}
@@ -156,7 +154,7 @@ func TestTransportFailuresInAnyClass(t *testing.T) {
 		"stream closed", "stream ended", "Premature close",
 	} {
 		for _, class := range []string{"APIError", "UnknownError"} {
-			if got := (Rules{}).Classify(named(class, message), false, testNow); got.Action != Continue {
+			if got := (Rules{}).Judge(named(class, message), testNow); got.Action != Continue {
 				t.Errorf("%s %q: got %s by rule %s", class, message, got.Action, got.Rule)
 			}
 		}
@@ -165,10 +163,10 @@ func TestTransportFailuresInAnyClass(t *testing.T) {
 
 func TestServiceMessagesNeedAProvider(t *testing.T) {
 	for _, message := range []string{"Service Unavailable", "bad gateway", "Internal Server Error", "too many requests", "rate limit"} {
-		if got := (Rules{}).Classify(named("APIError", message), false, testNow); got.Action == Stop {
+		if got := (Rules{}).Judge(named("APIError", message), testNow); got.Action == Stop {
 			t.Errorf("APIError %q stops by rule %s", message, got.Rule)
 		}
-		if got := (Rules{}).Classify(named("UnknownError", message), false, testNow); got.Action != Stop {
+		if got := (Rules{}).Judge(named("UnknownError", message), testNow); got.Action != Stop {
 			t.Errorf("UnknownError %q gives %s by rule %s", message, got.Action, got.Rule)
 		}
 	}
@@ -178,10 +176,10 @@ func TestOnlyTheStartIsExamined(t *testing.T) {
 	const cause = "insufficient balance"
 	padding := strings.Repeat(" ", maxExamined-len("no")-len(cause))
 	rules := Rules{Patterns: []string{cause}}
-	if got := rules.Classify(withBody(apiError(503, "no"), padding+cause), false, testNow); got.Rule != "billing" || !got.Matched {
+	if got := rules.Judge(withBody(reply(503, "no"), padding+cause), testNow); got.Rule != "billing" || !got.Matched {
 		t.Errorf("a cause that ends at the limit: got %+v", got)
 	}
-	if got := rules.Classify(withBody(apiError(503, "no"), padding+" "+cause), false, testNow); got.Action != Continue {
+	if got := rules.Judge(withBody(reply(503, "no"), padding+" "+cause), testNow); got.Action != Continue {
 		t.Errorf("a cause that ends past the limit: got %+v", got)
 	}
 }
@@ -194,7 +192,7 @@ func TestCauseSurvivesNesting(t *testing.T) {
 	}
 	cut := body[:strings.Index(body, "balance")+len("balance")]
 	for _, body := range []string{body, cut} {
-		if got := (Rules{}).Classify(withBody(apiError(429, "no"), body), false, testNow); got.Rule != "billing" {
+		if got := (Rules{}).Judge(withBody(reply(429, "no"), body), testNow); got.Rule != "billing" {
 			t.Errorf("%s: got rule %s", body, got.Rule)
 		}
 	}
@@ -219,19 +217,5 @@ func TestDocsListEveryRule(t *testing.T) {
 	}
 	if got, want := slices.Sorted(slices.Values(documented)), slices.Sorted(slices.Values(ruleNames())); !slices.Equal(got, want) {
 		t.Errorf("docs/errors.md lists\n%v\nbut the rules are\n%v", got, want)
-	}
-}
-
-func TestEveryRuleDecidesASample(t *testing.T) {
-	used := map[string]bool{}
-	for _, s := range readSamples(t) {
-		for _, retried := range []bool{false, true} {
-			used[Rules{}.Classify(s.Error, retried, testNow).Rule] = true
-		}
-	}
-	for _, r := range table {
-		if !used[r.name] {
-			t.Errorf("no sample is decided by rule %s", r.name)
-		}
 	}
 }

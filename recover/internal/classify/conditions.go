@@ -11,7 +11,12 @@ import (
 
 func fromProvider(r *report) bool { return r.fromProvider }
 
-func wasRetried(r *report) bool { return r.retried }
+func hasNoStatus(r *report) bool { return r.status == 0 }
+
+// shouldRetry looks at the header with which OpenAI and Anthropic overrule the status.
+func shouldRetry(answer string) func(*report) bool {
+	return func(r *report) bool { return strings.EqualFold(r.values["xshouldretry"], answer) }
+}
 
 func hasStatus(r *report) bool { return r.fromProvider && r.status != 0 }
 
@@ -24,15 +29,9 @@ func statusIs(statuses ...int) func(*report) bool {
 
 func hasTransientStatus(r *report) bool {
 	return r.fromProvider && slices.Contains([]int{
-		400, 402, 403, 405, 408, 409, 422, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529,
+		400, 402, 403, 405, 408, 409, 422, 499, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529, 530,
 	}, r.status)
 }
-
-// Types that say whose fault it is and no more, as codeKey gives them.
-var (
-	serverFaultTypes  = []string{"servererror", "internalservererror", "internalerror", "serviceunavailableerror", "timeouterror"}
-	requestFaultTypes = []string{"invalidrequesterror", "invalidrequest", "badrequesterror", "litellmbadrequesterror", "invalidargument"}
-)
 
 // mayBlameRequest says that the status does not speak against a fault in the
 // request, so that loose words such as "invalid" can be believed.
@@ -41,11 +40,12 @@ func mayBlameRequest(r *report) bool {
 	case !r.fromProvider:
 		return false
 	case status == 0:
-		return !r.retried && !slices.ContainsFunc(serverFaultTypes, r.hasCode)
+		return !slices.Contains(retriedClasses, r.class) &&
+			!r.hasCode("server_error", "internal_server_error", "internal_error", "service_unavailable_error", "timeout_error")
 	case status == 500, status == 502: // a relay's own status on whatever its upstream refused
-		return slices.ContainsFunc(requestFaultTypes, r.hasCode)
+		return r.hasCode("invalid_request_error", "invalid_request", "bad_request_error", "litellm.BadRequestError", "INVALID_ARGUMENT")
 	default:
-		return status < 500 && status != 408 && status != 409 && status != 429
+		return status < 500 && status != 408 && status != 409 && status != 429 && status != 499
 	}
 }
 
@@ -82,12 +82,9 @@ var (
 		`\b(?:invalid_request(?:_error)?|bad.?request(?:.?error)?|(?:server|api|upstream)_error|error|from|with|http|status|code)\b`)
 )
 
-// maxCauselessWords is more than a report without a cause has.
-const maxCauselessWords = 64
-
 // blamesOnlyUpstream says that a gateway reports its upstream's failure and no reason for it.
 func blamesOnlyUpstream(r *report) bool {
-	if len(r.words) > maxCauselessWords || !upstreamFailed().MatchString(r.prose) {
+	if !upstreamFailed().MatchString(r.prose) {
 		return false
 	}
 	rest := causelessWords().ReplaceAllString(upstreamFailed().ReplaceAllString(r.prose, ""), "")
@@ -98,9 +95,6 @@ var limitAndRequested = lazyRegexp(`(?i)\blimit:? (\d+),(?: used:? \d+,)? reques
 
 // exceedsWholeLimit says that this one request would not fit an unused window.
 func exceedsWholeLimit(r *report) bool {
-	if !slices.Contains(r.words, "requested") {
-		return false
-	}
 	m := limitAndRequested().FindStringSubmatch(r.prose)
 	return m != nil && atoi(m[2]) > atoi(m[1])
 }
@@ -116,6 +110,6 @@ var (
 
 // isDatabaseFailure recognises a failure of OpenCode's own SQLite store.
 func isDatabaseFailure(r *report) bool {
-	return r.class != "APIError" && bareDatabaseFailure().MatchString(r.raw) ||
+	return !isProviderClass(r.class) && bareDatabaseFailure().MatchString(r.raw) ||
 		databaseClass().MatchString(r.class) && (databaseFailure().MatchString(r.raw) || strings.HasPrefix(r.raw, "Failed query:"))
 }

@@ -13,18 +13,15 @@ import (
 
 func FuzzClassify(f *testing.F) {
 	for _, s := range readSamples(f) {
-		f.Add(s.Error.Name, s.Error.Data.Message, s.Error.Data.ResponseBody, s.Error.Data.StatusCode, false)
+		f.Add(s.Error.Name, s.Error.Data.Message, s.Error.Data.ResponseBody, s.Error.Data.StatusCode)
 	}
 	names := ruleNames()
-	f.Fuzz(func(t *testing.T, class, message, body string, status int, retried bool) {
+	f.Fuzz(func(t *testing.T, class, message, body string, status int) {
 		failure := api.Error{Name: class, Data: api.ErrorData{Message: message, ResponseBody: body, StatusCode: status}}
-		v := Rules{}.Classify(failure, retried, testNow)
-		if !slices.Contains(names, v.Rule) || v.Cause == "" || v.Matched || v.Wait < 0 || v.Wait > maxReset ||
+		v := Rules{}.Judge(failure, testNow)
+		if !slices.Contains(names, v.Rule) || v.Cause == "" || v.NextStep == "" || v.Matched || v.Wait < 0 || v.Wait > maxReset ||
 			v.Action == Stop && v.Wait != 0 || v.Action != Stop && v.ModelOnly {
 			t.Errorf("inconsistent verdict %+v", v)
-		}
-		if again := (Rules{}).Classify(failure, true, testNow); v.Action != Stop && again.Action == Stop {
-			t.Errorf("OpenCode's retrying turned %+v into %+v", v, again)
 		}
 		line := Summary(failure)
 		if !utf8.ValidString(line) || utf8.RuneCountInString(line) > maxSummary || strings.ContainsFunc(line, unicode.IsControl) {
@@ -39,14 +36,14 @@ func FuzzReset(f *testing.F) {
 	f.Add("ratelimit", `"a";r=0;t=30`, "resets Mar 18, 3am (UTC+5:30)")
 	f.Add("retry-after-ms", "1e999", `{"resets_at":1900000600,"message":"try again in 2 days 3 hours"}`)
 	f.Fuzz(func(t *testing.T, header, value, body string) {
-		failure := withBody(apiError(429, "no"), body)
+		failure := withBody(reply(429, "no"), body)
 		failure.Data.ResponseHeaders = headers{header: value}
-		rep := newReport(failure, false)
-		wait := statedReset(rep, true, testNow)
+		rep := newReport(failure)
+		wait, _ := limitReset(rep, testNow)
 		if wait < 0 || wait > maxReset {
 			t.Errorf("wait %v is out of range", wait)
 		}
-		if elsewhere := statedReset(rep, true, testNow.In(time.FixedZone("", -11*3600))); elsewhere != wait {
+		if elsewhere, _ := limitReset(rep, testNow.In(time.FixedZone("", -11*3600))); elsewhere != wait {
 			t.Errorf("the local zone changed the wait from %v to %v", wait, elsewhere)
 		}
 	})

@@ -3,6 +3,7 @@ package classify
 import (
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A phrase is written as slots with spaces between them. A slot is one of
@@ -12,8 +13,7 @@ import (
 //	~      up to maxGap other words of the same sentence
 //	^ $    the start and the end of a sentence
 //
-// Phrases are looked up by their first word and gaps are bounded, so a search
-// is linear in the text and costs little for each phrase added.
+// Gaps are bounded, so a search takes time in proportion to the text.
 type phrase []slot
 
 // A slot lists its alternatives, each a run of words. A gap is nil.
@@ -24,76 +24,53 @@ const (
 	anyNumber = "#"
 )
 
-// phraseSet identifies a list of phrases that was added to an index.
-type phraseSet int
+// parsedPhrases remembers each phrase by its source. They are parsed on first
+// use, because most runs never see a failure.
+var parsedPhrases sync.Map
 
-type phraseIndex struct {
-	byFirstWord map[string][]indexedPhrase
-	sets        int
-}
-
-type indexedPhrase struct {
-	phrase phrase
-	set    phraseSet
-}
-
-func newPhraseIndex() *phraseIndex {
-	return &phraseIndex{byFirstWord: map[string][]indexedPhrase{}}
-}
-
-func (x *phraseIndex) add(phrases []string) phraseSet {
-	set := phraseSet(x.sets)
-	x.sets++
-	slots := map[string]slot{} // long slots recur, and are parsed once
-	for _, source := range phrases {
-		var p phrase
-		for field := range strings.FieldsSeq(source) {
-			if _, ok := slots[field]; !ok {
-				slots[field] = parseSlot(field)
-			}
-			p = append(p, slots[field])
-		}
-		for i, first := range p[0] {
-			if !slices.ContainsFunc(p[0][:i], func(earlier []string) bool { return earlier[0] == first[0] }) {
-				x.byFirstWord[first[0]] = append(x.byFirstWord[first[0]], indexedPhrase{p, set})
+func parsePhrase(source string) phrase {
+	if p, ok := parsedPhrases.Load(source); ok {
+		return p.(phrase)
+	}
+	var p phrase
+	for field := range strings.FieldsSeq(source) {
+		var s slot
+		for alternative := range strings.SplitSeq(field, "|") {
+			switch alternative {
+			case "~":
+			case "^", "$":
+				s = append(s, []string{sentenceEnd})
+			case anyNumber:
+				s = append(s, []string{anyNumber})
+			default:
+				s = append(s, splitWords(alternative))
 			}
 		}
+		p = append(p, s)
 	}
-	return set
+	parsedPhrases.Store(source, p)
+	return p
 }
 
-func parseSlot(source string) slot {
-	if source == "~" {
-		return nil
-	}
-	var s slot
-	for alternative := range strings.SplitSeq(source, "|") {
-		switch alternative {
-		case "^", "$":
-			s = append(s, []string{sentenceEnd})
-		case anyNumber:
-			s = append(s, []string{anyNumber})
-		default:
-			s = append(s, splitWords(alternative))
-		}
-	}
-	return s
-}
+// wordIndex is a text ready to be searched. It maps each word to the rest of the text from each place where it stands.
+type wordIndex map[string][][]string
 
-// search reports, for each phraseSet, whether one of its phrases occurs.
-func (x *phraseIndex) search(words []string) []bool {
-	found := make([]bool, x.sets)
+func indexWords(text string) wordIndex {
+	index, words := wordIndex{}, splitWords("\n"+text)
 	for i, word := range words {
+		index[word] = append(index[word], words[i:])
 		if isNumber(word) {
-			word = anyNumber
-		}
-		for _, candidate := range x.byFirstWord[word] {
-			if !found[candidate.set] && candidate.phrase.starts(words[i:]) {
-				found[candidate.set] = true
-			}
+			index[anyNumber] = append(index[anyNumber], words[i:])
 		}
 	}
-	return found
+	return index
+}
+
+func (x wordIndex) hasAny(phrases []string) bool {
+	return slices.ContainsFunc(phrases, func(source string) bool {
+		p := parsePhrase(source)
+		return slices.ContainsFunc(p[0], func(run []string) bool { return slices.ContainsFunc(x[run[0]], p.starts) })
+	})
 }
 
 // starts reports whether words begins with the phrase.

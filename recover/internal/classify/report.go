@@ -7,20 +7,21 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
 
-// maxExamined is how much of the message and the body, together, is read.
-const maxExamined = 64 << 10
+const (
+	maxExamined = 64 << 10 // how much of the message and the body, together, is read
+	maxHeader   = 1024     // far more than any header that states a reset needs
+)
 
 // A report is what the rules know about a failure.
 type report struct {
 	unwrapped
-	class   string
-	retried bool
-	headers map[string]string
+	class  string
+	values map[string]string // headers and fields of the body, by codeKey
 
-	raw   string   // the message and the body as sent
-	prose string   // their sentences and codes, decoded, one field a line
-	words []string // prose as splitWords gives it
-	codes []string // typed codes, as codeKey gives them
+	raw   string    // the message and the body as sent
+	prose string    // their sentences and codes, decoded, one field a line
+	words wordIndex // of prose
+	codes []string  // typed codes, as codeKey gives them
 
 	status      int // the HTTP status, or else innerStatus
 	innerStatus int // the status that the text quotes, often an upstream's; 0 if none
@@ -63,14 +64,22 @@ var emptyAccountPool = lazyRegexp(`(?i)^(?:Error: )?all (?:\S+ ){0,2}accounts?(?
 // routerCooldown is the router's own rest, which it appends to every error, billing included.
 var routerCooldown = lazyRegexp(`\(reset after [\dhms ]+\)`)
 
-func newReport(failure api.Error, retried bool) *report {
+func newReport(failure api.Error) *report {
 	message, body := examined(failure.Data)
 	r := &report{
 		unwrapped: unwrap(message, body),
 		class:     failure.Name,
-		retried:   retried,
-		headers:   failure.Data.ResponseHeaders,
+		values:    map[string]string{},
 		raw:       message + "\n" + body,
+	}
+	// OpenRouter and Codex send rate-limit headers inside the body, so fields and headers are read alike.
+	for _, f := range slices.Backward(r.fields) {
+		r.values[f.key] = f.value
+	}
+	for name, value := range failure.Data.ResponseHeaders {
+		if len(name)+len(value) <= maxHeader {
+			r.values[codeKey(name)] = strings.TrimSpace(value)
+		}
 	}
 	var prose strings.Builder
 	seen := map[string]bool{} // the body usually repeats the message
@@ -85,7 +94,7 @@ func newReport(failure api.Error, retried bool) *report {
 		}
 	}
 	r.prose = prose.String()
-	r.words = splitWords("\n" + routerCooldown().ReplaceAllString(r.prose, ""))
+	r.words = indexWords(routerCooldown().ReplaceAllString(r.prose, ""))
 
 	for _, m := range vendorCode().FindAllStringSubmatch(r.prose, -1) {
 		r.addCode(m[1] + m[2])
@@ -98,11 +107,11 @@ func newReport(failure api.Error, retried bool) *report {
 	if r.status = failure.Data.StatusCode; r.status < 300 { // a stream that fails has answered 200
 		r.status = r.innerStatus
 	}
-	// OpenCode passes on an error from inside a stream as JSON: an object or a bare string.
+	// OpenCode 1 passes on an error from inside a stream as JSON: an object or a bare string.
 	// Plugins throw plain errors, believed only if they state a reset or that their accounts are spent.
-	r.inStream = r.class == "UnknownError" && (objectStart(message) == 0 || isQuoted(message))
+	r.inStream = r.class == "UnknownError" && (objectStart(message) == 0 || isQuoted(message)) || r.class == "provider.unknown"
 	streamed := objectStart(message) == 0 || isQuoted(message) || objectStart(message) > 0 && slices.ContainsFunc(r.fields, isErrorField)
-	r.fromProvider = r.class == "APIError" || retried || streamed || label != nil ||
+	r.fromProvider = isProviderClass(r.class) || streamed || label != nil ||
 		durationInText(r.prose) > 0 || emptyAccountPool().MatchString(message)
 	return r
 }
@@ -110,9 +119,6 @@ func newReport(failure api.Error, retried bool) *report {
 // addQuotedStatus takes a status from the prose if the fields gave none, or
 // only the 502 under which a gateway passes on its upstream's refusal.
 func (r *report) addQuotedStatus() {
-	if r.innerStatus != 0 && r.innerStatus != 502 || !slices.ContainsFunc(r.words, isErrorStatus) {
-		return
-	}
 	for _, m := range quotedStatus().FindAllStringSubmatch(r.prose, 2) { // the 502 may be quoted too
 		if r.innerStatus == 0 || r.innerStatus == 502 && m[1][0] == '4' {
 			r.addCode(m[1])
@@ -183,4 +189,7 @@ func (r *report) addCode(code string) {
 
 func isErrorStatus(s string) bool { return len(s) == 3 && isNumber(s) && (s[0] == '4' || s[0] == '5') }
 
-func (r *report) hasCode(code string) bool { return slices.Contains(r.codes, code) }
+// hasCode reports whether the failure has one of these typed codes, in any spelling.
+func (r *report) hasCode(codes ...string) bool {
+	return slices.ContainsFunc(codes, func(code string) bool { return slices.Contains(r.codes, codeKey(code)) })
+}

@@ -3,7 +3,6 @@ package classify
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,71 +11,26 @@ import (
 // maxReset stands in for any longer wait, so that sums of waits cannot overflow.
 const maxReset = 10 * 365 * 24 * time.Hour
 
-// resetFields are the headers and body fields that state the wait outright,
-// the most trusted first, each with the unit of a bare number.
-var resetFields = []struct {
-	key  string
-	unit time.Duration
-}{
-	{"retryafterms", time.Millisecond},
-	{"xmsretryafterms", time.Millisecond},
-	{"retryafter", time.Second},
-	{"xretryafter", time.Second},
-	{"retryafterseconds", time.Second},
-	{"retryaftersecs", time.Second},
-	{"retryaftersec", time.Second},
-	{"retryinseconds", time.Second},
-	{"waitseconds", time.Second},
-	{"resetsinseconds", time.Second},
-	{"resetinseconds", time.Second},
-	{"resetafterseconds", time.Second},
-	{"resetseconds", time.Second},
-	{"retrydelay", time.Second},
-	{"quotaresetdelay", time.Second},
-	{"resetsin", time.Second},
-	{"resetin", time.Second},
-	{"resetsat", time.Second},
-	{"resetat", time.Second},
-	{"resetsatms", time.Millisecond},
-	{"retryat", time.Second},
-	{"resetdate", time.Second},
-	{"nextresetat", time.Second},
-	{"resettime", time.Second},
-	{"quotaresettimestamp", time.Second},
-}
+// resetFields are the headers and body fields that state the wait outright, the
+// most trusted first. A bare number is in seconds, unless the name ends in ms.
+var resetFields = strings.Fields(`retry-after-ms x-ms-retry-after-ms x-ratelimit-user-retry-after retry-after x-retry-after
+	retry_after_seconds retry_after_secs retry_after_sec retry_in_seconds wait_seconds
+	resets_in_seconds reset_in_seconds reset_after_seconds reset_seconds retryDelay quotaResetDelay resets_in reset_in
+	resets_at reset_at resets_at_ms retry_at reset_date next_reset_at reset_time quotaResetTimeStamp`)
 
 // statedReset returns how long the provider asked to be left alone, or 0.
-// Rate-limit headers come with every response, so they count only for a limit.
-func statedReset(r *report, isLimit bool, now time.Time) time.Duration {
-	values := namedValues(r)
-	for _, f := range resetFields {
-		if wait := parseReset(values[f.key], f.unit, now); wait > 0 {
+func statedReset(r *report, now time.Time) time.Duration {
+	for _, name := range resetFields {
+		unit := time.Second
+		if strings.HasSuffix(name, "ms") {
+			unit = time.Millisecond
+		}
+		if wait := parseReset(r.values[codeKey(name)], unit, now); wait > 0 {
 			return wait
 		}
 	}
-	if wait := cmp.Or(durationInText(r.prose), momentInText(r.prose, now)); wait > 0 || !isLimit {
-		return wait
-	}
-	return bucketReset(values, now)
+	return cmp.Or(durationInText(r.prose), momentInText(r.prose, now))
 }
-
-// namedValues joins the headers and the body's fields, because OpenRouter and
-// Codex send rate-limit headers inside the body.
-func namedValues(r *report) map[string]string {
-	values := make(map[string]string)
-	for _, f := range slices.Backward(r.fields) {
-		values[f.key] = f.value
-	}
-	for name, value := range r.headers {
-		if len(name)+len(value) <= maxHeader {
-			values[codeKey(name)] = strings.TrimSpace(value)
-		}
-	}
-	return values
-}
-
-// maxHeader is far more than any header that states a reset needs.
-const maxHeader = 1024
 
 // parseReset reads a value that is a count of unit, a Unix time, a duration
 // such as 6m0s, or a date with a zone.

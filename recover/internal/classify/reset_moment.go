@@ -79,33 +79,18 @@ func onDate(text string, now time.Time, on func(int, time.Month, int) time.Time)
 	return on(year, month, day+1)
 }
 
+var zoneOffsets = map[string]string{
+	"PST": "-8", "PDT": "-7", "EST": "-5", "EDT": "-4", "CET": "+1", "CEST": "+2",
+	"SGT": "+8", "HKT": "+8", "北京时间": "+8", "JST": "+9", "KST": "+9",
+}
+
 // parseZone returns nil for a zone that it does not know.
 func parseZone(name string) *time.Location {
 	if strings.Contains(name, "/") {
 		zone, _ := time.LoadLocation(name)
 		return zone
 	}
-	offset := strings.TrimLeft(strings.ToUpper(name), "UTCGM")
-	switch strings.ToUpper(name) {
-	case "UTC", "GMT", "Z":
-		return time.UTC
-	case "PST":
-		offset = "-8"
-	case "PDT":
-		offset = "-7"
-	case "EST":
-		offset = "-5"
-	case "EDT":
-		offset = "-4"
-	case "CET":
-		offset = "+1"
-	case "CEST":
-		offset = "+2"
-	case "SGT", "HKT", "北京时间":
-		offset = "+8"
-	case "JST", "KST":
-		offset = "+9"
-	}
+	offset := cmp.Or(zoneOffsets[strings.ToUpper(name)], strings.TrimLeft(strings.ToUpper(name), "UTCGMZ"))
 	n := atoi(strings.ReplaceAll(offset, ":", ""))
 	if len(offset) <= len("+08") {
 		n *= 100

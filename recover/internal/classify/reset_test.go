@@ -5,8 +5,6 @@ import (
 	"time"
 )
 
-const day = 24 * time.Hour
-
 type headers = map[string]string
 
 func TestResetInHeaders(t *testing.T) {
@@ -52,22 +50,22 @@ func TestResetInHeaders(t *testing.T) {
 		{"IETF, three headers", headers{"ratelimit-remaining": "0", "ratelimit-reset": "50"}, 50 * time.Second},
 		{"IETF, one header", headers{"ratelimit": `"day";r=40;t=9000, "minute";r=0;t=30`}, 30 * time.Second},
 	} {
-		failure := apiError(429, "no")
+		failure := reply(429, "no")
 		failure.Data.ResponseHeaders = tt.headers
-		if got := (Rules{}).Classify(failure, false, testNow).Wait; got != tt.want {
+		if got := (Rules{}).Judge(failure, testNow).Wait; got != tt.want {
 			t.Errorf("%s: got %v, want %v", tt.name, got, tt.want)
 		}
 	}
 }
 
 func TestOutageObeysRetryAfterButNotBuckets(t *testing.T) {
-	failure := apiError(503, "no")
+	failure := reply(503, "no")
 	failure.Data.ResponseHeaders = headers{"x-ratelimit-reset": "600"}
-	if got := (Rules{}).Classify(failure, false, testNow).Wait; got != 0 {
+	if got := (Rules{}).Judge(failure, testNow).Wait; got != 0 {
 		t.Errorf("with a bucket: got %v, want 0", got)
 	}
 	failure.Data.ResponseHeaders["retry-after"] = "20"
-	if got := (Rules{}).Classify(failure, false, testNow).Wait; got != 20*time.Second {
+	if got := (Rules{}).Judge(failure, testNow).Wait; got != 20*time.Second {
 		t.Errorf("with Retry-After: got %v, want 20s", got)
 	}
 }
@@ -130,7 +128,7 @@ func TestResetInBody(t *testing.T) {
 		"logged 2030-03-19T00:00:00Z":                       0,
 		"please try again later (logged at 17:46:39 UTC)":   0,
 	} {
-		if got := (Rules{}).Classify(withBody(apiError(429, "no"), body), false, testNow).Wait; got != want {
+		if got := (Rules{}).Judge(withBody(reply(429, "no"), body), testNow).Wait; got != want {
 			t.Errorf("%s: got %v, want %v", body, got, want)
 		}
 	}

@@ -52,7 +52,10 @@ var (
 	pageTitle = lazyRegexp(`(?i)<(?:title|h1)\b[^<>]*>([^<]+)`)
 )
 
-func lazyRegexp(source string) func() *regexp.Regexp {
+// A lazyPattern is compiled on first use, to keep it out of the start-up.
+type lazyPattern func() *regexp.Regexp
+
+func lazyRegexp(source string) lazyPattern {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
 

@@ -1,0 +1,130 @@
+package classify
+
+import "slices"
+
+// looseRules hold words that suggest a cause without stating it, and then the
+// status alone. The words count mostly under a status that agrees with them.
+var looseRules = []rule{
+	{
+		name: "payment-status", outcome: unpaid, cause: "billing or credit problem",
+		given:    statusIs(400, 402, 403),
+		phrases:  []string{funds + "|billing|payment|paid|wallet|subscription|subscribe|subscriber|upgrade|buy|purchase|余额|付费"},
+		unless:   blamesTheServer,
+		examples: examples{reply(402, "This model is for paid users")},
+	},
+	{
+		name: "no-access", outcome: refused, cause: "access denied",
+		given: mayBlameRequest,
+		phrases: []string{
+			"permission|seat|privilege|entitlement|license|licensed|entitled|eligible|allowlist|whitelist|whitelisted",
+			"access ~ denied|restricted|disabled|blocked|forbidden|revoked|terminated", "denied access", "not_have|no access",
+			"not authorized|enabled|activated|published", "turned off", "only available|be_used|accessible",
+			"restricted to|from", "contact your|the administrator|admin", "opt in", "terms of service|use",
+			"blocked|denied|disabled|restricted by|due_to ~ policy|administrator|admin|organization",
+			"has not been used in project", "无权|权限|未开通|禁止访问|白名单|仅限",
+			"user|id ~ suspended|banned", "verify your identity",
+		},
+		examples: examples{reply(403, "The caller does not have permission")},
+	},
+	{
+		name: "invalid-request", outcome: badRequest, cause: "invalid request",
+		given: mayBlameRequest,
+		hints: []string{"provider.invalid-request", "provider.unsupported-operation"},
+		phrases: []string{
+			"invalid|malformed|illegal|unrecognized|improperly|incorrect|mismatch|duplicate|deprecated|incompatible|" + unsupported,
+			"must|should|expected|required|require|missing|cannot_be|may_not|not_valid|not_a_valid|not_support|only_support",
+			"not_match|not_accept|not_defined|not_implemented|out_of_range|at_most|at_least|is_empty|non_empty",
+			"no such", "model ~ not_available $", "available ~ only $", "not_exist|not_available_for|not_available_on|not_available_in|not_available_with",
+			"validation error|exception|failed", "bad request error", "failed precondition",
+			"too many|long|large|short|big|small", exceeded + " ~ maximum|max|allowed|size",
+			"unexpected token|character|value|content|item|message|end", "unknown name|variant|type|tool",
+			"not|cannot|unable_to|failed_to|error parse|parsing|decode|deserialize|unmarshal|download",
+			"不支持|仅支持|只支持|不允许|不存在|不合法|非法|无效|必须|不能|缺少|格式错误|超过|超出",
+			"pick|choose|select another|a_different model",
+		},
+		test:     statusIs(413),
+		unless:   append([]string{"^ method not allowed $"}, blamesTheServer...),
+		examples: examples{reply(400, "The stop list must be shorter")},
+	},
+	{
+		// A 400 that names a part of the request is a complaint about it.
+		name: "rejected-part", outcome: badRequest, cause: "invalid request",
+		given: statusIs(400, 422),
+		phrases: []string{
+			setting, parameter,
+			"schema|enum|tool|role|assistant|system_prompt|system_message|instruction|thinking|reasoning|signature|grammar",
+			"image|pdf|audio|video|media_type|mime|base64|attachment|beta|header|json|function_declaration|function_name|function_call",
+			"provider|route|project|organization ~ not found", "message|content|input #", "# token", "参数|字段|图片|工具",
+		},
+		unless:   blamesTheServer,
+		examples: examples{reply(400, "The text at messages.3 is blank")},
+	},
+	{
+		name: "some-limit", outcome: limited, cause: "provider limit",
+		given:    notServerStatus,
+		phrases:  []string{"limit ~ " + spent, spent + " ~ limit", "quota", "account ~ exhausted"},
+		unless:   []string{"connection|retry|buffer|time|duration limit"}, // a new connection does not share these
+		examples: examples{reply(402, "You have reached the limit.")},
+	},
+	{
+		// A 403 that names what the user has or asked for is the provider's own refusal, not a proxy's.
+		name: "account-refused", outcome: refused, cause: "access denied",
+		given: statusIs(403),
+		phrases: []string{
+			"account|organization|workspace|project|team|group|key|plan|tier|model|region|country|your_resource|enterprise",
+			"账户|账号|用户|分组|令牌|套餐|模型|地区",
+		},
+		unless:   slices.Concat(blamesTheServer, []string{"failed|failure|retry|try_again|right_now|maintenance", "失败|异常|稍后|重试|冷却|维护"}),
+		examples: examples{reply(403, "Your team is outside the preview")},
+	},
+	{
+		name: "told-not-to-retry", outcome: unrecognised, cause: "provider error {status}",
+		given:    hasTransientStatus,
+		test:     shouldRetry("false"),
+		unless:   blamesTheServer,
+		examples: examples{withHeader(reply(400, "cannot serve this"), "x-should-retry", "false")},
+	},
+	{
+		name: "transient-status", outcome: outage, cause: "provider error {status}",
+		test:     func(r *report) bool { return hasTransientStatus(r) || hasStatus(r) && shouldRetry("true")(r) },
+		examples: examples{reply(502, "Bad Gateway"), withHeader(reply(424, "not now"), "x-should-retry", "true")},
+	},
+	{
+		name: "service-error", outcome: outage, cause: "provider error",
+		given: func(r *report) bool { return r.fromProvider && (r.status == 0 || r.status >= 500) },
+		hints: []string{"provider.internal"},
+		codes: codes{"Z.ai": "1234"},
+		phrases: slices.Concat(blamesTheServer, []string{
+			"server|provider error", "^ api_error|internal|unavailable $", "provider returned error",
+			"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
+			"no healthy|available provider", "error occurred while processing",
+			"finish reason ~ error", "streaming response failed", "timeout|timed_out|超时",
+		}),
+		examples: examples{plain(`{"type":"api_error","message":"Internal server error"}`)},
+	},
+	{
+		name: "other-status", outcome: unrecognised, cause: "provider error {status}",
+		test:     hasStatus,
+		examples: examples{reply(404, "Not Found (request id: 7a500b)")},
+	},
+	{
+		name: "stream-error", outcome: outage, cause: "provider error",
+		given: brokeStream,
+		phrases: []string{
+			"error|failed|failure|exception|unable|unavailable|unexpected|unexpectedly|interrupted|retry|try_again",
+			"eof|dead|died|maintenance|shutting_down|restarting", "失败|错误|异常|重试|维护|开小差",
+		},
+		// These show that the stream was refused, ended on purpose or empty.
+		unless: []string{
+			"not_found|forbidden|denied|refusal|refused|rejected|blocked|policy|canceled|cancelled|aborted|empty|bad_request",
+			parameter, "拒绝|取消|参数",
+		},
+		examples: examples{plain(`{"error":"generation failed halfway"}`)},
+	},
+	{
+		// This holds only while OpenCode 1 waits. If the turn then fails, the whole error is judged.
+		name: "opencode-retried", outcome: outage, cause: "provider error",
+		hints:    []string{retryWaitClass},
+		examples: examples{FromRetryWait("hmm")},
+	},
+}

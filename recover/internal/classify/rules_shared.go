@@ -1,0 +1,58 @@
+package classify
+
+// Slots that several phrases share. See phrase.go for the notation.
+const (
+	exceeded    = "exceed|exceeded|exceeding"
+	funds       = "balance|credit|fund"
+	unsupported = "unsupported|not_supported|not_allowed|not_permitted"
+	parameter   = "parameter|param|argument|field|property|properties"
+	credential  = "api_key|apikey|access_key|credential|access_token|refresh_token|auth_token|bearer_token|oauth_token|" +
+		"security_token|api_token|authentication_token|session_token|subscription_key|jwt|authorization_header"
+	setting = "max_token|max_completion_token|max_output_token|max_new_token|budget_token|thinking_budget|thinking_level|" +
+		"temperature|top_p|top_k|reasoning_effort|tool_choice|response_format|cache_control"
+	spent             = exceeded + "|reached|hit|exhausted|used_up|depleted"
+	tookTooLong       = "took|take|taking too long"
+	period            = "second|sec|minute|min|hour|day|week|month"
+	loginServiceFault = "429|500|502|503|504|unavailable|timeout|timed_out|fetch_failed|unable_to_connect"
+)
+
+// namesALimit says outright that a limit was hit. The rest of such a message is
+// advice, not its cause: log in with another account, add credit, shorten the
+// prompt. The bare type rate_limit_error is left out, since providers put it on every 429.
+var namesALimit = []string{
+	"rate limited", "too many requests ~ limit", "due to too many requests", "rate|usage limit exceeded|reached|hit|for|of|in|that|$",
+	spent + " ~ rate|usage limit", "quota|limit reset|will_reset", "request|token per " + period, "tpm|rpm|tpd|rpd",
+	"concurrency|concurrent", "频率|频繁|并发|限流|速率",
+	"per|this minute|hour", "too many token ~ wait", "cooling down", "sending too many request", "request are limited to", "每分钟|每小时",
+}
+
+// quotaComesBack shows that an allowance returns by itself. Alibaba's links are
+// here because it sends its rate limit with the code and the words of OpenAI's empty account.
+var quotaComesBack = []string{
+	"retry|again|reset|refresh in|after #|about|approximately", "will reset|refresh|be_reset|be_refreshed", "重置",
+	"for detail see https://help.aliyun.com|https://www.alibabacloud.com", "allocated quota exceeded",
+	"in flight request|budget",
+	"reset|renew|refresh at|tomorrow|daily|weekly", "wait ~ to_reset|to_renew", "明日|明天|次日",
+	"hourly|hour|daily|weekly credit|spend|spending|budget",
+	"key limit exceeded hourly|daily|weekly",
+}
+
+var namesOverload = []string{
+	"overloaded|overload", "at|over|no|insufficient|out_of capacity",
+	"capacity ~ reached|constraint", "high|heavy demand|load|traffic", "traffic is ~ high",
+	"server|service|system|model|engine|provider|upstream|worker|slot ~ busy|saturated", "queue is_full|full|exceeded",
+	"capacity exceeded|exhausted", "not have sufficient resource", "model ~ not_ready|is_loading|warming_up", "temporarily unable",
+	"at maximum|max|full capacity", "too many connection", "no instance|worker|backend available",
+	"no available|healthy account|channel|upstream|backend|worker|key", "无可用|没有可用 账户|账号|渠道",
+	"访问量过大|繁忙|负载|过载|拥挤|算力不足|资源不足",
+}
+
+// blamesTheServer says that the provider is at fault, even beside a type that blames the request.
+var blamesTheServer = []string{
+	"service|temporarily|currently|endpoint_is|model_is unavailable", "bad gateway", "cuda error", "degraded|crashed|unloaded|reloaded",
+	"internal error|server|service|failure", "server had|encountered an error", "something went wrong",
+	"temporary|transient error|problem|issue|failure", "upstream|backend unavailable|is_unavailable",
+	"invalid|malformed|unexpected response from|$", "not available right_now|at_the_moment", "upstream returned|sent|response|stream",
+	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
+	"稍后重试|稍后再试|内部错误|服务异常|系统异常|服务不可用|暂时不可用",
+}
