@@ -16,7 +16,7 @@ const (
 	maxFileSize       = 1 << 20
 )
 
-// Dir returns OpenCode's config folder, or "" if there is no home folder.
+// Dir returns OpenCode's usual config folder, or "" if there is no home folder.
 // A relative XDG_CONFIG_HOME or home is ignored: it would point into the
 // project, whose files must not choose a vendor or a command to run.
 func Dir() string {
@@ -33,6 +33,10 @@ func searchFolders() []string { return searchFoldersOn(runtime.GOOS) }
 
 func searchFoldersOn(system string) []string {
 	var folders []string
+	// OpenCode 1 reads this folder on top of the usual one, and OpenCode 2 in its place.
+	if dir := os.Getenv("OPENCODE_CONFIG_DIR"); filepath.IsAbs(dir) {
+		folders = append(folders, dir)
+	}
 	if dir := Dir(); dir != "" {
 		folders = append(folders, dir)
 	}

@@ -65,6 +65,17 @@ func TestSearchFolders(t *testing.T) {
 	wantEqual(t, []string{filepath.Join(xdg, "opencode")}, searchFoldersOn("windows"))
 }
 
+func TestOpenCodesOwnFolderVariableComesFirst(t *testing.T) {
+	setUp(t, files{turboName: `{"status": {"toasts": false}}`, pluginName: `{"fallbackModel": "usual/model"}`})
+	custom := t.TempDir()
+	t.Setenv("OPENCODE_CONFIG_DIR", custom)
+	files{turboName: asciiOn}.write(t, custom)
+	wantEqual(t, Status{Enabled: true, ASCII: true, Toasts: true}, Load().Settings.Status)
+	wantEqual(t, "usual/model", chainOf(Load().Settings))
+	files{pluginName: `{"fallbackModel": "custom/model"}`}.write(t, custom)
+	wantEqual(t, "custom/model", chainOf(Load().Settings))
+}
+
 func TestTheProjectIsNeverSearched(t *testing.T) {
 	folder := setUp(t, nil)
 	project := t.TempDir()
@@ -73,6 +84,7 @@ func TestTheProjectIsNeverSearched(t *testing.T) {
 	}
 	t.Chdir(project)
 	t.Setenv("XDG_CONFIG_HOME", ".")
+	t.Setenv("OPENCODE_CONFIG_DIR", ".opencode")
 	wantEqual(t, folder, Dir())
 	wantEqual(t, Loaded{Settings: Default()}, Load())
 	for _, home := range []string{".", ""} {

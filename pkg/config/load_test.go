@@ -38,7 +38,7 @@ func setUp(t *testing.T, f files) string {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
-	for _, name := range []string{"XDG_CONFIG_HOME", "APPDATA", turboFileVariable} {
+	for _, name := range []string{"XDG_CONFIG_HOME", "APPDATA", "OPENCODE_CONFIG_DIR", turboFileVariable} {
 		t.Setenv(name, "")
 	}
 	folder := filepath.Join(home, ".config", "opencode")
