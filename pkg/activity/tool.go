@@ -29,6 +29,8 @@ type Tool struct {
 	Input, Result string
 	// CutOff means that the call was ended from outside, so that its outcome is unknown.
 	CutOff bool
+	// Command is the command line of a shell call, with its middle cut out if it is long.
+	Command string
 	// Timeout is the one that the model set, if any.
 	Timeout time.Duration
 	// Tokens is the size of the input of a tool that writes content.
@@ -71,12 +73,14 @@ func (t *Tool) readInput(name string, input json.RawMessage) {
 	t.Input = Shorten(string(input), keptTool)
 	var known struct {
 		Timeout                                  float64
+		Command                                  string
 		Content, OldString, NewString, PatchText string
 	}
 	// The input is the model's, so any field may be missing or of another type.
 	_ = json.Unmarshal(input, &known)
 	switch {
 	case name == "bash":
+		t.Command = Shorten(known.Command, keptTool)
 		t.Timeout = time.Duration(min(known.Timeout, 1e10)) * time.Millisecond
 	case name == "webfetch":
 		t.Timeout = time.Duration(min(known.Timeout, 1e7)) * time.Second

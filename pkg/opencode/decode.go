@@ -3,6 +3,7 @@ package opencode
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
@@ -23,6 +24,8 @@ type payload struct {
 		Delta     string          `json:"delta"`
 		RequestID string          `json:"requestID"`
 		Reply     string          `json:"reply"`
+		Todos     []api.Todo      `json:"todos"`
+		Command   string          `json:"command"`
 	} `json:"properties"`
 }
 
@@ -47,6 +50,11 @@ func (p *payload) event() (event api.Event, ok bool) {
 	switch p.Type {
 	case "server.instance.disposed":
 		return api.Event{Body: api.Disposed{}}, true
+	case "tui.command.execute":
+		token, ours := strings.CutPrefix(properties.Command, echoCommand)
+		return api.Event{Body: api.Echoed{Token: token}}, ours
+	case "todo.updated":
+		event.Body = api.TodosUpdated{Todos: properties.Todos}
 	case "session.created", "session.updated", "session.deleted":
 		var session api.Session
 		if decode(properties.Info, &session) != nil {

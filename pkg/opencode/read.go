@@ -101,6 +101,28 @@ func (c *Client) Read(ctx context.Context, directory, id string) (api.Reading, e
 	return reading, err
 }
 
+// MessagesSince reads at least the messages that were created after since, oldest
+// first. complete is false if a prompt with a format hides some of them.
+func (c *Client) MessagesSince(ctx context.Context, directory, id string, since time.Time) (messages []api.Entry, complete bool, err error) {
+	for limit := 1; ; limit *= 4 {
+		page, err := c.messages(ctx, directory, id, limit)
+		switch {
+		case errors.Is(err, errBadRequest):
+			return messages, false, nil
+		case err != nil:
+			return nil, false, err
+		case len(page) < limit || !page[0].Info.Time.Created.Time().After(since):
+			return page, true, nil
+		}
+		messages = page
+	}
+}
+
+// Todos reads the model's todo list.
+func (c *Client) Todos(ctx context.Context, directory, id string) ([]api.Todo, error) {
+	return get[[]api.Todo](ctx, c, route{path: sessionPath(id) + "/todo", directory: directory})
+}
+
 func (c *Client) messages(ctx context.Context, directory, id string, limit int) ([]api.Entry, error) {
 	query := url.Values{"limit": {strconv.Itoa(limit)}}
 	return get[[]api.Entry](ctx, c, route{path: sessionPath(id) + "/message", directory: directory, query: query})
@@ -114,7 +136,7 @@ func (c *Client) moreMessages(ctx context.Context, directory, id string, known [
 	return known
 }
 
-// Catalog reads the models and agents that the server offers in a folder.
+// Catalog reads the models, agents and tools that the server offers in a folder.
 func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, error) {
 	if generation, err := c.Generation(ctx); err != nil {
 		return api.Catalog{}, err
@@ -125,7 +147,10 @@ func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, er
 	type offer struct {
 		Providers []struct {
 			ID     string
-			Models map[string]struct{}
+			Models map[string]struct {
+				Limit        struct{ Context, Input int }
+				Capabilities struct{ Input struct{ Image bool } }
+			}
 		}
 	}
 	type agent struct {
@@ -140,10 +165,24 @@ func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, er
 	if err != nil {
 		return api.Catalog{}, fmt.Errorf("list agents: %w", err)
 	}
-	var catalog api.Catalog
+	settings, err := get[struct{ Compaction struct{ Auto *bool } }](ctx, c, route{path: "/config", directory: directory})
+	if err != nil {
+		return api.Catalog{}, fmt.Errorf("read OpenCode's settings: %w", err)
+	}
+	catalog := api.Catalog{
+		Windows: map[api.Model]int{}, SeesImages: map[api.Model]bool{},
+		ManualCompaction: settings.Compaction.Auto != nil && !*settings.Compaction.Auto,
+	}
+	// This route is experimental, so the rest of the catalog must not depend on it.
+	if catalog.Tools, err = get[[]string](ctx, c, route{path: "/experimental/tool/ids", directory: directory}); err != nil {
+		c.log.Warn("the tools could not be listed", "reason", err)
+	}
 	for _, provider := range offered.Providers {
-		for id := range provider.Models {
-			catalog.Models = append(catalog.Models, api.Model{ProviderID: provider.ID, ModelID: id})
+		for id, details := range provider.Models {
+			model := api.Model{ProviderID: provider.ID, ModelID: id}
+			catalog.Models = append(catalog.Models, model)
+			catalog.Windows[model] = cmp.Or(details.Limit.Input, details.Limit.Context)
+			catalog.SeesImages[model] = details.Capabilities.Input.Image
 		}
 	}
 	for _, a := range agents {

@@ -41,6 +41,21 @@ func (c *Client) Abort(ctx context.Context, directory, id string) error {
 	return c.write(ctx, route{method: http.MethodPost, path: sessionPath(id) + "/abort", directory: directory})
 }
 
+// echoCommand begins the name of a TUI command that does not exist, and so does nothing.
+const echoCommand = "opencode-turbo.echo."
+
+// Echo has the server send api.Echoed with that token, after every event so far. Nothing is stored.
+func (c *Client) Echo(ctx context.Context, directory, token string) error {
+	var event struct {
+		Type       string `json:"type"`
+		Properties struct {
+			Command string `json:"command"`
+		} `json:"properties"`
+	}
+	event.Type, event.Properties.Command = "tui.command.execute", echoCommand+token
+	return c.write(ctx, route{method: http.MethodPost, path: "/tui/publish", directory: directory, body: event})
+}
+
 // Dispose closes every folder of the server, which runs the plugins' dispose hooks.
 func (c *Client) Dispose(ctx context.Context) error {
 	return c.write(ctx, route{method: http.MethodPost, path: "/global/dispose"})

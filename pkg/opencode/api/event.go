@@ -25,6 +25,8 @@ type (
 	Disconnected struct{ Err error }
 	// Disposed says that a folder's instance was closed, to reload its settings perhaps.
 	Disposed struct{}
+	// Echoed answers a client's Echo. Every event from before that call has come by then.
+	Echoed struct{ Token string }
 
 	// SessionUpdated announces a new or changed session.
 	SessionUpdated struct{ Session Session }
@@ -43,6 +45,9 @@ type (
 	PartUpdated struct{ Part Part }
 	// PartDelta carries streamed text, for a part whose type came earlier.
 	PartDelta struct{ PartID, Text string }
+
+	// TodosUpdated carries the model's whole todo list.
+	TodosUpdated struct{ Todos []Todo }
 
 	// RequestAsked opens a permission or a question.
 	RequestAsked struct{ Request Request }
@@ -64,6 +69,8 @@ type (
 func (Connected) body()       {}
 func (Disconnected) body()    {}
 func (Disposed) body()        {}
+func (Echoed) body()          {}
+func (TodosUpdated) body()    {}
 func (SessionUpdated) body()  {}
 func (SessionDeleted) body()  {}
 func (SessionFailed) body()   {}

@@ -28,6 +28,17 @@ type Message struct {
 	Error      *Error `json:"error"`
 	Summary    Flag   `json:"summary"`
 	Structured Given  `json:"structured"`
+	// Cost is in dollars. The counts in Tokens do not overlap.
+	Cost   float64 `json:"cost"`
+	Tokens struct {
+		Input     int `json:"input"`
+		Output    int `json:"output"`
+		Reasoning int `json:"reasoning"`
+		Cache     struct {
+			Read  int `json:"read"`
+			Write int `json:"write"`
+		} `json:"cache"`
+	} `json:"tokens"`
 }
 
 // FromUser tells a prompt from an answer.

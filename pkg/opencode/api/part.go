@@ -32,6 +32,9 @@ type Part struct {
 	Tool  string    `json:"tool"`
 	State ToolState `json:"state"`
 
+	// Mime is the media type of an attached file.
+	Mime string `json:"mime"`
+
 	// Auto marks a compaction that OpenCode began itself, and follows with more work.
 	Auto bool `json:"auto"`
 }
@@ -71,4 +74,8 @@ type ToolState struct {
 		// Interrupted is set on a call that was open when its message ended.
 		Interrupted bool `json:"interrupted"`
 	} `json:"metadata"`
+	// Attachments are the files that the call gave to the model.
+	Attachments []struct {
+		Mime string `json:"mime"`
+	} `json:"attachments"`
 }

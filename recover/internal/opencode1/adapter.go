@@ -1,0 +1,206 @@
+// Package opencode1 is the adapter for OpenCode 1. It turns that server's events
+// into facts, and carries out the engine's commands.
+//
+// The translator holds all the state and is pure. The adapter around it owns the
+// connection, the locks and the timer. docs/opencode1.md has the behaviour of
+// OpenCode that both rest on.
+package opencode1
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// State is what is known of a server's sessions. It outlives a connection, and a crash of the server.
+type State struct {
+	log    *slog.Logger
+	report fact.Report
+
+	// order is held for each event, and for the whole of a read that yields
+	// facts, so that such a read never overwrites something newer. It is taken before mu.
+	order sync.Mutex
+
+	// mu guards the rest.
+	mu         sync.Mutex
+	translator *translator
+	// timer is set while Follow runs.
+	timer *time.Timer
+	// echoes has a channel for each echo that is awaited, by its token.
+	echoes map[string]chan error
+	// searched has the folders that have been searched for countdowns.
+	searched map[string]bool
+}
+
+// New returns the state of an adapter for which whatever ended before started is Old.
+func New(log *slog.Logger, started time.Time, report fact.Report) *State {
+	return &State{log: log, report: report, translator: newTranslator(started), echoes: map[string]chan error{}, searched: map[string]bool{}}
+}
+
+// Connect returns the adapter for one server. Only one may be in use at a time.
+func (s *State) Connect(client *opencode.Client) fact.Adapter {
+	return &adapter{State: s, client: client}
+}
+
+// with runs change under the lock, and reports the facts that it gives.
+func (s *State) with(change func(t *translator, now time.Time)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t, now := s.translator, time.Now().Round(0)
+	change(t, now)
+	if facts := t.out; len(facts) > 0 {
+		t.out = nil
+		s.report(facts...)
+	}
+	if len(t.wakes) > 0 && s.timer != nil {
+		s.timer.Reset(t.deadline().Sub(now))
+	}
+}
+
+type adapter struct {
+	*State
+	client *opencode.Client
+}
+
+// Follow implements fact.Adapter.
+func (a *adapter) Follow(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.NewTimer(0)
+	a.with(func(*translator, time.Time) { a.timer = timer })
+	var tasks sync.WaitGroup
+	var fault any
+	defer func() {
+		cancel()
+		tasks.Wait()
+		a.with(func(t *translator, now time.Time) {
+			a.timer = nil
+			a.lose(t, now)
+		})
+		if fault != nil {
+			panic(fault)
+		}
+	}()
+	tasks.Go(func() {
+		// A panic is passed to Follow's caller, who turns recovery off and leaves OpenCode running.
+		defer cancel()
+		defer func() { fault = recover() }()
+		a.keepTime(ctx, timer)
+	})
+	a.client.Follow(ctx, func(event api.Event) {
+		if prompt, needed := a.handle(event); needed {
+			a.log.Info("continuation given the agent of a prompt that crossed it", "session", event.SessionID)
+			tasks.Go(func() {
+				if err := a.client.Prompt(ctx, event.Directory, event.SessionID, prompt); err != nil {
+					a.log.Warn("request failed", "reason", err)
+				}
+			})
+		}
+	})
+}
+
+func (a *adapter) keepTime(ctx context.Context, timer *time.Timer) {
+	tick := func() {
+		a.order.Lock()
+		defer a.order.Unlock()
+		a.with((*translator).tick)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+			tick()
+		}
+	}
+}
+
+// handle takes one event, and returns a prompt to post if the event calls for a repair.
+func (a *adapter) handle(event api.Event) (repair api.Prompt, needed bool) {
+	a.order.Lock()
+	defer a.order.Unlock()
+	a.with(func(t *translator, now time.Time) {
+		switch body := event.Body.(type) {
+		case api.Connected:
+			if api.Understood(body.Version) {
+				t.connected(now, body)
+			} else {
+				t.say("", fact.Unusable{Reason: "OpenCode " + body.Version + " is newer than this wrapper knows"})
+			}
+		case api.Disconnected:
+			a.lose(t, now)
+			if errors.Is(body.Err, opencode.ErrUnknownAPI) {
+				t.say("", fact.Unusable{Reason: opencode.ErrUnknownAPI.Error()})
+			} else {
+				t.say("", fact.Disconnected{Err: body.Err})
+			}
+		case api.Disposed:
+			t.say("", fact.Reloaded{Directory: event.Directory})
+		case api.Echoed:
+			a.endEcho(body.Token, nil)
+		default:
+			if !t.online {
+				return
+			}
+			t.event(now, event)
+			if updated, ok := body.(api.MessageUpdated); ok {
+				repair, needed = t.repair(event.SessionID, updated.Message)
+			}
+		}
+	})
+	return repair, needed
+}
+
+// lose notes that the stream is down.
+func (a *adapter) lose(t *translator, now time.Time) {
+	t.disconnected(now)
+	for token := range a.echoes {
+		a.endEcho(token, errStreamDown)
+	}
+}
+
+// Perform implements fact.Adapter.
+func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fact.Answer) {
+	directory, id := command.Directory, command.SessionID
+	switch order := command.Do.(type) {
+	case fact.CatchUp:
+		answer.Err = a.catchUp(ctx, directory, order)
+	case fact.Load:
+		answer.Err = a.load(ctx, directory, id)
+	case fact.Find:
+		answer.Err = a.find(ctx, directory, order.Title)
+	case fact.Forget:
+		a.with(func(t *translator, _ time.Time) { t.forget(id) })
+	case fact.ReadCatalog:
+		answer.Catalog, answer.Err = a.catalog(ctx, directory)
+	case fact.Check:
+		answer.Reading, answer.Err = a.check(ctx, directory, id, order)
+	case fact.Continue:
+		answer.Err = a.post(ctx, directory, id, func(t *translator) (api.Prompt, error) { return t.continuation(id, order) })
+	case fact.Tell:
+		answer.Err = a.post(ctx, directory, id, func(t *translator) (api.Prompt, error) { return t.tell(id, order) })
+	case fact.Compact:
+		answer.Err = a.compact(ctx, directory, id, order)
+	case fact.Interrupt:
+		answer.Ours, answer.Err = a.interrupt(ctx, directory, id)
+	case fact.MarkCancel:
+		answer.Err = a.client.AnnounceCancel(ctx, directory, id, order.Cancel)
+	case fact.MarkCountdown:
+		answer.Err = a.client.AnnounceCountdown(ctx, directory, id, order.Countdown)
+	case fact.Toast:
+		answer.Err = a.client.Toast(ctx, directory, api.Toast{Message: order.Message, Variant: "warning"})
+	case fact.Withdraw, fact.GiveBack:
+		// A stored message cannot be taken back, and a prompt's model is never the session's.
+	default:
+		answer.Err = errors.ErrUnsupported
+	}
+	if id != "" && errors.Is(answer.Err, opencode.ErrNotFound) {
+		answer.Err = fact.ErrGone
+	}
+	return answer
+}

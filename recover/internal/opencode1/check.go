@@ -1,0 +1,109 @@
+package opencode1
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+func (a *adapter) check(ctx context.Context, directory, id string, order fact.Check) (answer fact.Reading, err error) {
+	// The slow part comes first, so that the session's own read is fresh.
+	if !order.OtherWorkSince.IsZero() {
+		if answer.OtherWork, err = a.otherWork(ctx, directory, id, order.OtherWorkSince); err != nil {
+			return answer, err
+		}
+	}
+	reading, err := a.client.Probe(ctx, directory, id)
+	if err == nil && len(reading.Messages) == 1 && reading.Messages[0].Info.ID != order.Position {
+		// Only the message before it shows whether this is a "!" command.
+		reading, err = a.client.Read(ctx, directory, id)
+	}
+	if err != nil {
+		return answer, err
+	}
+	statuses := map[string]api.Status{id: reading.Status}
+	if slices.ContainsFunc(order.Waiting, func(other string) bool { return other != id }) {
+		if statuses, err = a.client.Running(ctx, directory); err != nil {
+			return answer, err
+		}
+	}
+
+	answer.Running, answer.Undone = reading.Status.Running(), reading.Session.Revert != nil
+	answer.Cancel = reading.Session.Metadata.Cancel
+	answer.NextTry = map[string]time.Time{}
+	for _, waiting := range order.Waiting {
+		if status := statuses[waiting]; status.Type == api.Retry {
+			answer.NextTry[waiting] = status.Next.Time()
+		}
+	}
+	// After a crash, a call is stored as running for ever.
+	if at := lastReply(reading.Messages); at >= 0 && answer.Running {
+		answer.ToolRunning = slices.ContainsFunc(reading.Messages[at].Parts, func(part api.Part) bool {
+			return part.State.Status == api.ToolRunning && part.State.Metadata.SessionID == ""
+		})
+	}
+	a.with(func(t *translator, _ time.Time) {
+		if s := t.sessions[id]; s != nil {
+			answer.Newest = s.newest(order.Position, reading)
+		}
+	})
+	return answer, nil
+}
+
+// otherWork reports whether the user has prompted another top-level session of the
+// folder. All of a user's OpenCode processes share the database that it reads.
+func (a *adapter) otherWork(ctx context.Context, directory, id string, since time.Time) (bool, error) {
+	sessions, err := a.client.SessionsSince(ctx, directory, since)
+	if err != nil {
+		return false, err
+	}
+	for _, session := range sessions {
+		if session.ID == id || session.ParentID != "" {
+			continue
+		}
+		// A fork's copies are older than the fork.
+		from := later(since, session.Time.Created.Time().Add(-time.Millisecond))
+		messages, complete, err := a.client.MessagesSince(ctx, directory, session.ID, from)
+		if errors.Is(err, opencode.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return false, err
+		}
+		if !complete || promptedByUser(messages, from) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+func promptedByUser(messages []api.Entry, since time.Time) bool {
+	var previous *draft
+	var follows api.Message
+	for _, entry := range messages {
+		if !entry.Info.FromUser() {
+			follows = entry.Info
+			continue
+		}
+		d := &draft{Entry: entry, follows: follows}
+		if entry.Info.Time.Created.Time().After(since) && d.author(previous) == fact.ByUser {
+			return true
+		}
+		previous = d
+	}
+	return false
+}
+
+func (a *adapter) catalog(ctx context.Context, directory string) (fact.Catalog, error) {
+	offered, err := a.client.Catalog(ctx, directory)
+	catalog := fact.Catalog{PinnedAgents: offered.PinnedAgents, Tools: offered.Tools, ManualCompaction: offered.ManualCompaction}
+	for _, model := range offered.Models {
+		catalog.Models = append(catalog.Models, fact.Offer{Model: model, Window: offered.Windows[model], SeesImages: offered.SeesImages[model]})
+	}
+	return catalog, err
+}

@@ -1,0 +1,224 @@
+package opencode1
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+const (
+	// looseErrorDelay is how long an error waits for a message to carry it, and
+	// how long an idle event that no message explains waits for an error.
+	looseErrorDelay = time.Second
+	// windUpTimeout is how long a failed message may take to be completed. OpenCode snapshots the project first.
+	windUpTimeout = 30 * time.Second
+	// startTimeout is how long a stored prompt is expected to start a turn.
+	startTimeout = 10 * time.Second
+)
+
+// idleCause says how we learned that a session is idle.
+type idleCause int
+
+const (
+	// idleByRead leaves open whether the turn was stopped or cut off.
+	idleByRead idleCause = iota
+	idleByEvent
+	// idleAfterAbort is idleByEvent once every event up to our own abort has come.
+	idleAfterAbort
+	// idleAfterCrash is idleByRead on a new server, where no old turn still winds up.
+	idleAfterCrash
+)
+
+// idleState is what is known of the end of a session's turn.
+//
+// A failure sends an error, an idle event, the completed message and a last
+// idle event. Any further one is an abort that found nothing running.
+type idleState struct {
+	cause idleCause
+	since time.Time
+	// lastDueBy is set while that last idle event is yet to come.
+	lastDueBy time.Time
+	// quietUntil holds the turn's end back.
+	quietUntil time.Time
+	// stoppedAt is the position at which a further idle event came, until that is reported.
+	stoppedAt string
+	// stops counts the further idle events.
+	stops int
+	// aborting is set while our own abort may yet give one.
+	aborting bool
+}
+
+func (s *session) observeStatus(now time.Time, status api.Status) {
+	idle, reply := &s.idle, s.Current()
+	if status.Running() {
+		return
+	}
+	s.shell.running = nil
+	isLast := now.Before(idle.lastDueBy)
+	idle.lastDueBy = time.Time{}
+	switch {
+	case s.Status.Running():
+		idle.cause, idle.since = idleByEvent, now
+	case isLast || !s.hasEnded() && (reply == nil || !reply.Completed()):
+	case idle.aborting && reply != nil && endedByItself(reply):
+		// The turn ended by itself just before our abort arrived, so this one is ours.
+		idle.aborting = false
+	default:
+		idle.stoppedAt = s.position()
+		idle.stops++
+	}
+}
+
+func endedByItself(reply *activity.Reply) bool {
+	if reply.Error != nil {
+		return !reply.Error.Aborted()
+	}
+	return reply.Succeeded() && !asksAgain(&reply.Message)
+}
+
+// reportEnd reports the end of an idle session's turn, once it is certain.
+func (t *translator) reportEnd(now time.Time, s *session) {
+	end, due := s.ending()
+	if s.isNews(end) {
+		if due = later(due, s.idle.quietUntil); now.Before(due) {
+			if t.online {
+				t.wakes[s.ID] = due
+			}
+			return
+		}
+		s.told.working, s.told.retry, s.told.end = nil, nil, &end
+		t.say(s.ID, end)
+	}
+	// Stopping a parent aborts its subagents several times, so theirs say nothing.
+	if s.idle.stoppedAt == end.Position && s.Info.ParentID == "" {
+		t.say(s.ID, fact.StopAsked{})
+	}
+	s.idle.stoppedAt = ""
+}
+
+// isNews reports whether an end is to be reported. Only an outcome that was a
+// guess is ever corrected: a later error must not turn a stop into a failure.
+func (s *session) isNews(end fact.TurnEnded) bool {
+	if !s.hasEnded() {
+		return true
+	}
+	was := s.told.end.Outcome
+	endOfShell := s.shell.after == end.Position && end.Outcome == fact.Stopped
+	return (was == fact.CutOff || was == fact.NotStarted) && end.Outcome != was && !endOfShell
+}
+
+// ending says how an idle session's turn ended, and from when on that is certain.
+func (s *session) ending() (end fact.TurnEnded, due time.Time) {
+	reply := s.Current()
+	end = fact.TurnEnded{Position: s.position(), At: s.idle.since}
+	if !s.promptKnown() {
+		end.Obstacle = "its prompt could not be read"
+	}
+	if reply == nil {
+		end.Model, end.InCompaction = s.Prompt.Asked.Model, s.Prompt.Compaction
+		end.Old = s.told.promptOld && !s.Prompt.Ran
+		end.Outcome, due = s.outcomeWithoutReply()
+	} else {
+		end.Model, end.InCompaction = reply.Model, bool(reply.Summary) && !reply.Succeeded()
+		end.Old = !s.step.witnessed
+		end.Outcome, due = s.outcomeOf(reply)
+	}
+	switch {
+	case reply != nil && reply.Completed():
+		end.At = reply.Time.Completed.Time()
+	case end.Old && reply != nil:
+		end.At = reply.Time.Created.Time()
+	case end.Old:
+		end.At = s.Prompt.Time.Created.Time()
+	}
+	switch {
+	case end.Outcome == fact.Answered:
+		end.Reply = fact.Reply{Finish: finishOf(reply), Text: s.step.text(), Reasoned: s.step.reasoned, ToolsRan: s.toolsRan}
+	case end.Outcome == fact.Failed && reply != nil:
+		end.Error = *cmp.Or(reply.Error, s.Error)
+	case end.Outcome == fact.Failed:
+		end.Error = *s.Error
+	}
+	if s.idle.cause == idleAfterCrash {
+		due = time.Time{}
+	}
+	return end, due
+}
+
+func (s *session) outcomeOf(reply *activity.Reply) (outcome fact.Outcome, due time.Time) {
+	switch {
+	case !reply.Completed():
+		// A prompt that is posted before the message is complete is stored and never run.
+		if s.step.witnessed || s.Error != nil {
+			due = later(s.idle.since, s.ErrorAt).Add(windUpTimeout)
+		}
+		if failure := cmp.Or(reply.Error, s.Error); failure != nil {
+			return outcomeOfError(failure), due
+		}
+		return fact.CutOff, due
+	case reply.Finish == "content-filter":
+		// OpenCode adds an error of its own to this finish reason.
+		return fact.Answered, due
+	case reply.Error != nil:
+		return outcomeOfError(reply.Error), due
+	case reply.Refused || s.step.refused:
+		return fact.Refused, due
+	case reply.Finish == "" && !bool(reply.Structured):
+		// An abort in a retry wait leaves no error.
+		return fact.Stopped, due
+	case !asksAgain(&reply.Message):
+		return fact.Answered, due
+	}
+	return s.outcomeBetweenSteps()
+}
+
+func (s *session) outcomeWithoutReply() (outcome fact.Outcome, due time.Time) {
+	switch {
+	case s.Error != nil, s.idle.cause == idleAfterCrash && !s.told.promptOld, s.Prompt.Ran && s.idle.cause != idleByRead:
+		return s.outcomeBetweenSteps()
+	case s.Prompt.Ran:
+		return fact.Stopped, due
+	}
+	return fact.NotStarted, s.Prompt.At.Add(startTimeout)
+}
+
+// outcomeBetweenSteps judges an end that no message explains. It is an abort, a
+// crash, or an error such as an unknown model or a locked database.
+func (s *session) outcomeBetweenSteps() (outcome fact.Outcome, due time.Time) {
+	switch {
+	case s.Error != nil && !s.Error.Aborted():
+		return fact.Failed, s.ErrorAt.Add(looseErrorDelay)
+	case s.Error != nil || s.idle.cause == idleAfterAbort:
+		return fact.Stopped, due
+	case s.idle.cause == idleByEvent:
+		// An error that breaks OpenCode's loop is announced after the idle event.
+		return fact.Stopped, s.idle.since.Add(looseErrorDelay)
+	}
+	return fact.CutOff, due
+}
+
+func outcomeOfError(err *api.Error) fact.Outcome {
+	if err.Aborted() {
+		return fact.Stopped
+	}
+	return fact.Failed
+}
+
+func finishOf(reply *activity.Reply) fact.Finish {
+	switch {
+	case bool(reply.Structured):
+		return fact.FinishNoText
+	case reply.Finish == "content-filter":
+		return fact.FinishFiltered
+	case bool(reply.Summary):
+		return fact.FinishNoText
+	case reply.Finish == "length":
+		return fact.FinishLength
+	case reply.Finish == "error":
+		return fact.FinishError
+	}
+	return fact.FinishStop
+}

@@ -1,0 +1,202 @@
+package opencode1
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// lastIdleDelay is the longest that a turn's last idle event comes after its completed message.
+const lastIdleDelay = 2 * time.Second
+
+// history is a read of one session, which stands in for its events.
+type history struct {
+	api.Reading
+	directory string
+	requests  []api.Request
+	todos     []api.Todo
+}
+
+// promptedInGap keeps out most sessions of other OpenCode processes, which
+// share the database: a turn that ran here unseen was prompted during the gap.
+func (t *translator) promptedInGap(reading api.Reading) bool {
+	return slices.ContainsFunc(reading.Messages, func(entry api.Entry) bool {
+		created := entry.Info.Time.Created.Time()
+		return entry.Info.FromUser() && created.After(t.gapStart) && created.Before(t.gapEnd)
+	})
+}
+
+// read takes a session's history, and reports what is new in it.
+func (t *translator) read(now time.Time, h history) {
+	s := t.session(now, cmp.Or(h.directory, h.Session.Directory), h.Session.ID)
+	if t.promptedInGap(h.Reading) {
+		s.activeSince = t.gapStart
+	}
+	h.Messages = s.withoutShells(h.Messages, h.Status.Running())
+	t.fold(now, s, h)
+	s.knowledge, s.wasRead, s.todos = current, true, countTodos(h.todos)
+	t.describe(s)
+	t.replay(now, s, h)
+	s.activeSince, s.crashed = time.Time{}, false
+	t.review(now, s)
+}
+
+// withoutShells notes the "!" commands among messages, and returns the rest as the tracker is to see them.
+func (s *session) withoutShells(messages []api.Entry, running bool) (rest []api.Entry) {
+	// If the command's prompt is not among them, its answer is known from events.
+	found := shell{replyID: s.shell.replyID}
+	for _, entry := range messages {
+		if !found.takesEntry(entry) {
+			rest = append(rest, entry)
+		}
+	}
+	if found.promptID != "" && found.promptID != s.shell.promptID {
+		s.shell = found
+	}
+	if found.running == nil || !running {
+		s.shell.running = nil
+	}
+	return rest
+}
+
+// fold gives the history to the tracker, and notes what it says of the turn's end.
+func (t *translator) fold(now time.Time, s *session, h history) {
+	if s.Prompt == nil && s.Reply == nil && len(h.Messages) > 0 {
+		// The tracker ignores prompts that are older than a note which it has seen.
+		t.tracker.Forget(s.ID)
+	}
+	wasRunning, was := s.Status.Running(), s.position()
+	wasOpen := s.Reply == nil || !s.Reply.Completed()
+	reading := h.Reading
+	reading.Messages = slices.Clone(reading.Messages)
+	for i := range reading.Messages {
+		parts := slices.Clone(reading.Messages[i].Parts)
+		for j := range parts {
+			parts[j] = forTracker(parts[j])
+		}
+		reading.Messages[i].Parts = parts
+	}
+	s.Session = t.tracker.Apply(now, api.Event{Directory: s.Directory, SessionID: s.ID, Body: api.CaughtUp{Reading: reading, Requests: h.requests}})
+
+	moved := s.position() != was
+	if s.crashed {
+		s.idle = idleState{cause: idleAfterCrash, since: now, stoppedAt: s.idle.stoppedAt}
+		if !moved && !wasRunning && !wasOpen && s.Error == nil && s.Current() != nil {
+			s.idle.cause = idleByEvent // it had ended before the crash
+		}
+	} else if wasRunning || moved {
+		s.idle.cause, s.idle.since = idleByRead, now
+	}
+	if reply := s.Current(); (moved || wasOpen) && !s.crashed && reply != nil && t.gapEnd.Sub(reply.Time.Completed.Time()) < lastIdleDelay {
+		s.idle.lastDueBy = now.Add(lastIdleDelay)
+	}
+}
+
+// replay reports the prompts and steps that the engine has not been told of.
+// The first time, it leaves out those of earlier turns.
+func (t *translator) replay(now time.Time, s *session, h history) {
+	first := 0
+	var follows api.Message
+	for i, entry := range h.Messages {
+		if s.told.prompt == nil && entry.Info.FromUser() && writer(entry) == fact.ByUser {
+			first = i
+		}
+	}
+	for i, entry := range h.Messages {
+		for _, part := range entry.Parts {
+			s.observePart(part)
+		}
+		if entry.Info.FromUser() {
+			d := s.draftOf(entry, follows)
+			ranHere := !s.activeSince.IsZero() || h.Status.Running()
+			if i >= first {
+				t.reportPrompt(now, s, d, !d.live && (!ranHere || entry.Info.Time.Created.Time().Before(t.started)))
+			}
+			continue
+		}
+		follows = entry.Info
+		p := s.stepFor(entry.Info)
+		for _, part := range entry.Parts {
+			p.add(part)
+		}
+		p.witnessed = p.witnessed || s.ranHere(entry.Info, h.Status.Running() && i == lastReply(h.Messages) && s.Current() != nil)
+		if i >= first {
+			t.reportStep(s, p)
+		} else if entry.Info.After(&s.told.step) {
+			s.told.step = entry.Info
+		}
+	}
+}
+
+// draftOf returns the draft of a user message that was read. That is s.draft, unless the message is older.
+func (s *session) draftOf(entry api.Entry, follows api.Message) *draft {
+	s.rememberPrompt(entry.Info.ID)
+	d := &draft{Entry: api.Entry{Info: entry.Info}, follows: follows}
+	for _, part := range entry.Parts {
+		d.add(part)
+	}
+	// A message with no parts is being stored at this moment, and its events will follow.
+	same := s.draft != nil && s.draft.Info.ID == entry.Info.ID
+	d.live = same && s.draft.live || len(entry.Parts) == 0
+	if same || s.draft == nil || entry.Info.After(&s.draft.Info) {
+		s.draft = d
+	}
+	return d
+}
+
+// ranHere reports whether a read shows that an assistant message ran on this server since the adapter began.
+func (s *session) ranHere(message api.Message, running bool) bool {
+	if running && !message.Completed() && s.shell.running == nil {
+		return true
+	}
+	lastSign := max(message.Time.Created, message.Time.Completed).Time()
+	return !s.activeSince.IsZero() && lastSign.After(s.activeSince) && message.Time.Created >= s.Info.Time.Created
+}
+
+// lastReply returns the index of the last assistant message, or -1.
+func lastReply(messages []api.Entry) int {
+	for i, entry := range slices.Backward(messages) {
+		if !entry.Info.FromUser() {
+			return i
+		}
+	}
+	return -1
+}
+
+// newest says what a session that was read afresh ends in.
+func (s *session) newest(position string, reading api.Reading) fact.Newest {
+	stands := s.position() == position
+	if reading.Unreadable {
+		// It is a prompt with a format, which only its event can have told us of.
+		if s.Prompt == nil || len(s.Prompt.Format) == 0 || s.Answered() {
+			return fact.NewerPrompt
+		}
+		reading.Messages = []api.Entry{{Info: s.Prompt.Message}}
+	}
+	var shells shell
+	var last api.Message
+	for _, entry := range reading.Messages {
+		if !shells.takesEntry(entry) && !isNote(entry) {
+			last = entry.Info
+		}
+	}
+	told := s.told.prompt
+	switch {
+	case last.ID == position && last.Completed() && stands && s.Reply != nil && !s.Reply.Completed():
+		return fact.NewerStep
+	case last.ID == "":
+	case last.ID == position:
+		return fact.Same
+	case last.ID == continuationID(position):
+		return fact.Continuation
+	case told == nil:
+	case stands && (last.ID == told.Info.ID || last.ID == s.shell.replyID):
+		return fact.Same
+	case !last.FromUser() && slices.Contains(s.promptIDs, last.ParentID):
+		return fact.NewerStep
+	}
+	return fact.NewerPrompt
+}

@@ -1,0 +1,159 @@
+package opencode1
+
+import (
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// inFlightMargin is how long before its arrival an event may have happened.
+const inFlightMargin = 5 * time.Second
+
+// translator turns events and reads into facts. It has no network, clock or
+// goroutine: the time is passed in, and the facts pile up in out.
+//
+// It does not translate event by event. It folds each one into the session's
+// state, and review then reports how that differs from what the engine was
+// told. So a read after a gap takes the same path as live events do.
+type translator struct {
+	started time.Time
+	// The stream was last down between gapStart and gapEnd.
+	gapStart, gapEnd time.Time
+	online           bool
+
+	tracker  activity.Tracker
+	sessions map[string]*session
+	// wakes has the time at which each session that waits for one is to be reviewed.
+	wakes map[string]time.Time
+	out   []fact.Fact
+}
+
+func newTranslator(started time.Time) *translator {
+	return &translator{started: started, gapStart: started, sessions: map[string]*session{}, wakes: map[string]time.Time{}}
+}
+
+func (t *translator) say(sessionID string, body fact.Body) {
+	t.out = append(t.out, fact.Fact{SessionID: sessionID, Body: body})
+}
+
+// session returns the state of a session, which it creates if need be.
+func (t *translator) session(now time.Time, directory, id string) *session {
+	s := t.sessions[id]
+	if s == nil {
+		s = &session{Session: t.tracker.Apply(now, api.Event{Directory: directory, SessionID: id})}
+		t.sessions[id] = s
+	}
+	return s
+}
+
+func (t *translator) forget(id string) {
+	t.tracker.Forget(id)
+	delete(t.sessions, id)
+	delete(t.wakes, id)
+}
+
+func (t *translator) deleted(id string) {
+	t.forget(id)
+	t.say(id, fact.Deleted{})
+}
+
+func (t *translator) connected(now time.Time, connected api.Connected) {
+	t.online, t.gapEnd = true, now
+	t.gapStart = later(t.started, connected.LastHeard.Add(-inFlightMargin))
+	for _, s := range t.sessions {
+		if s.unfinished() && s.activeSince.IsZero() {
+			s.activeSince = t.gapStart
+		}
+		if s.knowledge == current {
+			s.knowledge = stale
+		}
+	}
+	t.say("", fact.Connected{Version: connected.Version, LastHeard: connected.LastHeard})
+}
+
+// disconnected stops the timers, since the event that one waits for may be lost.
+func (t *translator) disconnected(now time.Time) {
+	t.online = false
+	t.tracker.Apply(now, api.Event{Body: api.Disconnected{}})
+	clear(t.wakes)
+}
+
+// event takes one event of a session.
+func (t *translator) event(now time.Time, event api.Event) {
+	if _, gone := event.Body.(api.SessionDeleted); gone {
+		t.deleted(event.SessionID)
+		return
+	}
+	s := t.session(now, event.Directory, event.SessionID)
+	if _, delta := event.Body.(api.PartDelta); delta && s.knowledge == current && s.told.working != nil {
+		// This is the frequent event, so it skips the review if it can.
+		phase := s.Phase
+		t.tracker.Apply(now, event)
+		if s.Phase == phase {
+			s.told.working.Tokens = s.Tokens()
+			t.say(s.ID, fact.Wrote{Tokens: s.Tokens()})
+		} else {
+			t.review(now, s)
+		}
+		return
+	}
+	event.Body = s.observe(now, event.Body)
+	t.tracker.Apply(now, event)
+
+	if s.knowledge == stale || s.knowledge == current && s.lacksPast(event.Body) {
+		t.unread(s)
+	}
+	if s.knowledge == unread && s.activeSince.IsZero() && showsActivity(event.Body) {
+		s.activeSince = now.Add(-inFlightMargin)
+	}
+	if part, ok := event.Body.(api.PartUpdated); !ok || !s.awaitsAuthor(part.Part) {
+		t.review(now, s)
+	}
+}
+
+// unread asks the engine for a Load.
+func (t *translator) unread(s *session) {
+	s.knowledge = unread
+	t.say(s.ID, fact.Unread{Directory: s.Directory})
+}
+
+// showsActivity reports whether an event proves that a turn runs on this server.
+func showsActivity(body api.Body) bool {
+	switch body := body.(type) {
+	case api.StatusChanged:
+		return body.Status.Running()
+	case api.MessageUpdated:
+		return !body.Message.FromUser()
+	case api.SessionFailed, api.RequestAsked, api.PartDelta:
+		return true
+	}
+	return false
+}
+
+// tick reviews the sessions whose time has come.
+func (t *translator) tick(now time.Time) {
+	for id, at := range t.wakes {
+		if !now.Before(at) {
+			t.review(now, t.sessions[id])
+		}
+	}
+}
+
+// deadline returns when tick is next needed, or the zero time.
+func (t *translator) deadline() (earliest time.Time) {
+	for _, at := range t.wakes {
+		if earliest.IsZero() || at.Before(earliest) {
+			earliest = at
+		}
+	}
+	return earliest
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
