@@ -7,6 +7,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -111,7 +112,7 @@ func (t *translator) reportShell(s *session) {
 func (t *translator) reportRetry(now time.Time, s *session) {
 	retry := fact.WaitingToRetry{
 		Position: s.position(), Attempt: s.Status.Attempt, Next: s.Status.Next.Time(),
-		Error: api.Error{Name: "APIError", Data: api.ErrorData{Message: s.Status.Message}},
+		Error: classify.FromRetryWait(s.Status.Message),
 	}
 	// OpenCode's own backoff is 2 s, doubled each time, plus up to a quarter.
 	// A longer wait is one that the provider asked for.
