@@ -76,7 +76,16 @@ type output struct {
 }
 
 func newOutput(p *Pane, source *tty.Source) *output {
-	return &output{pane: p, source: source, screen: screen.New(func(title string) { p.events.post(Title(title)) })}
+	var last Event
+	onTitle := func(title string) {
+		if last == Title(title) {
+			p.events.post(TitleRepeated{})
+			return
+		}
+		last = Title(title)
+		p.events.post(last)
+	}
+	return &output{pane: p, source: source, screen: screen.New(onTitle)}
 }
 
 func (o *output) request(change func(*wishes)) {

@@ -8,7 +8,10 @@
 // the program gets the console directly and there is no row.
 package pane
 
-import "os"
+import (
+	"os"
+	"time"
+)
 
 // Options says what to run, and where.
 type Options struct {
@@ -21,6 +24,12 @@ type Options struct {
 	// Filter, if set, may cut from what the child writes while it has left the
 	// screen: on its way out, or to an editor. It gets one chunk at a time.
 	Filter func(chunk []byte) []byte
+
+	// End, if set, ends the child when it is closed, by force if need be.
+	End <-chan struct{}
+	// KeepDescendants spares the processes that the child started, such as a shared
+	// service, when the pane has to end the child. Its process group still gets SIGHUP.
+	KeepDescendants bool
 }
 
 // Events returns what happens in the pane, in order. The relay never waits for
@@ -28,12 +37,22 @@ type Options struct {
 // newest. Close closes the channel, leaving an unread [Exited] in it.
 func (p *Pane) Events() <-chan Event { return p.events.out }
 
-// Event is one of [Title], [Focus], [DoubleEscape], [F5], [Resized], [Stopped]
-// and [Exited].
+// Event is one of [Title], [TitleRepeated], [Focus], [Enter], [DoubleEscape],
+// [F5], [Resized], [Stopped] and [Exited].
 type Event interface{ event() }
 
 // Title is the child's new window title (OSC 0 or 2).
 type Title string
+
+// TitleRepeated says that the child has set its title to what it already was.
+type TitleRepeated struct{}
+
+// Enter is a press of that key, outside a paste and the child's editor. The child gets it too.
+type Enter struct {
+	At time.Time
+	// AfterInput says that another key or a paste has come since the last Enter.
+	AfterInput bool
+}
 
 // Focus is the terminal's report that it gained or lost focus. The child gets
 // the report too.
@@ -60,10 +79,12 @@ type Exited struct {
 	Signal  string // such as "SIGKILL", or ""
 }
 
-func (Title) event()        {}
-func (Focus) event()        {}
-func (DoubleEscape) event() {}
-func (F5) event()           {}
-func (Resized) event()      {}
-func (Stopped) event()      {}
-func (Exited) event()       {}
+func (Title) event()         {}
+func (TitleRepeated) event() {}
+func (Enter) event()         {}
+func (Focus) event()         {}
+func (DoubleEscape) event()  {}
+func (F5) event()            {}
+func (Resized) event()       {}
+func (Stopped) event()       {}
+func (Exited) event()        {}

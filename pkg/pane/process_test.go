@@ -230,3 +230,36 @@ func TestStandardErrorGoesWhereOursDoes(t *testing.T) {
 		t.Errorf("the file holds %q, %v", got, err)
 	}
 }
+
+func TestEndSparesDescendantsOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	for _, keep := range []bool{false, true} {
+		term, end := newTerminal(t), make(chan struct{})
+		options := term.options(`trap '' HUP; enter; sleep 60 & draw "service=$!."; wait`)
+		options.End, options.KeepDescendants = end, keep
+		p := term.start(options)
+		service := term.seePID("service")
+		close(end)
+		if exit := next[Exited](t, p); exit.Crashed {
+			t.Errorf("our own signal counts as a crash: %+v", exit)
+		}
+		p.Close()
+		if !keep {
+			term.awaitGone(service)
+		} else if err := syscall.Kill(service, syscall.SIGKILL); err != nil {
+			t.Errorf("the service was ended: %v", err)
+		}
+	}
+}
+
+func TestEnterAndARepeatedTitle(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	p := term.run(`enter; printf '\033]0;same\007'; draw; key; key; printf '\033]0;same\007'; key`)
+	next[Title](t, p)
+	term.send("a\r")
+	if enter := next[Enter](t, p); !enter.AfterInput || enter.At.IsZero() {
+		t.Errorf("got %+v", enter)
+	}
+	next[TitleRepeated](t, p)
+}

@@ -19,11 +19,14 @@ var (
 	}
 )
 
-func (p *Pane) watchSignals() {
+func (p *Pane) watchSignals(end <-chan struct{}) {
 	for {
 		select {
 		case <-p.closing:
 			return
+		case <-end:
+			end = nil
+			p.endChild()
 		case s := <-p.signals:
 			switch s {
 			case unix.SIGWINCH:

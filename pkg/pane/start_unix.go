@@ -69,7 +69,7 @@ func Start(o Options) (*Pane, error) {
 		return nil, fmt.Errorf("start %s: %w", o.Path, err)
 	}
 	p.spawn(p.watchChild)
-	p.spawn(p.watchSignals)
+	p.spawn(func() { p.watchSignals(o.End) })
 	return p, nil
 }
 
@@ -102,6 +102,8 @@ func (p *Pane) start(o Options) error {
 			PTY:      slave,
 			Stderr:   childStderr(o.Out, slave),
 			Terminal: o.Out,
+
+			KeepDescendants: o.KeepDescendants,
 		})
 	}
 	if err != nil {

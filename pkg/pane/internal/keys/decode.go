@@ -12,6 +12,7 @@ const (
 	notKey token = iota // mouse, a query's reply, a release, a modifier alone
 	otherKey
 	escapeKey
+	enterKey
 	interruptKey
 	f5Press
 	f5Repeat
@@ -29,6 +30,7 @@ const (
 	repeat        = 2
 	release       = 3
 	kittyF5       = 57368
+	keypadEnter   = 57414
 	firstModifier = 57441
 	lastModifier  = 57454
 )
@@ -73,6 +75,8 @@ func decodeCSI(params []byte, final byte) token {
 		return otherKey
 	case code == esc && modifiers == 0:
 		return escapeKey
+	case code == '\r' || code == keypadEnter:
+		return enterKey
 	case code == 'c' && modifiers == ctrl:
 		return interruptKey
 	case code >= firstModifier && code <= lastModifier:

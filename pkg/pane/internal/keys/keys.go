@@ -32,6 +32,8 @@ const (
 	F5
 	FocusIn
 	FocusOut
+	Enter      // after another key or a paste
+	EnterAlone // with neither since the last Enter
 )
 
 type state uint8
@@ -66,6 +68,7 @@ type Watcher struct {
 	held  []byte
 
 	now, firstEscape time.Time
+	typed            bool // a key or a paste has come since the last Enter
 	swallowing       bool // the child did not see F5 go down
 }
 
@@ -136,6 +139,8 @@ func (w *Watcher) step(out []byte, c byte) []byte {
 			w.state, w.start = inEscape, len(out)-1
 		case etx:
 			return w.finish(out, interruptKey)
+		case '\r':
+			return w.finish(out, enterKey)
 		default:
 			return w.finish(out, otherKey)
 		}
@@ -144,6 +149,8 @@ func (w *Watcher) step(out []byte, c byte) []byte {
 		switch c {
 		case esc:
 			return w.step(w.finish(out, escapeKey), c)
+		case '\r': // with Alt
+			return w.finish(out, enterKey)
 		case '[':
 			w.state = inCSI
 		case ']', 'P', '_', '^', 'X':
@@ -239,13 +246,29 @@ func (w *Watcher) finish(out []byte, t token) []byte {
 		}
 	case pasteStart:
 		w.state, w.count, w.firstEscape = inPaste, 0, time.Time{}
+		w.typed = true
+	case enterKey:
+		w.enter()
 	case otherKey:
-		w.firstEscape = time.Time{}
+		w.typed, w.firstEscape = true, time.Time{}
 	}
 	if swallow && w.start >= 0 {
 		return out[:w.start]
 	}
 	return out
+}
+
+func (w *Watcher) enter() {
+	w.firstEscape = time.Time{}
+	if w.Away {
+		return
+	}
+	if w.typed {
+		w.Report(Enter)
+	} else {
+		w.Report(EnterAlone)
+	}
+	w.typed = false
 }
 
 func (w *Watcher) escape() {

@@ -24,7 +24,7 @@ func record(capture bool) *recorder {
 	r := &recorder{}
 	r.CaptureF5 = capture
 	r.Report = func(e Event) {
-		if e != Escape {
+		if e != Escape && e != Enter && e != EnterAlone {
 			r.events = append(r.events, e)
 		}
 	}
@@ -79,6 +79,29 @@ func TestDoubleEscape(t *testing.T) {
 		for _, between := range slices.Concat(otherKeys, f5s, []string{"\x1b[", "\x1b]", "\x1bP"}) {
 			check(0, e, between, e)
 			check(1, between, e, e)
+		}
+	}
+}
+
+func TestEnter(t *testing.T) {
+	for input, want := range map[string][]Event{
+		"\r":                           {EnterAlone},
+		"a\r\r":                        {Enter, EnterAlone},
+		"\x1b[97u\x1b[13u\x1b[13;1:3u": {Enter},
+		"a\x1b[57414u":                 {Enter},
+		"a\x1b\r":                      {Enter},
+		"\x1b[200~one\rtwo\x1b[201~\r": {Enter},
+		"\x1b[<35;10;5M\x1b[3;1R\r":    {EnterAlone},
+		"a\n":                          nil,
+	} {
+		var got []Event
+		w := Watcher{Report: func(e Event) { got = append(got, e) }}
+		if passed := w.Feed(nil, []byte(input), epoch); !slices.Equal(got, want) || string(passed) != input {
+			t.Errorf("%q: reported %v, want %v; passed %q", input, got, want, passed)
+		}
+		got, w.Away = nil, true
+		if w.Feed(nil, []byte(input), epoch); got != nil {
+			t.Errorf("%q in an editor: reported %v", input, got)
 		}
 	}
 }

@@ -25,6 +25,8 @@ const (
 type Job struct {
 	Argv, Env             []string // Argv[0] is the program's path
 	PTY, Stderr, Terminal *os.File
+	// KeepDescendants is as in pane.Options.
+	KeepDescendants bool
 }
 
 // Handle controls a leader. An order to one that has died is dropped, and Wait
@@ -86,6 +88,9 @@ func (h *Handle) startJob(job Job) error {
 	}
 	for _, variable := range job.Env {
 		orders = appendMessage(orders, orderVariable, []byte(variable))
+	}
+	if job.KeepDescendants {
+		orders = appendMessage(orders, orderKeepDescendants, nil)
 	}
 	// Pipes take deadlines, and a failed write shows in the read.
 	_ = h.orders.SetWriteDeadline(time.Now().Add(startPatience))

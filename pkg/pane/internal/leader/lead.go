@@ -46,6 +46,8 @@ type session struct {
 	ending  sync.Once
 	guarded []byte
 	rescue  []byte
+	// keepDescendants is as in pane.Options.
+	keepDescendants bool
 }
 
 func (s *session) obey(orders *os.File) {
@@ -62,6 +64,8 @@ func (s *session) obey(orders *os.File) {
 			argv = append(argv, string(payload))
 		case orderVariable:
 			env = append(env, string(payload))
+		case orderKeepDescendants:
+			s.keepDescendants = true
 		case orderStart:
 			s.start(argv, env)
 		case orderSignal:
@@ -146,7 +150,10 @@ func (s *session) end() {
 	if !s.running() {
 		return
 	}
-	tools := proc.Descendants(s.child)
+	var tools []proc.Process
+	if !s.keepDescendants {
+		tools = proc.Descendants(s.child)
+	}
 	for _, sig := range [...]syscall.Signal{syscall.SIGHUP, syscall.SIGTERM, syscall.SIGKILL} {
 		s.signal(sig)
 		s.signal(syscall.SIGCONT)

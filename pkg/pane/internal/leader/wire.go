@@ -26,6 +26,7 @@ type kind byte
 const (
 	orderArgument kind = iota // one of argv
 	orderVariable             // one of the environment
+	orderKeepDescendants
 	orderStart
 	orderSignal
 	orderEnd

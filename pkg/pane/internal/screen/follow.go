@@ -138,10 +138,10 @@ func (s *Screen) followOSC(body []byte) {
 	}
 	switch command, text := number(body); command {
 	case 0, 2:
-		if !s.titled || string(text) != s.title {
-			s.title, s.titled = string(text), true
-			s.onTitle(s.title)
+		if string(text) != s.title { // so that a repeat allocates nothing
+			s.title = string(text)
 		}
+		s.onTitle(s.title)
 	case 10, 11, 12:
 		if !bytes.HasPrefix(text, []byte("?")) {
 			s.modes.colours[command-10] = true

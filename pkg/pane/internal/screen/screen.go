@@ -55,11 +55,10 @@ type Screen struct {
 
 	rescued modes
 	title   string
-	titled  bool
 	onTitle func(string)
 }
 
-// New returns a Screen that calls onTitle when the child changes its title.
+// New returns a Screen that calls onTitle when the child sets its title.
 func New(onTitle func(string)) *Screen { return &Screen{onTitle: onTitle} }
 
 // Away reports whether the child has lent the terminal to its editor or left it.

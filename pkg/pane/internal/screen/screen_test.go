@@ -147,7 +147,7 @@ func TestTitles(t *testing.T) {
 	var got []string
 	s := New(func(title string) { got = append(got, title) })
 	relay(s, "\x1b]0;OC | 本;x\a\x1b]0;OC | 本;x\a\x1b]1;icon\a\x1b]L;label\a\x1b]2;two\x1b\\\x1b]0;cut\x18\x1b]0;\a")
-	if want := []string{"OC | 本;x", "two", ""}; !slices.Equal(got, want) {
+	if want := []string{"OC | 本;x", "OC | 本;x", "two", ""}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
