@@ -16,7 +16,7 @@ import (
 func standIn(t *testing.T, script string) bed {
 	dir := t.TempDir()
 	binary := filepath.Join(dir, "opencode")
-	check(t, os.WriteFile(binary, []byte("#!/bin/sh\n"+script), 0o755))
+	check(t, os.WriteFile(binary, []byte("#!/bin/sh\n[ \"$1\" = --version ] && { echo \"${VERSION:-1.19.5}\"; exit; }\n"+script), 0o755))
 	return bed{Home: &oc.Home{Dir: dir, Project: dir, Env: []string{"HOME=" + dir, "PATH=" + dir + ":" + os.Getenv("PATH"), "TERM=xterm-256color"}}}
 }
 
@@ -56,8 +56,11 @@ func TestLaunch(t *testing.T) {
 		lacks(t, s.Screen(), "second try on "+b.read("port"))
 	})
 	t.Run("a later major version runs without recovery", func(t *testing.T) {
-		s := standIn(t, `case $1 in --version) echo 2.0.1;; --port) exit 1;; *) `+frame+`read line;; esac`).open(t, 20, wrapper)
-		s.row(t, "Recovery off · OpenCode 2.0.1 is newer")
+		b := standIn(t, `echo "args: $*."; `+frame+`read line`)
+		b.Env = append(b.Env, "VERSION=opencode v3.0.1")
+		s := b.open(t, 20, wrapper, "--standalone", "-c")
+		s.row(t, "Recovery off · OpenCode 3.0.1 is newer")
+		s.shows(t, `\Aargs: --standalone -c\.`)
 	})
 	t.Run("another program on the user's port is not supervised", func(t *testing.T) {
 		other := must(net.Listen("tcp", "127.0.0.1:0"))(t)

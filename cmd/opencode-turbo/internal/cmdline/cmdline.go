@@ -1,5 +1,5 @@
 // Package cmdline reads as much of OpenCode's command line as it takes to choose
-// a mode. OpenCode parses it with yargs, and remains the judge of what is valid.
+// a mode. OpenCode remains the judge of what is valid.
 package cmdline
 
 import (
@@ -15,28 +15,17 @@ type Mode string
 const (
 	HandThrough Mode = ""
 	TUI         Mode = "tui"
+	Mini        Mode = "mini"
 	Attach      Mode = "attach"
 	Run         Mode = "run"
 	Serve       Mode = "serve"
 	Web         Mode = "web"
 )
 
-// subcommands win over a folder of the same name. One that a later OpenCode
-// adds is handed through because it is no folder.
-var subcommands = strings.Fields(`completion acp mcp debug providers auth agent upgrade uninstall models stats
-	export import github pr session plugin plug db generate console help`)
-
-var (
-	longNames = map[rune]string{'h': "help", 'v': "version", 'm': "model", 'c': "continue", 's': "session", 'f': "file", 'p': "password", 'u': "username", 'i': "interactive"}
-	// Names are in lower case without dashes, since yargs takes --logLevel for --log-level.
-	takesValue = strings.Fields("loglevel port hostname mdnsdomain model session prompt agent replaylimit command format title attach password username dir variant")
-	takesList  = []string{"cors", "file"}
-	notOurs    = []string{"help", "version", "mini", "getyargscompletions"}
-)
-
 // Call is a command line.
 type Call struct {
-	Mode Mode
+	Mode       Mode
+	Generation Generation
 	// Args are as they were given.
 	Args []string
 	// Operands are the words that are no option's, less the subcommand.
@@ -54,14 +43,15 @@ type item struct {
 	words  []string
 }
 
-// Parse reads args. terminal says whether input and output are both a terminal.
-func Parse(args []string, terminal bool) Call {
-	call := Call{Args: args}
+// Parse reads args as that generation of OpenCode does. terminal says whether
+// input and output are both a terminal.
+func (g Generation) Parse(args []string, terminal bool) Call {
+	call := Call{Generation: g, Args: args}
 	if at := slices.Index(args, "--"); at >= 0 {
 		args, call.rest = args[:at], args[at:]
 	}
 	for len(args) > 0 {
-		items, taken := readItems(args)
+		items, taken := g.grammar().readItems(args)
 		call.items, args = append(call.items, items...), args[taken:]
 	}
 	for _, it := range call.items {
@@ -77,28 +67,29 @@ func Parse(args []string, terminal bool) Call {
 }
 
 func (c Call) choose(terminal bool) Mode {
-	if slices.ContainsFunc(notOurs, c.On) || terminal && c.On("interactive") {
+	grammar := c.Generation.grammar()
+	if slices.ContainsFunc(grammar.notOurs, c.On) {
 		return HandThrough
 	}
 	mode := TUI
 	if len(c.Operands) > 0 {
 		mode = Mode(c.Operands[0])
-		if !slices.Contains([]Mode{Attach, Run, Serve, Web}, mode) {
+		if !slices.Contains(grammar.modes, mode) {
 			info, err := os.Stat(c.Operands[0])
-			if err != nil || !info.IsDir() || slices.Contains(subcommands, c.Operands[0]) {
+			if err != nil || !info.IsDir() || slices.Contains(grammar.subcommands, c.Operands[0]) {
 				return HandThrough
 			}
 			mode = TUI
 		}
 	}
-	if (mode == TUI || mode == Attach) && !terminal || mode == Attach && len(c.Operands) < 2 {
+	if (mode == TUI || mode == Mini || mode == Attach) && !terminal || mode == Attach && len(c.Operands) < 2 {
 		return HandThrough
 	}
 	return mode
 }
 
 // readItems reads the first argument, and those after it that are its values.
-func readItems(args []string) (items []item, taken int) {
+func (g *grammar) readItems(args []string) (items []item, taken int) {
 	if !isOption(args[0]) {
 		return []item{{words: args[:1]}}, 1
 	}
@@ -121,8 +112,8 @@ func readItems(args []string) (items []item, taken int) {
 		last.values = []string{value}
 	}
 	for _, next := range args[1:] {
-		wants := len(last.values) == 0 && (slices.Contains(takesValue, last.name) || next == "true" || next == "false")
-		if isOption(next) || !wants && !slices.Contains(takesList, last.name) {
+		wants := len(last.values) == 0 && (slices.Contains(g.takesValue, last.name) || next == "true" || next == "false")
+		if isOption(next) || !wants && !slices.Contains(g.takesList, last.name) {
 			break
 		}
 		last.values, last.words = append(last.values, next), append(last.words, next)
@@ -167,7 +158,7 @@ func (c Call) Rewrite(without []string, more ...string) []string {
 	// Lists go last: one would swallow the words after an option that is left out.
 	kept := func(lists bool) []string {
 		return c.words(func(it item) bool {
-			return !slices.Contains(without, it.name) && slices.Contains(takesList, it.name) == lists
+			return !slices.Contains(without, it.name) && slices.Contains(c.Generation.grammar().takesList, it.name) == lists
 		})
 	}
 	return slices.Concat(kept(false), kept(true), more, c.rest)

@@ -1,38 +1,51 @@
-// Package locate finds the real OpenCode, and never this program under its name.
+// Package locate finds the real OpenCode, and never this program under its
+// name. It also tells which generation of OpenCode that is.
 package locate
 
 import (
-	"bytes"
 	"debug/buildinfo"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 )
+
+// InstallCommand installs the present generation of OpenCode.
+const InstallCommand = "npm install -g @opencode/cli"
+
+const installAdvice = "`" + InstallCommand + "` (or `npm install -g opencode-ai` for OpenCode 1)"
 
 // ErrNotInstalled says what to do about it.
-var ErrNotInstalled = errors.New("OpenCode was not found. Install it with `npm install -g opencode-ai`, or set OPENCODE_TURBO_BIN to its path")
+var ErrNotInstalled = errors.New("OpenCode was not found. Install it with " + installAdvice + ", or set OPENCODE_TURBO_BIN to its path")
 
-const (
-	// OpenCode's binary is over 100 MB, so only smaller files are opened.
-	largestWrapper = 64 << 20
-	largestScript  = 16 << 10
-)
+// errWrapper is about a program that is this one, or that calls it.
+var errWrapper = errors.New("it leads back to opencode-turbo")
 
-// OpenCode returns the path that OPENCODE_TURBO_BIN names, else the first on
+// OpenCode returns the program that OPENCODE_TURBO_BIN names, else the first on
 // PATH, else the one that OpenCode's own installer leaves.
 func OpenCode() (string, error) {
+	program, err := Find()
+	if err != nil {
+		return "", err
+	}
+	return program.Path, nil
+}
+
+// Find is OpenCode, for a caller that will also ask for the version.
+func Find() (*Program, error) {
+	var candidates []string
 	if named := os.Getenv("OPENCODE_TURBO_BIN"); named != "" {
 		found, err := exec.LookPath(named)
+		if err == nil {
+			found, err = filepath.Abs(found)
+		}
 		if err != nil {
-			return "", fmt.Errorf("OPENCODE_TURBO_BIN names no program (%w). Correct it, or install OpenCode with `npm install -g opencode-ai`", err)
+			return nil, fmt.Errorf("OPENCODE_TURBO_BIN names no program (%w). Correct it, or install OpenCode with %s", err, installAdvice)
 		}
-		if !isWrapper(found) {
-			return filepath.Abs(found)
-		}
+		candidates = append(candidates, found)
 	}
 	folders := filepath.SplitList(os.Getenv("PATH"))
 	if home, err := os.UserHomeDir(); err == nil {
@@ -40,31 +53,45 @@ func OpenCode() (string, error) {
 	}
 	for _, folder := range folders {
 		// A relative entry would run a file out of the project.
-		if !filepath.IsAbs(folder) {
-			continue
-		}
-		if found, err := exec.LookPath(filepath.Join(folder, "opencode")); err == nil && !isWrapper(found) {
-			return found, nil
+		if filepath.IsAbs(folder) {
+			candidates = append(candidates, filepath.Join(folder, "opencode"))
 		}
 	}
-	return "", ErrNotInstalled
+	for _, candidate := range candidates {
+		if found, err := exec.LookPath(candidate); err == nil {
+			if program, err := examine(found); !errors.Is(err, errWrapper) {
+				return program, err
+			}
+		}
+	}
+	return nil, ErrNotInstalled
 }
 
-// isWrapper recognises a link to this program, a copy or another version of it, and a script that calls it.
-func isWrapper(candidate string) bool {
-	info, err := os.Stat(candidate)
-	if err != nil || info.Size() > largestWrapper {
-		return false
+func examine(file string) (*Program, error) {
+	if isBatchFile(file) {
+		return examineBatchFile(file)
 	}
-	if info.Size() <= largestScript {
-		script, _ := os.ReadFile(candidate)
-		return bytes.Contains(script, []byte("opencode-turbo")) &&
-			regexp.MustCompile(`(?m)^[^#\n]*\bopencode-turbo(\.exe)?["']?(\s|$)`).Match(script)
+	if isOpenCodeItself(file) {
+		return &Program{Path: file, identity: identify(file), fixed: true}, nil
 	}
-	self, _ := os.Executable()
-	if own, err := os.Stat(self); err == nil && os.SameFile(own, info) {
-		return true
+	if opened, err := os.Open(file); err == nil {
+		defer opened.Close()
+		if isWrapper(opened) {
+			return nil, errWrapper
+		}
 	}
-	build, err := buildinfo.ReadFile(candidate)
+	// It is a launcher. Only running it shows where it leads.
+	launcher := newLauncher(file)
+	if _, seen := recall(launcher); !seen {
+		if _, err := launcher.Version(); errors.Is(err, errWrapper) {
+			return nil, err
+		}
+	}
+	return launcher, nil
+}
+
+// isWrapper recognises this program, and a copy or another version of it.
+func isWrapper(file io.ReaderAt) bool {
+	build, err := buildinfo.Read(file)
 	return err == nil && path.Base(build.Path) == "opencode-turbo"
 }

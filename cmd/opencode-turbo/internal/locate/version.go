@@ -2,18 +2,118 @@ package locate
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
 	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 )
 
-// Version asks an OpenCode binary for its version.
-func Version(binary string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+const (
+	versionTimeout = 30 * time.Second
+	// wrapperAnswer is what the wrapper prints when a launcher leads back to it.
+	wrapperAnswer = "this is opencode-turbo, not OpenCode"
+)
+
+// Program is OpenCode's executable, or a launcher that starts it.
+type Program struct {
+	Path string
+
+	identity string
+	// fixed means that the version cannot change while the identity stays the same.
+	fixed bool
+	// asked means that the program has been run, with this answer or error.
+	asked  bool
+	answer string
+	err    error
+}
+
+// Version is a version of OpenCode.
+type Version struct {
+	// Number is such as "2.2.5".
+	Number     string
+	Generation cmdline.Generation
+}
+
+// Version returns the version from the cache if that can be trusted, and otherwise
+// runs the program. With an error it returns OpenCode 1, which has printed other things.
+func (p *Program) Version() (Version, error) {
+	if p.fixed && !p.asked {
+		if answer, found := recall(p); found {
+			return parseVersion(answer), nil
+		}
+	}
+	return p.AskVersion()
+}
+
+// AskVersion is Version without the cache, for a caller that must know that the program runs.
+func (p *Program) AskVersion() (Version, error) {
+	if !p.asked {
+		p.asked = true
+		if p.answer, p.err = ask(p.Path); p.err == nil {
+			remember(p, p.answer)
+		}
+	}
+	return parseVersion(p.answer), p.err
+}
+
+// ask runs the program with --version, and returns the line that has the version.
+//
+// Its standard input is the wrapper's own executable. By that AnswerOwnQuestion
+// recognises the call, if a launcher leads back to the wrapper. A variable would
+// not get through a launcher that clears the environment.
+func ask(file string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
 	defer cancel()
-	output, err := exec.CommandContext(ctx, binary, "--version").Output()
-	if words := strings.Fields(string(output)); len(words) > 0 {
-		return words[len(words)-1], err
+	command := exec.CommandContext(ctx, file, "--version")
+	command.WaitDelay = time.Second
+	self, _ := os.Executable()
+	if mark, err := os.Open(self); err == nil {
+		defer mark.Close()
+		command.Stdin = mark
+	}
+	output, err := command.Output()
+	if strings.Contains(string(output), wrapperAnswer) {
+		return "", errWrapper
+	}
+	// A launcher may print lines of its own first.
+	if lines := regexp.MustCompile(`(?m)^(opencode )?v?(\d+\.\d+\S*|local)\r?$`).FindAllString(string(output), -1); len(lines) > 0 {
+		return strings.TrimSpace(lines[len(lines)-1]), nil
+	}
+	if err == nil {
+		err = errors.New("--version printed no version")
 	}
 	return "", err
+}
+
+// AnswerOwnQuestion reports whether this call is another wrapper's question to
+// what it took for OpenCode, and if so answers it.
+func AnswerOwnQuestion(args []string, stdin io.ReaderAt, stdout io.Writer) bool {
+	if !slices.Contains(args, "--version") || !isWrapper(stdin) {
+		return false
+	}
+	fmt.Fprintln(stdout, wrapperAnswer)
+	return true
+}
+
+// parseVersion reads "1.19.5" or "opencode v2.2.5". A development build has no
+// major version, and only the form of the answer tells its generation.
+func parseVersion(answer string) Version {
+	number, named := strings.CutPrefix(answer, "opencode ")
+	version := Version{Number: strings.TrimPrefix(number, "v"), Generation: cmdline.V1}
+	first, _, _ := strings.Cut(version.Number, ".")
+	switch major, _ := strconv.Atoi(first); {
+	case major > 2:
+		version.Generation = cmdline.Later
+	case major == 2, major == 0 && named:
+		version.Generation = cmdline.V2
+	}
+	return version
 }

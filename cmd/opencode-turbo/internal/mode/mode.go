@@ -3,6 +3,9 @@
 package mode
 
 import (
+	"os"
+	"slices"
+
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
@@ -12,18 +15,49 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/tui"
 )
 
+// mistakenCommands are those of `turbo` that people type without that word.
+var mistakenCommands = []string{"doctor", "status"}
+
 // Main runs OpenCode with args and returns the exit code.
 func Main(system launch.System, args []string) int {
-	binary, err := locate.OpenCode()
+	if locate.AnswerOwnQuestion(args, system.Stdin, system.Stdout) {
+		return 0
+	}
+	if len(args) > 0 && slices.Contains(mistakenCommands, args[0]) {
+		// OpenCode would take the word for a folder, and fail to enter it.
+		if info, err := os.Stat(args[0]); err != nil || !info.IsDir() {
+			system.Say("there is no folder %q here. Did you mean `opencode-turbo turbo %[1]s`?", args[0])
+			return launch.ExitUsage
+		}
+	}
+	program, err := locate.Find()
 	if err != nil {
 		system.Say("%v", err)
 		return launch.ExitNoOpenCode
 	}
-	switch call := cmdline.Parse(args, launch.IsTerminal(system.Stdin) && launch.IsTerminal(system.Stdout)); call.Mode {
-	case cmdline.TUI:
+	binary := program.Path
+	terminal := launch.IsTerminal(system.Stdin) && launch.IsTerminal(system.Stdout)
+	if cmdline.V1.Parse(args, terminal).Mode == cmdline.HandThrough && cmdline.V2.Parse(args, terminal).Mode == cmdline.HandThrough {
+		return system.HandThrough(binary, args) // whichever it is, so the version is not asked for
+	}
+	version, _ := program.Version() // if it cannot run, the launch says so in its own words
+	call := version.Generation.Parse(args, terminal)
+	system.Generation = version.Generation
+
+	if call.Generation == cmdline.Later && call.Mode != cmdline.HandThrough {
+		reason := "OpenCode " + version.Number + " is newer than this wrapper knows"
+		if call.Mode == cmdline.TUI {
+			return tui.Unsupported(system, binary, call, reason)
+		}
+		// Only `run` can keep a deadline over plain OpenCode.
+		if call.Mode != cmdline.Run || system.Env.Get("OPENCODE_TURBO_DEADLINE") == "" {
+			system.Say("recovery is off: %s", reason)
+			return system.HandThrough(binary, args)
+		}
+	}
+	switch call.Mode {
+	case cmdline.TUI, cmdline.Mini, cmdline.Attach:
 		return tui.Main(system, binary, call)
-	case cmdline.Attach:
-		return tui.Attach(system, binary, call)
 	case cmdline.Run:
 		code := run.Main(system, binary, call)
 		if launch.IsTerminal(system.Stdin) || launch.IsTerminal(system.Stderr) {

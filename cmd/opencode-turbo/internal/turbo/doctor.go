@@ -69,13 +69,15 @@ func doctor() int {
 
 // openCode returns the binary if it can be supervised.
 func (c *checkup) openCode() string {
-	binary, err := locate.OpenCode()
+	program, err := locate.Find()
 	if err != nil {
 		c.report(broken, "opencode", "%v", err)
 		return ""
 	}
 	tested := strings.Join(testedVersions, " and ")
-	switch version, err := locate.Version(binary); {
+	binary := program.Path
+	found, err := program.AskVersion()
+	switch version := found.Number; {
 	case err != nil:
 		c.report(broken, "opencode", "%s does not run: %v. Install it again with `npm install -g opencode-ai`", binary, err)
 	case !api.Understood(version):

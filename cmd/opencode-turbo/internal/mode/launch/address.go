@@ -31,14 +31,14 @@ type Address struct {
 	OwnPassword string
 }
 
-// FreeAddress picks a port that is free now, and a password unless the user has set one.
-func FreeAddress(env Env, host string) (Address, error) {
+// FreeAddress picks a loopback port that is free now, and a password unless the user has set one.
+func FreeAddress(env Env) (Address, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, "0"))
 	if err != nil {
 		return Address{}, err
 	}
 	defer listener.Close()
-	free := Address{Host: host, Port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)}
+	free := Address{Host: Loopback, Port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)}
 	if env.Get(passwordVariable) == "" {
 		free.OwnPassword = rand.Text()
 	}
@@ -64,10 +64,19 @@ func (a Address) dialable() string {
 	return net.JoinHostPort(host, a.Port)
 }
 
+// IsLocal reports whether the address is reached over loopback.
+func (a Address) IsLocal() bool {
+	host, _, _ := net.SplitHostPort(a.dialable())
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// URL returns the address at which a client reaches the server.
+func (a Address) URL() string { return (&url.URL{Scheme: "http", Host: a.dialable()}).String() }
+
 // Server returns the address with the login that it will ask for.
 func (a Address) Server(env Env) opencode.Server {
 	return opencode.Server{
-		URL:      (&url.URL{Scheme: "http", Host: a.dialable()}).String(),
+		URL:      a.URL(),
 		Username: env.Get("OPENCODE_SERVER_USERNAME"),
 		Password: cmp.Or(a.OwnPassword, env.Get(passwordVariable)),
 	}

@@ -2,14 +2,30 @@ package launch
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
+	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 )
+
+const (
+	// probeTimeout is short because OpenCode 1 may never answer a request that
+	// comes in the first 0.2 s after it opens its port. It doubles with each try.
+	probeTimeout  = 250 * time.Millisecond
+	probeInterval = 50 * time.Millisecond
+)
+
+// ErrOpenServer is about a server of ours that anyone could use. It runs shell
+// commands and gives out API keys, so it must be ended at once.
+var ErrOpenServer = errors.New("OpenCode's launcher drops the password, so its server would be open to other users")
+
+var errOtherPassword = errors.New("OpenCode's launcher drops or changes the password of its server")
 
 // Headless is an `opencode serve` of our own, which ends when we do.
 type Headless struct {
@@ -18,34 +34,131 @@ type Headless struct {
 	At Address
 }
 
-// StartHeadless starts one in folder and waits until it listens. What its
-// plugins print after that goes to stdout.
+// StartOwnServer starts a server of either generation, for a few questions to it.
+func StartOwnServer(ctx context.Context, env Env, binary string, generation cmdline.Generation, folder string) (*Headless, error) {
+	if generation == cmdline.V1 {
+		return StartHeadless(ctx, env, binary, folder, nil, io.Discard, io.Discard)
+	}
+	return StartPrivate(ctx, env, binary, folder, nil, io.Discard)
+}
+
+// StartHeadless starts OpenCode 1's server in folder and waits until it answers.
+// What its plugins print after that goes to stdout.
 func StartHeadless(ctx context.Context, env Env, binary, folder string, flags []string, stdout, stderr io.Writer) (*Headless, error) {
 	for try := 1; ; try++ {
-		at, err := FreeAddress(env, Loopback)
+		at, err := FreeAddress(env)
 		if err != nil {
 			return nil, err
 		}
 		// The host is named because `serve` would take one from OpenCode's config.
 		command := exec.Command(binary, append([]string{"serve", "--hostname", at.Host, "--port", at.Port}, flags...)...)
-		listening := make(chan Address, 1)
-		command.Dir, command.Env = folder, at.Environ(env).With("PWD", folder)
-		command.Stdout, command.Stderr = &AddressReader{Out: stdout, Found: listening, hide: true}, stderr
-		child.Isolate(command)
-		server, err := child.Start(command)
-		if err != nil {
+		command.Dir, command.Env, command.Stderr = folder, at.Environ(env).With("PWD", folder), stderr
+		server, _, err := startServer(ctx, command, stdout)
+		if err == nil {
+			return checked(ctx, &Headless{Child: server, Server: at.Server(env), At: at})
+		}
+		if ctx.Err() != nil || !at.Taken() || try == PortTries {
 			return nil, err
 		}
+	}
+}
+
+// StartPrivate starts the server that OpenCode 2 starts for --standalone, in the
+// same way, and waits until it answers. It leaves the shared service alone.
+func StartPrivate(ctx context.Context, env Env, binary, folder string, flags []string, stderr io.Writer) (*Headless, error) {
+	password := rand.Text()
+	command := exec.Command(binary, append([]string{"serve", "--stdio", "--port", "0"}, flags...)...)
+	command.Dir, command.Env, command.Stderr = folder, env.With(PasswordVariable2, password).With("PWD", folder), stderr
+	// The server ends when its input does.
+	if _, err := command.StdinPipe(); err != nil {
+		return nil, err
+	}
+	server, at, err := startServer(ctx, command, io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	return checked(ctx, &Headless{Child: server, Server: opencode.Server{URL: at.URL(), Password: password}, At: at})
+}
+
+// startServer starts command and waits until it has announced its address.
+func startServer(ctx context.Context, command *exec.Cmd, stdout io.Writer) (*child.Child, Address, error) {
+	reader := NewBannerReader(stdout)
+	reader.hide = true
+	command.Stdout = reader
+	child.Isolate(command)
+	server, err := child.Start(command)
+	if err != nil {
+		return nil, Address{}, err
+	}
+	for {
 		select {
-		case <-listening:
-			return &Headless{Child: server, Server: at.Server(env), At: at}, nil
+		case banner := <-reader.Banners:
+			if banner.Announced() {
+				return server, banner.Address, nil
+			}
 		case <-ctx.Done():
 			server.Stop()
-			return nil, errors.New("`opencode serve` did not start in time")
+			return nil, Address{}, errors.New("`opencode serve` did not start in time")
 		case <-server.Ended():
-			if !at.Taken() || try == PortTries {
-				return nil, fmt.Errorf("`opencode serve` ended with code %d", server.Code())
-			}
+			return nil, Address{}, fmt.Errorf("`opencode serve` ended with code %d", server.Code())
 		}
 	}
+}
+
+// checked stops the server unless it lets us in and nobody else.
+func checked(ctx context.Context, server *Headless) (*Headless, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-server.Ended():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	client, err := opencode.NewClient(server.Server, nil)
+	if err == nil {
+		err = CheckLogin(ctx, client)
+	}
+	if err != nil {
+		server.Stop()
+		return nil, err
+	}
+	return server, nil
+}
+
+// CheckLogin waits for a server to answer, and returns ErrOpenServer if it serves
+// a request that has no login. A launcher that clears the environment, such as
+// `env -i` or a sandbox, lets our --port through and not our password.
+func CheckLogin(ctx context.Context, client *opencode.Client) error {
+	for timeout := probeTimeout; ; {
+		err := probe(ctx, client, timeout)
+		switch {
+		case errors.Is(err, opencode.ErrUnauthorized):
+			return errOtherPassword
+		case err == nil, errors.Is(err, ErrOpenServer), errors.Is(err, opencode.ErrUnknownAPI):
+			return err
+		case errors.Is(err, context.DeadlineExceeded):
+			timeout *= 2
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("OpenCode's server did not answer: %w", err)
+		case <-time.After(probeInterval):
+		}
+	}
+}
+
+func probe(ctx context.Context, client *opencode.Client, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	required, err := client.RequiresLogin(ctx)
+	if err != nil {
+		return err
+	}
+	if !required {
+		return ErrOpenServer
+	}
+	_, err = client.Version(ctx)
+	return err
 }

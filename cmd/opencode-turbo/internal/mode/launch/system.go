@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/term"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
@@ -33,6 +34,8 @@ type System struct {
 	Now                   func() time.Time
 	// Replace turns the process into another program, as child.Replace does.
 	Replace func(path string, args, env []string) (code int, err error)
+	// Generation is that of the OpenCode being launched, or 0 in a mode that launches none.
+	Generation cmdline.Generation
 }
 
 // OS returns the real process.

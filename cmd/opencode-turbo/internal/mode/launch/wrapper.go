@@ -18,6 +18,7 @@ import (
 // Close ends their context and waits for them, so each can look at the last snapshot.
 var tasks = []func(*Wrapper, context.Context){
 	(*Wrapper).watchForNotices,
+	(*Wrapper).keepAwake,
 }
 
 // Wrapper is what every supervised mode has: settings, a log, a supervisor and its notices.
@@ -35,6 +36,8 @@ type Wrapper struct {
 	loaded atomic.Pointer[config.Loaded]
 	// commands are the user's notify.command, running.
 	commands sync.WaitGroup
+	// abandoned has the turns for which Abandon has sent its notice.
+	abandoned sync.Map
 }
 
 // NewWrapper starts everything but the connection.

@@ -3,48 +3,148 @@
 package serve
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"os/signal"
+	"syscall"
+	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
+
+const (
+	// guessDelay is how long after a server's first output its banner must have come.
+	// After that, the wrapper tries the --port that was given, or a URL in the output.
+	guessDelay = 3 * time.Second
+	// silenceTimeout takes its place for a server that prints nothing.
+	silenceTimeout = 20 * time.Second
+	// warnDelay is how long after that the wrapper says that it has not reached the server.
+	warnDelay = 7 * time.Second
+)
+
+// host is a server of the user's, which the wrapper has started.
+type host struct {
+	*launch.Wrapper
+	call cmdline.Call
+	// given is the address on the command line, if it was free before the launch.
+	given launch.Address
+	// followed is the server being supervised, until stopFollowing.
+	followed      opencode.Server
+	stopFollowing func()
+}
 
 // Main runs `serve` or `web` with the arguments as given. Their address may
 // come from OpenCode's config or from chance, so it is read from what they print.
 func Main(system launch.System, binary string, call cmdline.Call) int {
-	w := launch.NewWrapper(system, string(call.Mode), "")
-	defer w.Close()
+	h := host{Wrapper: launch.NewWrapper(system, string(call.Mode), ""), call: call, stopFollowing: func() {}}
+	defer h.Close()
+	defer func() { h.stopFollowing() }()
+	if given := (launch.Address{Host: cmp.Or(call.Value("hostname"), launch.Loopback), Port: call.Value("port")}); given.Port != "" && given.Port != "0" && !given.Taken() {
+		h.given = given
+	}
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, child.Forwarded...)
+	defer signal.Stop(signals)
+	// Plain OpenCode lives on when the reader of its output has gone, so we must too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	command := exec.Command(binary, call.Args...)
+	command.Env = system.Env
 	command.Stdin, command.Stdout, command.Stderr = system.Stdin, system.Stdout, system.Stderr
 	announcing := &command.Stdout
 	if call.Mode == cmdline.Web {
 		announcing = &command.Stderr
 	}
-	found := make(chan launch.Address, 1)
-	*announcing = &launch.AddressReader{Out: *announcing, Found: found}
+	reader := launch.NewBannerReader(*announcing)
+	*announcing = reader
 	server, err := child.Start(command)
 	if err != nil {
 		system.Say("cannot run %s: %v", binary, err)
 		return launch.ExitCannotRun
 	}
+	h.attend(server, reader.Banners, signals)
+	return server.Code()
+}
+
+// attend finds the server, and passes signals on to it until it ends.
+func (h *host) attend(server *child.Child, banners <-chan launch.Banner, signals <-chan os.Signal) {
+	var (
+		banner            launch.Banner
+		guess             = time.NewTimer(silenceTimeout)
+		warn              <-chan time.Time
+		printed, guessing bool
+		ending            = "OpenCode's server died"
+	)
 	for {
 		select {
-		case at := <-found:
-			if client, err := opencode.NewClient(at.Server(system.Env), w.Log); err == nil {
-				defer w.Supervise(client, recovery.Hosted)()
+		case banner = <-banners:
+			if !printed && !guessing {
+				guess.Reset(guessDelay)
 			}
+			printed = true
+		case <-guess.C:
+			guessing, warn = true, time.After(warnDelay)
+		case <-warn:
+			h.warnIfUnsupervised()
 		case received := <-signals:
 			server.Signal(received)
+			switch received {
+			case syscall.SIGHUP:
+				ending = "the terminal was closed"
+			case syscall.SIGINT, syscall.SIGTERM:
+				ending = "" // the user knows
+			}
 		case <-server.Ended():
-			return server.Code()
+			if ending != "" {
+				h.Abandon(launch.OwnTurns(h.Snapshot()), ending)
+			}
+			return
+		}
+		switch {
+		case banner.Announced():
+			h.follow(banner.Address, banner.Password)
+		case guessing && h.given.Port != "":
+			h.follow(h.given, banner.Password)
+		case guessing && banner.Address.IsLocal():
+			h.follow(banner.Address, banner.Password)
 		}
 	}
+}
+
+// follow supervises the server at this address, in place of any other.
+func (h *host) follow(at launch.Address, printedPassword string) {
+	server := at.Server(h.Env)
+	if h.call.Generation == cmdline.V2 {
+		server = opencode.Server{URL: at.URL(), Password: cmp.Or(printedPassword, launch.Password2(h.Env))}
+	}
+	if server == h.followed {
+		return
+	}
+	client, err := opencode.NewClient(server, h.Log)
+	if h.call.On("service") {
+		client, err = launch.NewClient(h.Env, opencode.Server{}, h.Log)
+	}
+	if err == nil {
+		h.stopFollowing()
+		h.followed, h.stopFollowing = server, h.Supervise(client, recovery.Hosted)
+	}
+}
+
+func (h *host) warnIfUnsupervised() {
+	snapshot := h.Snapshot()
+	if snapshot.Link == status.Online {
+		return
+	}
+	reason := cmp.Or(snapshot.LinkProblem, "the server has not answered")
+	if h.followed.URL == "" {
+		reason = "OpenCode printed no address that this wrapper can read. Give it a --port"
+	}
+	h.Log.Warn("recovery is off", "reason", reason)
+	h.Say("recovery is off so far: %s", reason)
 }

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
@@ -16,14 +16,16 @@ import (
 // Watch supervises a running server and prints each change, until it is told to end.
 // args are those of `attach`: a URL, --dir, --username and --password.
 func Watch(system launch.System, args []string) int {
-	call := cmdline.Parse(append([]string{"attach"}, args...), true)
-	if call.Mode != cmdline.Attach || len(call.Rewrite([]string{"dir", "username", "password"})) != 2 {
-		system.Say("usage: opencode-turbo turbo watch URL [--dir FOLDER] [--username NAME] [--password PASSWORD]")
+	call := cmdline.V1.Parse(append([]string{"attach"}, args...), true)
+	if call.Mode != cmdline.Attach || call.Operands[0] == "" || len(call.Rewrite([]string{"dir", "username", "password", "verbose"})) != 2 {
+		system.Say("usage: opencode-turbo turbo watch URL [--dir FOLDER] [--username NAME] [--password PASSWORD] [--verbose]")
 		return launch.ExitUsage
 	}
 	w := launch.NewWrapper(system, "watch", launch.RemoteFolder(call.Value("dir")))
 	defer w.Close()
-	client, err := opencode.NewClient(launch.RunningServer(system.Env, call.Operands[0], call), w.Log)
+	server := launch.RunningServer(system.Env, call.Operands[0], call)
+	server.Password = cmp.Or(server.Password, launch.Password2(system.Env))
+	client, err := launch.NewClient(system.Env, server, w.Log)
 	if err != nil {
 		system.Say("%v", err)
 		return launch.ExitUsage
@@ -33,6 +35,7 @@ func Watch(system launch.System, args []string) int {
 	defer stop()
 	defer w.Supervise(client, recovery.Joined)()
 	defer w.Ring(system.Stdout)()
-	(&ui.Report{Source: w, Out: system.Stdout, ASCII: w.Settings().Status.ASCII}).Run(ctx)
+	defer w.Background(w.ReportDeadServer)()
+	(&ui.Report{Source: w, Out: system.Stdout, ASCII: w.Settings().Status.ASCII, Verbose: call.On("verbose")}).Run(ctx)
 	return 0
 }

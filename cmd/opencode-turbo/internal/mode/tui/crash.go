@@ -3,12 +3,10 @@ package tui
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
-	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
@@ -24,13 +22,13 @@ type crashCount struct{ restarts, steps int }
 // afterCrash returns the session to start OpenCode on again, or "" to exit.
 func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 	snapshot := t.Snapshot()
-	interrupted := slices.DeleteFunc(slices.Clone(snapshot.Sessions), func(s status.Session) bool { return !s.State.InTurn() })
+	interrupted := launch.OwnTurns(snapshot)
 	if !result.Crashed || len(interrupted) == 0 {
 		return ""
 	}
 	callBack := func() {
 		defer t.Ring(t.Stdout)()
-		t.Deliver(notify.Abandoned(interrupted[0], "OpenCode crashed"))
+		t.Abandon(interrupted, "OpenCode crashed")
 	}
 	if !t.Settings().Recover.RestartOnCrash {
 		callBack()

@@ -1,0 +1,69 @@
+package launch
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+// DeadServerDelay is how long a server must be out of reach to count as dead.
+// It allows for a restart: a TUI takes about 10 s to bring OpenCode 2's service back.
+const DeadServerDelay = 15 * time.Second
+
+// OwnTurns returns the sessions whose turn is yet to end, less those of other programs.
+func OwnTurns(snapshot status.Snapshot) []status.Session {
+	return slices.DeleteFunc(slices.Clone(snapshot.Sessions), func(s status.Session) bool { return s.Foreign || !s.State.InTurn() })
+}
+
+// Abandon sends the failed notice for turns that will now not finish. No
+// snapshot would show that. A turn gets it once, whatever else then goes wrong.
+func (w *Wrapper) Abandon(sessions []status.Session, reason string) {
+	for _, session := range sessions {
+		if _, sent := w.abandoned.LoadOrStore([2]string{session.ID, session.LastMessage}, true); !sent {
+			notice := notify.Abandoned(session, reason)
+			notice.Echo = w.Snapshot().Following || session.Following
+			w.Deliver(notice)
+		}
+	}
+}
+
+// AwaitDeadServer returns true once the server has been out of reach for DeadServerDelay, or false when ctx ends.
+func AwaitDeadServer(ctx context.Context, source status.Source) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var dead <-chan time.Time
+	for changes := source.Changes(ctx); ctx.Err() == nil; Pause(ctx, time.Second) {
+		select {
+		case <-changes:
+		case <-dead:
+			return true
+		case <-ctx.Done():
+		}
+		if source.Snapshot().Link == status.Online {
+			dead = nil
+		} else if dead == nil {
+			dead = time.After(DeadServerDelay)
+		}
+	}
+	return false
+}
+
+// ReportDeadServer sends the failed notice whenever a server that is not ours
+// dies in the middle of a turn, until ctx ends.
+func (w *Wrapper) ReportDeadServer(ctx context.Context) {
+	for AwaitDeadServer(ctx, w) {
+		w.Abandon(OwnTurns(w.Snapshot()), "OpenCode's server is gone")
+	}
+}
+
+// Pause waits, or less if ctx ends. A loop over Changes calls it so as not to
+// take a snapshot for each word that a model writes.
+func Pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}

@@ -1,0 +1,156 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+	"github.com/opencode-turbo/opencode-turbo/ui"
+)
+
+// defaultPort is where OpenCode 1 listens if it is asked for a server and given no port.
+const defaultPort = "4096"
+
+// withOwnPort runs OpenCode 1's TUI, which is its own server, and starts it again after a crash.
+func (t *tui) withOwnPort() (ui.Result, error) {
+	var crashes crashCount
+	for {
+		result, err := t.launchOnce()
+		if err != nil {
+			return result, err
+		}
+		if !result.Crashed {
+			t.leaveEnded(result)
+			return result, nil
+		}
+		if t.resume = t.afterCrash(result, &crashes); t.resume == "" {
+			return result, nil
+		}
+	}
+}
+
+// askedAddress returns where plain OpenCode would listen, if the arguments ask for a server.
+func askedAddress(call cmdline.Call) (at launch.Address, asked bool) {
+	at = launch.Address{Host: call.Value("hostname"), Port: call.Value("port")}
+	if call.On("mdns") {
+		at.Host = cmp.Or(at.Host, "0.0.0.0")
+	}
+	if at.Port == "" || at.Port == "0" {
+		at.Port = defaultPort
+	}
+	at.Host = cmp.Or(at.Host, launch.Loopback)
+	return at, call.On("port") || call.On("hostname") || call.On("mdns")
+}
+
+// launchOnce runs OpenCode once, or again if it did not get as far as serving.
+func (t *tui) launchOnce() (ui.Result, error) {
+	if at, asked := askedAddress(t.call); asked {
+		return t.onAskedAddress(at)
+	}
+	for try := 1; ; try++ {
+		free, err := launch.FreeAddress(t.Env)
+		if err != nil {
+			return t.unsupervised(status.Offline, "no port could be opened: "+err.Error())
+		}
+		result, err := t.onAddedPort(free)
+		if errors.Is(err, launch.ErrOpenServer) {
+			if sessions := t.Snapshot().Sessions; len(sessions) > 0 {
+				t.resume = sessions[0].ID // --prompt must not be sent twice
+			}
+			t.Say("starting OpenCode again with no port, and so with no recovery: %v", err)
+			return t.unsupervised(status.Unsupported, err.Error())
+		}
+		if err != nil || result.Code != launch.ExitFailed || t.Snapshot().Connected || try == launch.PortTries || !free.Taken() {
+			return result, err
+		}
+		t.Log.Warn("the port was taken; trying another")
+	}
+}
+
+// onAskedAddress adds neither a port nor a password: the user means others to connect.
+func (t *tui) onAskedAddress(at launch.Address) (ui.Result, error) {
+	if at.Taken() {
+		// Whatever answers there is not this OpenCode, and must not be supervised in its place.
+		return t.unsupervised(status.Offline, "port "+at.Port+" is in use by another program")
+	}
+	client, err := opencode.NewClient(at.Server(t.Env), t.Log)
+	if err != nil {
+		return t.unsupervised(status.Offline, err.Error())
+	}
+	defer t.Supervise(client, recovery.Hosted)()
+	return ui.Run(t.servingOptions(at))
+}
+
+// onAddedPort ends OpenCode and returns launch.ErrOpenServer if the port turns out to have no password.
+func (t *tui) onAddedPort(at launch.Address) (ui.Result, error) {
+	client, err := opencode.NewClient(at.Server(t.Env), t.Log)
+	if err != nil {
+		return ui.Result{}, err
+	}
+	sharing := recovery.Hosted
+	if at.OwnPassword != "" {
+		sharing = recovery.Private
+	}
+	defer t.Supervise(client, sharing)()
+
+	open := make(chan struct{})
+	defer t.Background(func(ctx context.Context) {
+		if errors.Is(launch.CheckLogin(ctx, client), launch.ErrOpenServer) {
+			close(open)
+		}
+	})()
+	options := t.servingOptions(at, "--port", at.Port)
+	options.Pane.Filter, options.Pane.End = newExitDump().filter, open
+	result, err := ui.Run(options)
+	select {
+	case <-open:
+		return result, launch.ErrOpenServer
+	default:
+		return result, err
+	}
+}
+
+func (t *tui) servingOptions(at launch.Address, more ...string) ui.Options {
+	options := uiOptions(t.Wrapper, t.binary, t.args(more...))
+	options.Pane.Env, options.EndToolsOnCrash = at.Environ(t.Env), t.Settings().Recover.RestartOnCrash
+	return options
+}
+
+// args returns the user's arguments with more, changed to open the session to resume if there is one.
+func (t *tui) args(more ...string) []string {
+	if t.resume == "" && len(more) == 0 {
+		return t.call.Args
+	}
+	if t.resume == "" {
+		return t.call.Rewrite(nil, more...)
+	}
+	without := []string{"prompt", "fork", "continue", "session"}
+	more = slices.Concat(more, []string{"--session", t.resume})
+	// --agent wins over the session's own, which the user may have changed since.
+	if agent := t.Snapshot().Session(t.resume).Agent; agent != "" && t.call.On("agent") {
+		without, more = append(without, "agent"), append(more, "--agent="+agent)
+	}
+	return t.call.Rewrite(without, more...)
+}
+
+// attach runs OpenCode 1's TUI against a server that is already running.
+func (t *tui) attach() (ui.Result, error) {
+	client, err := opencode.NewClient(launch.RunningServer(t.Env, t.call.Operands[0], t.call), t.Log)
+	if err != nil {
+		return t.unsupervised(status.Offline, err.Error())
+	}
+	stop := t.Supervise(client, recovery.Joined)
+	stopReporting := t.Background(t.ReportDeadServer)
+	result, err := ui.Run(uiOptions(t.Wrapper, t.binary, t.call.Args))
+	stopReporting()
+	snapshot := t.Snapshot()
+	stop()
+	t.leaveRunning(result, snapshot)
+	return result, err
+}
