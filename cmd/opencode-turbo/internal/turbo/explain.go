@@ -38,7 +38,7 @@ func explain(args []string) int {
 	words, err := parseAnywhere(flags, args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		fmt.Print(usage)
+		printHelp(nil)
 		return 0
 	case err != nil:
 		mode.Say("explain: %v", err)

@@ -2,9 +2,8 @@
 package turbo
 
 import (
-	"cmp"
 	"fmt"
-	"runtime/debug"
+	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
@@ -13,22 +12,46 @@ import (
 
 const exitUsage = 2
 
-// version is stamped into a release by the linker.
-var version string
+// subcommand is one row of the table that Main, the help and shell completion all read.
+type subcommand struct {
+	name string
+	// arguments are shown in the help. Their flags and lower-case words are what a shell completes.
+	arguments string
+	// summary may have several lines. Shells show the first.
+	summary string
+	// run gets the words after the name, and returns the exit code.
+	run func(args []string) int
+}
 
-const usage = `opencode-turbo runs OpenCode with a live status row, and resumes failed turns.
+func subcommands() []subcommand {
+	return []subcommand{
+		{"doctor", "", "check the set-up", func(args []string) int {
+			if len(args) > 0 {
+				mode.Say("doctor takes no arguments")
+				return exitUsage
+			}
+			return doctor()
+		}},
+
+		{"explain", "[--json] [--status N] [MESSAGE]", "say whether an error would be retried, and why;\nwith no MESSAGE, read one OpenCode error a line", explain},
+
+		{"watch", "URL [--dir FOLDER] [--username NAME] [--password PASSWORD]", "supervise a running server, and print each change", func(args []string) int {
+			return serve.Watch(launch.OS(), args)
+		}},
+
+		{"init", "bash|zsh|fish|powershell", "print the alias and completion for a shell", initShell},
+		{"version", "", "print the wrapper's version", printVersion},
+		{"help", "", "print this help", printHelp},
+	}
+}
+
+const helpHead = `opencode-turbo runs OpenCode with a live status row, and resumes failed turns.
 
   opencode-turbo [ARGS]            as opencode: the TUI, run, serve, web and attach
                                    are supervised, and the rest is handed through
-  opencode-turbo turbo doctor      check the set-up
-  opencode-turbo turbo explain [--json] [--status N] [MESSAGE]
-                                   say whether an error would be retried, and why;
-                                   with no MESSAGE, read one OpenCode error a line
-  opencode-turbo turbo watch URL [--dir FOLDER] [--username NAME] [--password PASSWORD]
-                                   supervise a running server, and print each change
-  opencode-turbo turbo version
-  opencode-turbo turbo help
+`
 
+const helpFoot = `
 Keys: F5 retries now, in a countdown or on a Failed row. Esc Esc cancels a countdown.
 
 Environment:
@@ -39,34 +62,32 @@ Environment:
 
 // Main runs the subcommand that args name and returns the exit code.
 func Main(args []string) int {
-	if len(args) == 0 {
-		args = []string{"help"}
+	if len(args) == 0 || args[0] == "--help" || args[0] == "-h" {
+		return printHelp(nil)
 	}
-	switch args[0] {
-	case "help", "--help", "-h":
-		fmt.Print(usage)
-	case "version", "--version":
-		fmt.Println("opencode-turbo", ownVersion())
-	case "explain":
-		return explain(args[1:])
-	case "watch":
-		return serve.Watch(launch.OS(), args[1:])
-	case "doctor":
-		if len(args) > 1 {
-			mode.Say("doctor takes no arguments")
-			return exitUsage
+	if args[0] == "--version" {
+		return printVersion(nil)
+	}
+	for _, command := range subcommands() {
+		if command.name == args[0] {
+			return command.run(args[1:])
 		}
-		return doctor()
-	default:
-		mode.Say("unknown command %q; see `opencode-turbo turbo help`", args[0])
-		return exitUsage
 	}
-	return 0
+	mode.Say("unknown command %q; see `opencode-turbo turbo help`", args[0])
+	return exitUsage
 }
 
-func ownVersion() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		return cmp.Or(version, build.Main.Version)
+func printHelp([]string) int {
+	const summaryColumn = 35
+	newLine := "\n" + strings.Repeat(" ", summaryColumn)
+	fmt.Print(helpHead)
+	for _, command := range subcommands() {
+		call := strings.TrimSuffix("  opencode-turbo turbo "+command.name+" "+command.arguments, " ")
+		if len(call) >= summaryColumn {
+			call += newLine
+		}
+		fmt.Printf("%-*s%s\n", summaryColumn, call, strings.ReplaceAll(command.summary, "\n", newLine))
 	}
-	return version
+	fmt.Print(helpFoot)
+	return 0
 }
