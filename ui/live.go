@@ -28,7 +28,7 @@ type LiveLine struct {
 
 // NewLiveLine returns a line on terminal, which is empty until Run.
 func NewLiveLine(terminal *os.File, ascii bool) *LiveLine {
-	return &LiveLine{terminal: terminal, renderer: newRenderer(row.Renderer{ASCII: ascii})}
+	return &LiveLine{terminal: terminal, renderer: coloured(row.Renderer{ASCII: ascii}, nil)}
 }
 
 // Run shows the session that shown names until ctx ends, and then erases the line.
@@ -40,7 +40,8 @@ func (l *LiveLine) Run(ctx context.Context, source status.Source, shown func() s
 		view, again := settler.Settle(row.View{Link: snapshot.Link, LinkProblem: snapshot.LinkProblem, Session: snapshot.Session(shown())}, now)
 		width, _, _ := term.GetSize(l.terminal.Fd())
 		if view.Session.State.InTurn() {
-			l.set(l.renderer.Row(view, now, width-3)) // an echoed ^C must not wrap it
+			line, _ := l.renderer.Row(view, now, width-3) // an echoed ^C must not wrap it
+			l.set(line)
 		} else {
 			l.set("")
 		}

@@ -21,17 +21,14 @@ type model struct {
 	// poke cuts short the wait for the next frame.
 	poke chan struct{}
 
-	pane     *pane.Pane
-	renderer row.Renderer
-	settler  row.Settler
-	title    string
-	// named is the session's title in the newest window title that was not empty,
-	// and asked the last one that OnTitle got.
-	named, asked row.Title
-	focused      bool
-	// shown is the session on the row, which is the one that keys act on.
-	shown  string
-	rowOff bool
+	pane    *pane.Pane
+	display row.Display
+	// frame is the row as last drawn.
+	frame row.Frame
+	// asked is the last title that OnTitle was considered for.
+	asked   row.Title
+	focused bool
+	rowOff  bool
 
 	result Result
 	err    error
@@ -50,6 +47,9 @@ func (m *model) Init() tea.Cmd {
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	if event, ok := msg.(pane.Event); ok && m.OnPaneEvent != nil {
+		m.OnPaneEvent(event)
+	}
 	switch msg := msg.(type) {
 	case frameMsg:
 		return m, m.nextFrame(m.draw())
@@ -78,16 +78,16 @@ func (m *model) View() string { return "" }
 func (m *model) paneEvent(event pane.Event) {
 	switch event := event.(type) {
 	case pane.Title:
-		m.title = string(event)
-		if m.title != "" {
-			m.named = row.ParseTitle(m.title)
-		}
+		m.display.Picker.SetWindowTitle(string(event))
+		m.draw() // a key that follows must act on the new session
 	case pane.Focus:
 		m.focused = bool(event)
 	case pane.DoubleEscape:
-		m.Supervisor.Cancel(m.shown)
+		m.Supervisor.Cancel(m.frame.SessionID)
 	case pane.F5:
-		m.Supervisor.RetryNow(m.shown)
+		if m.frame.Retry {
+			m.Supervisor.RetryNow(m.frame.SessionID)
+		}
 	case pane.Resized:
 		m.pane.Resize()
 		m.draw()
@@ -97,35 +97,21 @@ func (m *model) paneEvent(event pane.Event) {
 	}
 }
 
-// entered tells OnEnter of a press of Enter.
-func (m *model) entered(at time.Time) {
-	if m.OnEnter == nil {
-		return
-	}
-	enter := Enter{At: at, WindowTitle: m.title, Title: m.named.Text}
-	if sessions := m.named.Sessions(m.Supervisor.Snapshot()); len(sessions) == 1 {
-		enter.SessionID = sessions[0].ID
-	}
-	m.OnEnter(enter)
-}
-
 // askForHistory tells OnTitle of a new title, once there is a server to ask.
 func (m *model) askForHistory(snapshot status.Snapshot) {
 	if snapshot.Link != status.Online {
 		m.asked = row.Title{}
 		return
 	}
-	if m.OnTitle == nil || m.named == m.asked {
-		return
+	title := m.display.Picker.Title()
+	if m.OnTitle != nil && title != m.asked && title.Lacking(snapshot) {
+		m.OnTitle(title.Text)
 	}
-	m.asked = m.named
-	if m.named.Lacking(snapshot) {
-		m.OnTitle(m.named.Text)
-	}
+	m.asked = title
 }
 
 func (m *model) exited(exit pane.Exited) {
-	m.result = Result{Exited: exit, OnScreen: m.shown}
+	m.result = Result{Exited: exit, OnScreen: m.frame.SessionID}
 	if !exit.Crashed || !m.EndToolsOnCrash {
 		return
 	}
@@ -167,11 +153,14 @@ func (m *model) draw() (again time.Duration) {
 	now, snapshot := time.Now().Round(0), m.Supervisor.Snapshot()
 	m.askForHistory(snapshot)
 	snapshot.Warnings = slices.Concat(m.Warnings, snapshot.Warnings)
-	view, again := m.settler.Settle(row.NewView(snapshot, row.OnScreen(snapshot, m.title)), now)
-	m.shown = view.Session.ID
-	m.pane.CaptureF5(snapshot.Link == status.Online && snapshot.Session(m.shown).CanRetry())
-	m.pane.SetRow(m.renderer.Row(view, now, m.pane.Width()-1))
-	return again
+	width := m.pane.Width() - 1
+	if m.Pane.NoRow {
+		width = 0
+	}
+	m.frame = m.display.Draw(snapshot, now, width)
+	m.pane.CaptureF5(m.frame.Retry)
+	m.pane.SetRow(m.frame.Text)
+	return m.frame.Again
 }
 
 func (m *model) nextFrame(again time.Duration) tea.Cmd {
@@ -184,10 +173,10 @@ func (m *model) nextFrame(again time.Duration) tea.Cmd {
 // awaitFrame waits for a change or for again to pass; with again 0 nothing ticks.
 // It waits a frame at least, so that a fast stream costs no more than a slow one.
 func awaitFrame(ctx context.Context, changes, poke <-chan struct{}, again time.Duration) {
-	time.Sleep(row.Frame)
+	time.Sleep(row.FrameInterval)
 	var tick <-chan time.Time
 	if again > 0 {
-		tick = time.After(again - row.Frame)
+		tick = time.After(again - row.FrameInterval)
 	}
 	select {
 	case <-changes:

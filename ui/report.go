@@ -8,15 +8,22 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/pkg/redact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui/internal/row"
 )
 
-// reminder is how often a long wait is reported again: CI services end a job
-// whose log has been silent for ten minutes.
-const reminder = 5 * time.Minute
+const (
+	// reminderInterval is how often a long wait is reported again: CI services
+	// end a job whose log has been silent for ten minutes.
+	reminderInterval = 5 * time.Minute
+	// maxTitle is the most characters of a session's title in a line.
+	maxTitle = 80
+)
 
-// Report writes plain lines as sessions change, for a log.
+// Report writes plain lines as sessions change, for a log. They name no
+// command's arguments, and what looks like a secret is masked.
 type Report struct {
 	Source status.Source
 	Out    io.Writer
@@ -35,10 +42,10 @@ type Report struct {
 
 // said is what was last reported of a session.
 type said struct {
-	state     string
-	recovery  time.Time
-	looping   bool
-	remindsAt time.Time
+	state, warning string
+	recovery       time.Time
+	fallback       api.Model
+	remindsAt      time.Time
 }
 
 // Run reports until ctx ends.
@@ -69,9 +76,9 @@ func (r *Report) report(snapshot status.Snapshot, now time.Time) (again time.Dur
 	before := r.said
 	r.said = map[string]said{}
 	for _, session := range snapshot.Sessions {
-		if r.Only == nil || r.Only() == session.ID {
+		if !session.Old && (r.Only == nil || r.Only() == session.ID) {
 			r.said[session.ID] = r.session(session, before[session.ID], now)
-			if waitOf(session.Activity) != nil {
+			if row.FirstWait(session.Activity) != nil {
 				again = time.Minute
 			}
 		}
@@ -82,51 +89,67 @@ func (r *Report) report(snapshot status.Snapshot, now time.Time) (again time.Dur
 func (r *Report) session(s status.Session, last said, now time.Time) said {
 	say := func(s status.Session) {
 		r.print(now, cmp.Or(s.Title, s.ID), r.renderer().Line(row.View{Link: status.Online, Session: s}, now))
-		last.remindsAt = now.Add(reminder)
+		last.remindsAt, last.fallback = now.Add(reminderInterval), fallbackOf(s)
 	}
-	if latest := s.Latest; !latest.Since.IsZero() && latest.Since != last.recovery {
-		planned := s
-		planned.Activity, planned.Model = latest.Activity, latest.Model
+	if latest := s.Latest; !latest.Since.IsZero() && !latest.Since.Equal(last.recovery) {
+		// The turn may have gone on or ended since, so nothing of its present state belongs here.
+		planned := status.Session{ID: s.ID, Title: s.Title, Activity: latest.Activity, Model: latest.Model}
+		if latest.Model == s.Model {
+			planned.TookOver, planned.OwnModel, planned.OwnModelBack = s.TookOver, s.OwnModel, s.OwnModelBack
+		}
 		last.recovery = latest.Since
 		say(planned)
 	}
-	wait := waitOf(s.Activity)
-	state := fmt.Sprint(s.State, s.LastMessage)
-	if s.State.InTurn() {
-		state = fmt.Sprint(s.State, toolNames(s.Tools))
-	}
-	if wait != nil {
-		state = fmt.Sprint(wait.State, wait.Next)
-	}
-	switch changed := state != last.state; {
-	case s.Looping && !last.looping, wait != nil && !changed && now.After(last.remindsAt):
-		say(s)
-	case !changed, s.State == status.Recovering, s.State == status.Ready, s.Looping:
-	case wait != nil, r.Verbose, r.Only == nil && (!s.State.InTurn() || s.State == status.NeedsYou):
+	state, waits := stateOf(s), row.FirstWait(s.Activity) != nil
+	changed, warning := state != last.state, fmt.Sprint(s.Stalled, s.Looping)
+	switch {
+	case (s.Stalled || s.Looping) && warning != last.warning,
+		waits && !changed && now.After(last.remindsAt),
+		s.State.InTurn() && s.TookOver != "" && s.Model != last.fallback,
+		changed && r.reports(s, waits):
 		say(s)
 	}
-	last.state, last.looping = state, s.Looping
+	last.state, last.warning = state, warning
 	return last
 }
 
-// waitOf returns the countdown of a session or of one of its subagents, or nil.
-func waitOf(activity status.Activity) *status.Activity {
-	if !activity.Next.IsZero() {
-		return &activity
+// reports says whether a session's new state gets a line.
+func (r *Report) reports(s status.Session, waits bool) bool {
+	switch {
+	case s.State == status.Ready, s.State == status.Recovering: // a recovery is reported as it is planned
+		return false
+	case waits:
+		return true
+	case !s.State.InTurn(), s.State == status.NeedsYou:
+		return r.Only == nil || r.Verbose
 	}
-	for _, tool := range activity.Tools {
-		if tool.Subagent != nil && !tool.Subagent.Next.IsZero() {
-			return tool.Subagent
-		}
-	}
-	return nil
+	return r.Verbose && !s.Looping
 }
 
-func toolNames(tools []status.Tool) (names []string) {
-	for _, tool := range tools {
-		names = append(names, tool.Name)
+// stateOf returns a text that changes when the session has something new to report.
+func stateOf(s status.Session) string {
+	if wait := row.FirstWait(s.Activity); wait != nil {
+		return fmt.Sprint(wait.State, wait.Next)
 	}
-	return names
+	switch {
+	case s.State == status.NeedsYou:
+		return fmt.Sprint(s.State, s.Cause)
+	case !s.State.InTurn():
+		return fmt.Sprint(s.State, cmp.Or(s.PromptID, s.LastMessage), s.Recoveries)
+	}
+	state := string(s.State)
+	for _, tool := range s.Tools {
+		state += " " + tool.Name
+	}
+	return state
+}
+
+// fallbackOf returns the model that has taken over, or the zero one.
+func fallbackOf(s status.Session) api.Model {
+	if s.TookOver == "" {
+		return api.Model{}
+	}
+	return s.Model
 }
 
 func (r *Report) renderer() row.Renderer { return row.Renderer{ASCII: r.ASCII, Still: true} }
@@ -136,7 +159,7 @@ func (r *Report) print(now time.Time, title, line string) {
 	if r.Only == nil {
 		prefix = now.Format(time.TimeOnly)
 		if title != "" {
-			prefix += " [" + title + "]"
+			prefix += " [" + redact.Line(title, maxTitle) + "]"
 		}
 	}
 	fmt.Fprintln(r.Out, row.Clean(prefix+" "+line))

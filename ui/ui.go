@@ -4,8 +4,8 @@ package ui
 
 import (
 	"context"
+	"image/color"
 	"os"
-	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -37,26 +37,13 @@ type Options struct {
 	EndToolsOnCrash bool
 	// Fault is told of a panic in drawing the row, after which the row is off.
 	Fault func(error)
-	// OnEnter, if set, is told of each press of Enter, which may have sent a prompt. It must not block.
-	OnEnter func(Enter)
+	// OnPaneEvent, if set, is told of every event in the pane, in order. It must not block.
+	OnPaneEvent func(pane.Event)
 	// OnTitle, if set, is told when the window title names a session, so that it
 	// can load that session's history. It gets the session's title, or the start
 	// of one that OpenCode has cut. It is not called for a whole title that the
 	// snapshot already has. It must not block.
 	OnTitle func(title string)
-}
-
-// Enter is a press of that key, with what was on screen then.
-type Enter struct {
-	At time.Time
-	// WindowTitle is as OpenCode set it. It is "OpenCode" on the home screen and
-	// in a session with no title yet, and empty after Ctrl+Z or with titles off.
-	WindowTitle string
-	// Title is the session's title within the newest WindowTitle that was not
-	// empty, or its start if OpenCode has cut it. It is empty if that named no session.
-	Title string
-	// SessionID is the session that Title names. It is empty unless the snapshot has exactly one such.
-	SessionID string
 }
 
 // Result is how the program in the pane ended.
@@ -74,7 +61,7 @@ func Run(options Options) (Result, error) {
 	defer cancel()
 	m := &model{
 		Options: options, ctx: ctx, changes: options.Supervisor.Changes(ctx), poke: make(chan struct{}, 1),
-		renderer: newRenderer(row.Renderer{ASCII: options.ASCII, Keys: true}),
+		display: row.Display{Renderer: coloured(row.Renderer{ASCII: options.ASCII, InPane: true}, nil)},
 	}
 	defer func() {
 		if m.pane != nil {
@@ -90,11 +77,12 @@ func Run(options Options) (Result, error) {
 	return m.result, err
 }
 
-func newRenderer(renderer row.Renderer) row.Renderer {
+// coloured gives renderer colours for that background, unless the user wants none.
+func coloured(renderer row.Renderer, background color.Color) row.Renderer {
 	if os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb" {
 		return renderer
 	}
-	return renderer.InColour()
+	return renderer.InColour(background)
 }
 
 // Clean makes one line of text that is safe to put on a terminal or in a log.

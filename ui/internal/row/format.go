@@ -39,21 +39,54 @@ func limit(d time.Duration) string {
 	return span(d)
 }
 
-// countdown rounds up, so that it never reads 0s. A long one names the local time too.
-func countdown(now, due time.Time) string {
+// countdown rounds up, so that it never reads 0s. A long one names the local
+// time too, where there is room.
+func countdown(now, due time.Time) piece {
 	left := due.Sub(now)
 	if left <= 0 {
-		return ""
+		return piece{}
 	}
 	text := "in " + span(left+time.Second-1)
-	switch {
-	case left > 20*time.Hour:
-		text += due.Local().Format(" (Mon 15:04)")
-	case left > time.Minute:
-		text += due.Local().Format(" (15:04)")
+	if left <= time.Minute {
+		return piece{text: text, worth: figure}
 	}
-	return text
+	return piece{text: text + " (" + comingTime(due, now) + ")", worth: figure, short: text, shortAt: extra}
 }
+
+// comingTime gives a local time, with its day if the hour alone could mislead.
+func comingTime(at, now time.Time) string {
+	if at.Sub(now) > 20*time.Hour {
+		return at.Local().Format("Mon 15:04")
+	}
+	return at.Local().Format("15:04")
+}
+
+// pastDate gives the local date and time, or nothing for today.
+func pastDate(at, now time.Time) string {
+	if at.IsZero() || sameDay(at, now) {
+		return ""
+	}
+	if at.Local().Year() != now.Local().Year() {
+		return at.Local().Format("Jan 2 2006")
+	}
+	return at.Local().Format("Jan 2 15:04")
+}
+
+func sameDay(a, b time.Time) bool {
+	a, b = a.Local(), b.Local()
+	return a.Year() == b.Year() && a.YearDay() == b.YearDay()
+}
+
+// dollars writes nothing for less than a cent.
+func dollars(cost float64) string {
+	if cost < 0.005 {
+		return ""
+	}
+	return fmt.Sprintf("$%.2f", cost)
+}
+
+// some writes "2 waiting", and nothing for zero.
+func some(n int, what string) string { return count(n, what, what) }
 
 // count writes "1,234 tokens", and nothing for zero.
 func count(n int, one, many string) string {

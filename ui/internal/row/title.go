@@ -37,11 +37,8 @@ func ParseTitle(window string) Title {
 
 // Sessions returns those that have this title, or a subagent with it, in the snapshot's order.
 func (t Title) Sessions(snapshot status.Snapshot) (sessions []status.Session) {
-	if t.Text == "" {
-		return nil
-	}
 	for _, session := range snapshot.Sessions {
-		if t.matches(session.Title) || slices.ContainsFunc(session.SubagentTitles, t.matches) {
+		if t.names(session) {
 			sessions = append(sessions, session)
 		}
 	}
@@ -52,6 +49,10 @@ func (t Title) Sessions(snapshot status.Snapshot) (sessions []status.Session) {
 // not have. A cut title always may, since another can differ past the cut.
 func (t Title) Lacking(snapshot status.Snapshot) bool {
 	return t.Text != "" && (t.cut || len(t.Sessions(snapshot)) == 0)
+}
+
+func (t Title) names(session status.Session) bool {
+	return t.Text != "" && (t.matches(session.Title) || slices.ContainsFunc(session.SubagentTitles, t.matches))
 }
 
 func (t Title) matches(full string) bool {

@@ -8,56 +8,98 @@ import (
 )
 
 const (
-	// settle is how long the old state stays after a new one has begun.
-	settle = 300 * time.Millisecond
-	// recoveryShown keeps a first attempt, which takes a few milliseconds, in view.
-	recoveryShown = 1500 * time.Millisecond
-	// Frame is the spinner's pace, and that of timers with tenths of a second.
-	Frame = 100 * time.Millisecond
+	// settleDelay is how long the old state stays after a new one has begun.
+	settleDelay = 300 * time.Millisecond
+	// recoveryDelay keeps a first attempt, which takes a few milliseconds, in view.
+	recoveryDelay = 1500 * time.Millisecond
+	// FrameInterval is the spinner's pace, and that of timers with tenths of a second.
+	FrameInterval = 100 * time.Millisecond
+	// dateInterval is how often an ended turn is checked for needing its date.
+	// One timer set for midnight would be late after the machine has slept.
+	dateInterval = time.Minute
 )
 
 // View is what one row shows.
 type View struct {
-	Link                                      status.Link
-	LinkProblem                               string
-	Warnings                                  []string
-	Session                                   status.Session
-	OthersRunning, OthersFailed, OthersAsking int
+	Link        status.Link
+	LinkProblem string
+	Warnings    []string
+	Session     status.Session
+	// Name is set if Session may not be the one on screen.
+	Name string
+	// others holds the names of this terminal's other sessions, by how they stand.
+	others [len(standings)][]string
+}
+
+// standing is how another session is counted on the row.
+type standing int
+
+const (
+	asking standing = iota
+	failed
+	unfinished
+	stuck
+	waiting
+	running
+)
+
+// standings gives each count its words. Those that need the user are named.
+var standings = [...]struct {
+	words string
+	tone  tone
+	named bool
+}{
+	asking:     {"waiting for you", caution, true},
+	failed:     {"failed", bad, true},
+	unfinished: {"unfinished", caution, true},
+	stuck:      {"stuck", bad, true},
+	waiting:    {"waiting to retry", plain, false},
+	running:    {"running", plain, false},
 }
 
 // NewView returns the view of one of snapshot's sessions.
-func NewView(snapshot status.Snapshot, shown status.Session) View {
-	view := View{Link: snapshot.Link, LinkProblem: snapshot.LinkProblem, Warnings: snapshot.Warnings, Session: shown}
+func NewView(snapshot status.Snapshot, shown status.Session, name string) View {
+	view := View{Link: snapshot.Link, LinkProblem: snapshot.LinkProblem, Warnings: snapshot.Warnings, Session: shown, Name: name}
 	for _, other := range snapshot.Sessions {
-		switch {
-		case other.ID == shown.ID:
-		case other.State == status.NeedsYou:
-			view.OthersAsking++
-		case other.State == status.Failed:
-			view.OthersFailed++
-		case other.State.InTurn():
-			view.OthersRunning++
+		if how, counts := standingOf(other); counts && other.ID != shown.ID {
+			view.others[how] = append(view.others[how], nameOf(other))
 		}
 	}
 	return view
 }
 
-// OnScreen returns the session that OpenCode shows under that window title: the
-// only sign there is. For a subagent it returns the session above. Without a
-// title, as on the home screen, it is the one that the user prompted last.
-func OnScreen(snapshot status.Snapshot, windowTitle string) status.Session {
-	sessions := snapshot.Sessions
-	if title := ParseTitle(windowTitle); title.Text != "" {
-		sessions = title.Sessions(snapshot)
+func standingOf(s status.Session) (how standing, counts bool) {
+	switch {
+	case s.Foreign, s.Old:
+		return 0, false
+	case s.State == status.NeedsYou:
+		return asking, true
+	case s.State == status.Failed:
+		return failed, true
+	case s.State == status.Unfinished:
+		return unfinished, true
+	case !s.State.InTurn():
+		return 0, false
+	case s.Stalled, s.Looping:
+		return stuck, true
+	case onlyWaits(s.Activity):
+		return waiting, true
 	}
-	if len(sessions) == 0 {
-		return snapshot.Session("")
+	return running, true
+}
+
+// onlyWaits reports whether a session waits for a provider, itself or through all of its tools.
+func onlyWaits(a status.Activity) bool {
+	if a.State != status.UsingTools {
+		return a.State == status.Retrying || a.State == status.Recovering || !a.Next.IsZero()
 	}
-	return sessions[0]
+	works := func(tool status.Tool) bool { return tool.Subagent == nil || !onlyWaits(*tool.Subagent) }
+	return len(a.Tools) > 0 && !slices.ContainsFunc(a.Tools, works)
 }
 
 // Settler holds a state on the row until the next has settled. The wait runs
 // from the first change, so a flurry of them neither flickers nor freezes it.
+// Another session is shown at once, because the keys act on the one shown.
 type Settler struct {
 	shown   View
 	changed time.Time
@@ -68,28 +110,39 @@ type Settler struct {
 func (s *Settler) Settle(latest View, now time.Time) (shown View, again time.Duration) {
 	session := &latest.Session
 	if writing := []status.State{status.Waiting, status.Thinking, status.Working}; slices.Contains(writing, session.State) &&
-		now.Sub(session.Latest.Since) < recoveryShown {
-		session.Activity, session.Next = session.Latest.Activity, time.Time{}
+		now.Sub(session.Latest.Since) < recoveryDelay {
+		session.Activity = session.Latest.Activity
+		session.Next, session.Resumable = time.Time{}, false
 	}
 	switch {
-	case latest.sameState(s.shown), s.shown.Session.State == "", !s.changed.IsZero() && now.Sub(s.changed) >= settle:
+	case s.shown.Session.State == "", session.ID != s.shown.Session.ID, latest.sameState(s.shown),
+		!s.changed.IsZero() && now.Sub(s.changed) >= settleDelay:
 		s.shown, s.changed = latest, time.Time{}
 	case s.changed.IsZero():
 		s.changed = now
 	}
+	s.shown.Name = latest.Name
+	return s.shown, s.again(now)
+}
+
+func (s *Settler) again(now time.Time) time.Duration {
 	switch shown := s.shown.Session; {
 	case !s.changed.IsZero():
-		return s.shown, Frame
-	case s.shown.Link != status.Online || !shown.State.InTurn() || shown.State == status.NeedsYou:
-		return s.shown, 0
+		return FrameInterval
+	case s.shown.Link != status.Online, shown.State == status.NeedsYou:
+		return 0
+	case !shown.State.InTurn() && sameDay(shown.Ended, now):
+		return dateInterval
+	case !shown.State.InTurn():
+		return 0
 	case shown.Next.Sub(now) > time.Second:
-		return s.shown, shown.Next.Sub(now)%time.Second + time.Millisecond
+		return shown.Next.Sub(now)%time.Second + time.Millisecond
 	}
-	return s.shown, Frame
+	return FrameInterval
 }
 
 func (v View) sameState(other View) bool {
-	return v.Link == other.Link && v.Session.ID == other.Session.ID && sameActivity(v.Session.Activity, other.Session.Activity)
+	return v.Link == other.Link && sameActivity(v.Session.Activity, other.Session.Activity)
 }
 
 func sameActivity(a, b status.Activity) bool {
