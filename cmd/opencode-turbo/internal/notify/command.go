@@ -10,7 +10,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 )
 
-const commandLimit = 10 * time.Second
+const commandTimeout = 10 * time.Second
 
 // RunCommand gives the notice to the user's command, as one line of JSON on its
 // standard input. No shell is involved, and its output is dropped.
@@ -19,7 +19,7 @@ func (n Notice) RunCommand(argv []string) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	command.Stdin = bytes.NewReader(append(line, '\n'))

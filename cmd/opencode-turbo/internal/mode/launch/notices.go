@@ -13,9 +13,9 @@ func (w *Wrapper) watchForNotices(ctx context.Context) { notify.Watch(ctx, w, w.
 func (w *Wrapper) Deliver(notice notify.Notice) {
 	settings := w.Settings().Notify
 	w.Log.Info("notice", "session", notice.SessionID, "event", notice.Event)
-	if settings.Terminal {
+	if settings.Terminal && notice.Event.ForTerminal() {
 		select {
-		case w.Alerts <- notice.Sequence():
+		case w.Alerts <- notice.Sequence(w.Env.Get):
 		default:
 		}
 	}
