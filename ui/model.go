@@ -80,6 +80,12 @@ func (m *model) paneEvent(event pane.Event) {
 	case pane.Title:
 		m.display.Picker.SetWindowTitle(string(event))
 		m.draw() // a key that follows must act on the new session
+	case pane.Enter:
+		m.display.Picker.Enter(event.At)
+	case pane.Look:
+		m.display.Renderer.Indent = event.Indent
+		m.display.Renderer = coloured(m.display.Renderer, event.Background)
+		m.draw()
 	case pane.Focus:
 		m.focused = bool(event)
 	case pane.DoubleEscape:

@@ -270,7 +270,7 @@ func (s screen) shows(t *testing.T, pattern string) {
 func (s screen) row(t *testing.T, pattern string) {
 	t.Helper()
 	wanted := regexp.MustCompile(pattern)
-	if !oc.Poll(func() bool { return wanted.MatchString(s.Row()) }) {
+	if !oc.Poll(func() bool { return wanted.MatchString(strings.TrimSpace(s.Row())) }) {
 		t.Fatalf("%q never matched the row:\n%s", pattern, s.Screen())
 	}
 }

@@ -85,7 +85,9 @@ func newOutput(p *Pane, source *tty.Source) *output {
 		last = Title(title)
 		p.events.post(last)
 	}
-	return &output{pane: p, source: source, screen: screen.New(onTitle)}
+	followed := screen.New(onTitle)
+	followed.OnLook = func(look screen.Look) { p.events.post(Look(look)) }
+	return &output{pane: p, source: source, screen: followed}
 }
 
 func (o *output) request(change func(*wishes)) {

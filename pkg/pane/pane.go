@@ -37,7 +37,7 @@ type Options struct {
 // newest. Close closes the channel, leaving an unread [Exited] in it.
 func (p *Pane) Events() <-chan Event { return p.events.out }
 
-// Event is one of [Title], [TitleRepeated], [Focus], [Enter], [DoubleEscape],
+// Event is one of [Title], [TitleRepeated], [Look], [Focus], [Enter], [DoubleEscape],
 // [F5], [Resized], [Stopped] and [Exited].
 type Event interface{ event() }
 

@@ -43,6 +43,8 @@ func (s *Screen) followCSI(out, params []byte, final byte) []byte {
 			mode, params = number(params)
 			out = s.followMode(out, mode, final == 'h')
 		}
+	case 'H':
+		s.followMove(params)
 	case 'J':
 		if part, _ := number(params); part == 0 || part == 2 {
 			s.loseRow()
@@ -93,6 +95,7 @@ func (s *Screen) followMode(out []byte, mode int, on bool) []byte {
 		s.inFrame = on
 		if !on {
 			s.mayPaint, s.cursorSaved = true, false
+			s.readFooter()
 		}
 	case 2004:
 		s.presence.pasteMode(on)

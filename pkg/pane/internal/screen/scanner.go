@@ -32,8 +32,10 @@ type scanner struct {
 	state      state
 	introducer byte // the byte after ESC
 	missing    int  // bytes that the last character still lacks
-	length     int
-	kept       [maxBody]byte
+	// reportedRow is the first row to which a cursor move is never passed over.
+	reportedRow int
+	length      int
+	kept        [maxBody]byte
 }
 
 // between reports whether the stream is outside all sequences and characters.
@@ -56,7 +58,7 @@ func (s *scanner) next(b []byte) (n int, ended bool) {
 				n += text
 			}
 			s.missing = 0
-			if drawn := drawingLength(b[n:]); drawn > 0 {
+			if drawn := s.drawingLength(b[n:]); drawn > 0 {
 				n += drawn
 				continue
 			}
@@ -75,13 +77,13 @@ func (s *scanner) next(b []byte) (n int, ended bool) {
 
 // drawingLength measures the whole colour or cursor move that b starts with, or
 // is 0. Nearly all sequences are these, so they skip the state machine.
-func drawingLength(b []byte) int {
+func (s *scanner) drawingLength(b []byte) int {
 	if len(b) < 3 || b[1] != '[' {
 		return 0
 	}
 	for i, c := range b[2:] {
 		if c-'0' > ';'-'0' {
-			if c == 'm' || c == 'H' {
+			if c == 'm' || c == 'H' && leadingNumber(b[2:]) < s.reportedRow {
 				return i + 3
 			}
 			break
@@ -166,11 +168,15 @@ func (s *scanner) noteTail(text []byte) {
 // number splits the first parameter off a list. A missing one is 0.
 func number(params []byte) (value int, rest []byte) {
 	first, rest, _ := bytes.Cut(params, []byte(";"))
-	for _, c := range first {
+	return leadingNumber(first), rest
+}
+
+func leadingNumber(b []byte) (value int) {
+	for _, c := range b {
 		if c < '0' || c > '9' {
 			break
 		}
 		value = min(value*10+int(c-'0'), 1<<16)
 	}
-	return value, rest
+	return value
 }

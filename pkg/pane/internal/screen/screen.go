@@ -31,7 +31,11 @@ type Size struct{ Columns, Rows, ChildRows int }
 
 // Screen is what is known of the terminal. It is for one goroutine at a time.
 type Screen struct {
+	// OnLook, if set, is called when the child's Look has changed.
+	OnLook func(Look)
+
 	scanner  scanner
+	footer   footer
 	modes    modes
 	presence presence
 	size     Size
@@ -67,6 +71,7 @@ func (s *Screen) Away() bool { return s.presence.away }
 // Resize takes the terminal as new: at the start, after a resize, on resuming.
 func (s *Screen) Resize(size Size) {
 	s.size = size
+	s.scanner.reportedRow = size.ChildRows - footerRows + 1
 	s.loseFence()
 	s.cutRow()
 	s.rowDue = s.row != "" || s.shown
@@ -93,6 +98,9 @@ func (s *Screen) Relay(out, chunk []byte) []byte {
 	copied := 0
 	for at := 0; at < len(chunk); {
 		n, ended := s.scanner.next(chunk[at:])
+		if s.footer.open {
+			s.footer.keep(chunk[at : at+n])
+		}
 		at += n
 		if !ended {
 			break
