@@ -24,7 +24,7 @@ func play(command *exec.Cmd, picture string) error {
 	state := regexp.MustCompile(`^\S+ +(Connecting|Ready|Waiting|Thinking|Working|bash|Auto-recovering · \d+|Done|Failed)`)
 	var last, svg string
 	opencodetest.Poll(func() bool {
-		row := terminal.Row()
+		row := strings.TrimSpace(terminal.Row())
 		if match := state.FindStringSubmatch(row); match != nil && match[1] != last {
 			last = match[1]
 			fmt.Println(strings.Join(strings.Fields(row), " "))
