@@ -1,0 +1,94 @@
+package journal
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"unicode"
+)
+
+// OpenCommand returns the shell command that opens the session. A folder below
+// home is written with "~", unless home is "".
+func (s Session) OpenCommand(home string) string {
+	server, folder := s.Wrapper.Server, quote(s.Folder)
+	if rest, below := strings.CutPrefix(s.Folder, home+"/"); below && home != "" && runtime.GOOS != "windows" {
+		folder = "~/" + quote(rest)
+	}
+	reachable := server.Kind == Joined || server.Kind == Hosted && s.Live
+	words := []string{"opencode-turbo"}
+	switch {
+	case server.Generation < 2 && reachable:
+		words = append(words, "attach", quote(server.URL), "--dir")
+	case server.Generation < 2 || server.Kind == Service:
+	case reachable:
+		words = append(words, "--server", quote(server.URL))
+	default:
+		// Without it OpenCode 2 starts its shared service, which takes over the turns of every other server.
+		words = append(words, "--standalone")
+	}
+	return strings.Join(append(words, folder, "-s", quote(s.Session)), " ")
+}
+
+// StopCommand returns the shell command that cancels the session's recovery.
+func (s Session) StopCommand() string { return "opencode-turbo turbo stop " + quote(s.Session) }
+
+// OnlyInItsTerminal reports whether the turn runs in a server that no second OpenCode can reach.
+func (s Session) OnlyInItsTerminal() bool {
+	return s.Live && s.State.InTurn() && s.Wrapper.Server.Kind == Private
+}
+
+// Within reports whether folder is the session's folder, or one below it.
+func (s Session) Within(folder string) bool {
+	relative, err := filepath.Rel(s.Folder, folder)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:@+-]+$`)
+
+// quote makes one word of text for sh, bash, zsh and fish alike, or on Windows for PowerShell.
+func quote(text string) string {
+	switch {
+	case plainWord.MatchString(text):
+		return text
+	case runtime.GOOS == "windows":
+		return quoteForPowerShell(text)
+	case strings.ContainsFunc(text, unprintable):
+		return quoteWithPrintf(text)
+	}
+	// Inside single quotes fish gives a meaning to a backslash, so that goes outside them too.
+	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(text) + "'"
+}
+
+func unprintable(r rune) bool { return !unicode.IsPrint(r) }
+
+// quoteWithPrintf writes in octal what a terminal would act on, or would not copy.
+func quoteWithPrintf(text string) string {
+	if strings.HasSuffix(text, "\n") {
+		text += "/" // a shell drops a last newline from a command's output, and a folder may end in a slash
+	}
+	var format strings.Builder
+	for i, b := range []byte(text) {
+		if plainWord.Match([]byte{b}) && (i > 0 || b != '-') {
+			format.WriteByte(b)
+		} else {
+			fmt.Fprintf(&format, `\%03o`, b)
+		}
+	}
+	return `"$(printf '` + format.String() + `')"`
+}
+
+// quoteForPowerShell doubles each kind of single quote, since PowerShell also takes the curly ones.
+func quoteForPowerShell(text string) string {
+	var quoted strings.Builder
+	for _, r := range text {
+		if unprintable(r) {
+			r = '?'
+		} else if strings.ContainsRune("'‘’‚‛", r) {
+			quoted.WriteRune(r)
+		}
+		quoted.WriteRune(r)
+	}
+	return "'" + quoted.String() + "'"
+}

@@ -1,0 +1,148 @@
+package journal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// listedFor is how long Status lists a turn that did not finish, once its wrapper has ended.
+const listedFor = 24 * time.Hour
+
+// Session is a session's newest turn, as all the wrappers together tell it.
+type Session struct {
+	Turn
+	// Wrapper has the session, if Live, or else had it last.
+	Wrapper Wrapper
+	Live    bool
+
+	// lasts has each wrapper's last line about the turn, the newest first.
+	lasts []Entry
+	files []file
+}
+
+// Sessions returns every session in the journal, the most recently changed first.
+func (j Journal) Sessions() ([]Session, error) {
+	// Locks are read before lines, so that the last line of a wrapper that is taken for dead has been seen.
+	alive := j.alive()
+	files, err := j.files()
+	lasts := map[string][]Entry{}
+	var read file
+	for _, f := range slices.Backward(files) {
+		if f.key == read.key && f.wrapperID == read.wrapperID {
+			continue
+		}
+		if entry, ok := f.last(); ok {
+			read = f
+			lasts[entry.Session] = append(lasts[entry.Session], entry)
+		}
+	}
+	// A wrapper may have written its first line meanwhile.
+	for id, held := range j.alive() {
+		alive[id] = alive[id] || held
+	}
+	sessions := make([]Session, 0, len(lasts))
+	byKey := map[string][]file{}
+	for _, f := range files {
+		byKey[f.key] = append(byKey[f.key], f)
+	}
+	for id, entries := range lasts {
+		session := sessionOf(entries, alive)
+		session.files = byKey[keyOf(id)]
+		sessions = append(sessions, session)
+	}
+	slices.SortFunc(sessions, func(a, b Session) int {
+		return cmp.Or(b.lasts[0].At.Compare(a.lasts[0].At), cmp.Compare(a.Session, b.Session))
+	})
+	return sessions, err
+}
+
+// sessionOf judges a session by the last line that each wrapper wrote about it.
+func sessionOf(lasts []Entry, alive map[string]bool) Session {
+	slices.SortFunc(lasts, func(a, b Entry) int { return b.At.Compare(a.At) })
+	newest := lasts[0]
+	lasts = slices.DeleteFunc(lasts, func(e Entry) bool { return e.Prompt != newest.Prompt })
+	session := Session{Turn: newest.Turn, Wrapper: newest.Wrapper, lasts: lasts}
+
+	// The wrapper that acts speaks before one that follows.
+	for _, following := range []bool{false, true} {
+		for _, last := range lasts {
+			if last.Following == following && alive[last.Wrapper.ID] && last.Left.IsZero() && last.State.InTurn() == newest.State.InTurn() {
+				session.Wrapper, session.Live = last.Wrapper, true
+				if newest.State.InTurn() && (!alive[newest.Wrapper.ID] || !newest.Left.IsZero()) {
+					session.Turn = last.Turn
+				}
+				return session
+			}
+		}
+	}
+	if newest.State.InTurn() {
+		session.Turn = abandoned(lasts, alive)
+	}
+	return session
+}
+
+// abandoned describes a turn that was going on when its last wrapper lost sight of it.
+func abandoned(lasts []Entry, alive map[string]bool) Turn {
+	last := slices.MaxFunc(lasts, func(a, b Entry) int { return a.seenUntil().Compare(b.seenUntil()) })
+	what := "its wrapper was killed"
+	if alive[last.Wrapper.ID] {
+		what = "its wrapper lost the server"
+	} else if !last.Left.IsZero() {
+		what = "its wrapper ended"
+	}
+	ownServer := slices.ContainsFunc(lasts, func(e Entry) bool {
+		return !alive[e.Wrapper.ID] && (e.Wrapper.Server.Kind == Private || e.Wrapper.Server.Kind == Hosted)
+	})
+	turn := lasts[0].Turn
+	switch {
+	case turn.State == Recovering:
+		return turn.end(CutOff, what+" during a countdown", last.seenUntil())
+	case ownServer:
+		return turn.end(CutOff, what+" in the middle of the turn", last.seenUntil())
+	}
+	return turn.end(Unwatched, what+"; OpenCode may have gone on", last.seenUntil())
+}
+
+// urgency orders the states, from what needs the user most.
+var urgency = []State{NeedsYou, Failed, Unfinished, CutOff, Unwatched, Recovering, Retrying, Working, Done, Stopped, Replaced}
+
+// Status returns the sessions of live wrappers and those lately left unfinished,
+// with what needs the user first.
+func (j Journal) Status(now time.Time) ([]Session, error) {
+	sessions, err := j.Sessions()
+	sessions = slices.DeleteFunc(sessions, func(s Session) bool {
+		return s.State == Replaced || !s.Live && (!s.State.NeedsUser() || now.Sub(s.Since) > listedFor)
+	})
+	rank := func(s Session) int {
+		if s.Warning != "" && s.State == Working { // a stall or a loop
+			return slices.Index(urgency, Unwatched)
+		}
+		return slices.Index(urgency, s.State)
+	}
+	slices.SortStableFunc(sessions, func(a, b Session) int { return cmp.Or(rank(a)-rank(b), b.Started.Compare(a.Started)) })
+	return sessions, err
+}
+
+// Find returns the session that has this id, or the only one whose id begins or ends so.
+func (j Journal) Find(id string) (Session, error) {
+	sessions, err := j.Sessions()
+	if err != nil {
+		return Session{}, err
+	}
+	if at := slices.IndexFunc(sessions, func(s Session) bool { return s.Session == id }); at >= 0 {
+		return sessions[at], nil
+	}
+	sessions = slices.DeleteFunc(sessions, func(s Session) bool {
+		return id == "" || !strings.HasPrefix(s.Session, id) && !strings.HasSuffix(s.Session, id)
+	})
+	switch len(sessions) {
+	case 0:
+		return Session{}, fmt.Errorf("the journal has no session %q; `opencode-turbo turbo status` shows ids", id)
+	case 1:
+		return sessions[0], nil
+	}
+	return Session{}, fmt.Errorf("%q fits %d sessions; give more of the id", id, len(sessions))
+}

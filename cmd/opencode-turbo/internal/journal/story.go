@@ -1,0 +1,223 @@
+package journal
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Story is all that happened in one turn. What several wrappers recorded is in it once.
+type Story struct {
+	Session
+	// Newest means that the session has had no later prompt.
+	Newest bool
+	// Timeline runs without a gap from the turn's start to its end, or to now.
+	Timeline []Span
+	Failures []TimedFailure
+	// Models are in the order of their first use.
+	Models []Usage
+	// Files are those that tools changed, sorted.
+	Files []string
+	Cost  float64
+
+	// restarts counts the times that a restarted `serve` took up the turn, and
+	// fruitlessRestarts those since the last step that succeeded.
+	restarts, fruitlessRestarts int
+	// inARow is the number of our last attempt since that step.
+	inARow int
+}
+
+// TimedFailure is a Failure and its moment.
+type TimedFailure struct {
+	At time.Time
+	Failure
+}
+
+// Usage is what one model did in a turn, in subagents too.
+type Usage struct {
+	Model string
+	// Time is how long its steps ran, with their tools and without the turn's waits.
+	Time                 time.Duration
+	Steps, Input, Output int
+	Cost                 float64
+}
+
+// Total returns how much of the turn's time was spent in that way.
+func (s Story) Total(kind SpanKind) time.Duration {
+	return Overlap(s.Timeline, kind, time.Time{}, s.Timeline[len(s.Timeline)-1].To)
+}
+
+// Stories tells the session's turns, the oldest first. The last is its newest turn.
+func (s Session) Stories(now time.Time) []Story {
+	turns := map[string][]Entry{}
+	for _, f := range s.files {
+		for _, entry := range f.entries() {
+			turns[entry.Prompt] = append(turns[entry.Prompt], entry)
+		}
+	}
+	newest := turns[s.Prompt]
+	if len(newest) == 0 { // pruned since the session was read
+		newest = s.lasts
+	}
+	delete(turns, s.Prompt)
+
+	stories := []Story{storyOf(s, newest, now)}
+	stories[0].Newest = true
+	for _, entries := range slices.SortedFunc(maps.Values(turns), func(a, b []Entry) int { return b[0].Started.Compare(a[0].Started) }) {
+		lines := told(entries)
+		last := lines[len(lines)-1]
+		earlier := s
+		earlier.Turn, earlier.lasts = last.Turn, nil
+		if last.State.InTurn() {
+			earlier.Turn = last.replaced(stories[len(stories)-1].Started)
+		}
+		earlier.Title = s.Title
+		stories = append(stories, storyOf(earlier, entries, now))
+	}
+	slices.Reverse(stories)
+	return stories
+}
+
+// Story tells the session's newest turn.
+func (s Session) Story(now time.Time) Story {
+	stories := s.Stories(now)
+	return stories[len(stories)-1]
+}
+
+func storyOf(session Session, entries []Entry, now time.Time) Story {
+	story := Story{Session: session}
+	lines := told(entries)
+	story.Started = slices.MinFunc(entries, func(a, b Entry) int { return a.Started.Compare(b.Started) }).Started
+	end := story.Since
+	if story.State.InTurn() {
+		end = now
+	}
+	story.Timeline = timeline(lines, entries, story.Started, end)
+	story.addFailures(lines)
+	story.addSteps(entries)
+	story.count(lines)
+	return story
+}
+
+// told merges the lines of several wrappers so that one wrapper speaks for each
+// moment: one that acted before one that followed, and then the first to come.
+func told(entries []Entry) (lines []Entry) {
+	byWrapper := map[string][]Entry{}
+	for _, entry := range entries {
+		byWrapper[entry.Wrapper.ID] = append(byWrapper[entry.Wrapper.ID], entry)
+	}
+	rankOf := func(own []Entry) int {
+		if slices.ContainsFunc(own, func(e Entry) bool { return !e.Following }) {
+			return 0
+		}
+		return 1
+	}
+	tellers := slices.SortedFunc(maps.Values(byWrapper), func(a, b []Entry) int {
+		return cmp.Or(rankOf(a)-rankOf(b), a[0].At.Compare(b[0].At), cmp.Compare(a[0].Wrapper.ID, b[0].Wrapper.ID))
+	})
+	for rank, own := range tellers {
+		for _, line := range own {
+			covers := func(other []Entry) bool {
+				return !line.At.Before(other[0].At) && !line.At.After(other[len(other)-1].At)
+			}
+			if !slices.ContainsFunc(tellers[:rank], covers) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	slices.SortStableFunc(lines, func(a, b Entry) int { return a.At.Compare(b.At) })
+	return lines
+}
+
+// addFailures lists each failure once. A wrapper that takes over a countdown
+// records its failure again, with no work in between.
+func (s *Story) addFailures(lines []Entry) {
+	var previous Entry
+	for _, line := range lines {
+		switch failure := line.Failure; {
+		case failure == nil && line.State == Working:
+			previous = Entry{}
+		case failure == nil:
+		case previous.Failure != nil && previous.Wrapper.ID != line.Wrapper.ID && !line.Restart &&
+			previous.Failure.Cause == failure.Cause && previous.Failure.Model == failure.Model:
+			previous = line
+		default:
+			previous = line
+			s.Failures = append(s.Failures, TimedFailure{line.At, *failure})
+		}
+	}
+}
+
+// addSteps adds up the steps of all wrappers. Each wrapper has a step's figures
+// from the server, so equal figures are the same step, unless one wrapper saw them twice.
+func (s *Story) addSteps(entries []Entry) {
+	type figures struct {
+		model                string
+		began, input, output int64
+	}
+	type sighting struct {
+		figures
+		wrapperID string
+	}
+	counted, seen := map[figures]int{}, map[sighting]int{}
+	usages, steps := map[string]*Usage{}, map[string][]Span{}
+	var order []string
+	use := func(model string) *Usage {
+		if usages[model] == nil {
+			usages[model], order = &Usage{Model: model}, append(order, model)
+		}
+		return usages[model]
+	}
+	for _, entry := range slices.SortedStableFunc(slices.Values(entries), func(a, b Entry) int { return a.At.Compare(b.At) }) {
+		if entry.Failure != nil && entry.Failure.Model != "" {
+			use(entry.Failure.Model)
+		}
+		step := entry.Step
+		if step == nil {
+			continue
+		}
+		key := sighting{figures{step.Model, step.Began.UnixMilli(), int64(step.Input), int64(step.Output)}, entry.Wrapper.ID}
+		seen[key]++
+		if seen[key] <= counted[key.figures] {
+			continue
+		}
+		counted[key.figures]++
+		usage := use(step.Model)
+		usage.Steps++
+		usage.Input += step.Input
+		usage.Output += step.Output
+		usage.Cost += step.Cost
+		s.Cost += step.Cost
+		s.Files = append(s.Files, step.Files...)
+		steps[step.Model] = append(steps[step.Model], Span{From: step.Began, To: entry.At})
+	}
+	for _, model := range order {
+		usages[model].Time = workedDuring(s.Timeline, steps[model])
+		s.Models = append(s.Models, *usages[model])
+	}
+	slices.Sort(s.Files)
+	s.Files = slices.Compact(s.Files)
+}
+
+// count counts restarts and recoveries. Each wrapper counts recoveries for itself,
+// so from one that came later only what it added is taken.
+func (s *Story) count(lines []Entry) {
+	s.Recoveries = lines[0].Recoveries
+	for i, line := range lines {
+		if i > 0 && line.Wrapper.ID == lines[i-1].Wrapper.ID {
+			s.Recoveries += max(line.Recoveries-lines[i-1].Recoveries, 0)
+		}
+		s.Recoveries = max(s.Recoveries, line.Recoveries)
+		if line.Step != nil {
+			s.fruitlessRestarts, s.inARow = 0, 0
+		}
+		if line.State == Recovering && line.Attempt > 0 {
+			s.inARow = line.Attempt
+		}
+		if line.Restart {
+			s.restarts++
+			s.fruitlessRestarts++
+		}
+	}
+}
