@@ -25,6 +25,10 @@ type subcommand struct {
 
 func subcommands() []subcommand {
 	return []subcommand{
+		{"status", statusArguments, "list sessions, with what needs you first", withJournal("status "+statusArguments, journalCommand.status)},
+		{"report", reportArguments, "tell what happened in a turn;\nwith no arguments, the last in this folder", withJournal("report "+reportArguments, journalCommand.report)},
+		{"stop", stopArguments, "cancel a session's pending recovery", withJournal("stop "+stopArguments, journalCommand.stop)},
+
 		{"doctor", "", "check the set-up", func(args []string) int {
 			if len(args) > 0 {
 				mode.Say("doctor takes no arguments")

@@ -1,0 +1,213 @@
+package turbo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/term"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal/view"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+)
+
+// The arguments of the subcommands that read the journal.
+const (
+	statusArguments = "[--watch|--short|--json]"
+	reportArguments = "[SESSION] [--since 12h] [--json]"
+	stopArguments   = "SESSION"
+)
+
+// journalCommand is a subcommand that needs the journal and no server.
+type journalCommand struct {
+	launch.System
+	journal journal.Journal
+	flags   *flag.FlagSet
+	usage   string
+}
+
+// withJournal makes a row's function of one of journalCommand's methods.
+func withJournal(usage string, run func(journalCommand, []string) error) func([]string) int {
+	return func(args []string) int {
+		c := journalCommand{launch.OS(), journal.Default(), flag.NewFlagSet("", flag.ContinueOnError), "usage: opencode-turbo turbo " + usage}
+		c.flags.SetOutput(io.Discard)
+		switch err := run(c, args); {
+		case err == nil:
+		case errors.Is(err, flag.ErrHelp):
+			fmt.Fprintln(c.Stdout, c.usage)
+		case errors.As(err, &usageError{}):
+			c.Say("%v", err)
+			c.Say("%s", c.usage)
+			return launch.ExitUsage
+		default:
+			c.Say("%v", err)
+			return launch.ExitFailed
+		}
+		return 0
+	}
+}
+
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// parse reads flags, also after an operand, and returns at most that many operands.
+func (c journalCommand) parse(args []string, most int) (operands []string, err error) {
+	for {
+		if err := c.flags.Parse(args); err != nil {
+			return nil, usageError{err}
+		}
+		if c.flags.NArg() == 0 {
+			return operands, nil
+		}
+		if len(operands) == most {
+			return nil, usageError{fmt.Errorf("unexpected argument %q", c.flags.Arg(0))}
+		}
+		operands, args = append(operands, c.flags.Arg(0)), c.flags.Args()[1:]
+	}
+}
+
+func (c journalCommand) screen() view.Screen {
+	screen := view.Screen{ASCII: config.Load().Settings.Status.ASCII, Now: c.Now()}
+	screen.Home, _ = os.UserHomeDir()
+	if launch.IsTerminal(c.Stdout) {
+		screen.Colour = c.Env.Get("NO_COLOR") == "" && c.Env.Get("TERM") != "dumb"
+		screen.Width, _, _ = term.GetSize(c.Stdout.Fd())
+	}
+	return screen
+}
+
+func (c journalCommand) status(args []string) error {
+	watch, short, asJSON := c.flags.Bool("watch", false, ""), c.flags.Bool("short", false, ""), c.flags.Bool("json", false, "")
+	if _, err := c.parse(args, 0); err != nil {
+		return err
+	}
+	screen := c.screen()
+	switch {
+	case c.flags.NFlag() > 1:
+		return usageError{errors.New("give only one of --watch, --short and --json")}
+	case *watch && !launch.IsTerminal(c.Stdout):
+		return usageError{errors.New("--watch needs a terminal")}
+	case *watch:
+		return screen.Watch(c.journal)
+	}
+	sessions, err := c.journal.Status(screen.Now)
+	switch {
+	case err != nil:
+	case *asJSON:
+		err = view.StatusJSON(c.Stdout, sessions)
+	case *short:
+		_, err = fmt.Fprintln(c.Stdout, screen.Short(sessions))
+	default:
+		_, err = fmt.Fprint(c.Stdout, screen.Status(sessions))
+	}
+	return err
+}
+
+func (c journalCommand) report(args []string) error {
+	var since time.Duration
+	c.flags.Func("since", "", func(text string) (err error) {
+		since, err = parsePeriod(text)
+		return err
+	})
+	asJSON := c.flags.Bool("json", false, "")
+	operands, err := c.parse(args, 1)
+	if err != nil {
+		return err
+	}
+	sessions, err := c.reportedSessions(operands, since > 0)
+	if err != nil {
+		return err
+	}
+
+	screen := c.screen()
+	var stories []journal.Story
+	for _, session := range sessions {
+		inPeriod := func(turn journal.Turn) bool { return turn.State.InTurn() || screen.Now.Sub(turn.Since) <= since }
+		if since == 0 {
+			stories = append(stories, session.Story(screen.Now))
+		} else if inPeriod(session.Turn) {
+			stories = append(stories, slices.DeleteFunc(session.Stories(screen.Now), func(s journal.Story) bool { return !inPeriod(s.Turn) })...)
+		}
+	}
+	slices.SortStableFunc(stories, func(a, b journal.Story) int { return a.Started.Compare(b.Started) })
+	if *asJSON {
+		return view.ReportJSON(c.Stdout, stories)
+	}
+	_, err = fmt.Fprint(c.Stdout, cmp.Or(screen.Report(stories), "The journal has no turn in that time.\n"))
+	return err
+}
+
+// reportedSessions returns the session that is named, or all, or else the one last prompted in this folder.
+func (c journalCommand) reportedSessions(named []string, all bool) ([]journal.Session, error) {
+	if len(named) > 0 {
+		session, err := c.journal.Find(named[0])
+		return []journal.Session{session}, err
+	}
+	sessions, err := c.journal.Sessions()
+	if err != nil || all {
+		return sessions, err
+	}
+	here, err := launch.Resolve("")
+	if err != nil {
+		return nil, err
+	}
+	sessions = slices.DeleteFunc(sessions, func(s journal.Session) bool { return !s.Within(here) })
+	if len(sessions) == 0 {
+		return nil, errors.New("the journal has no turn in this folder; `opencode-turbo turbo report --since 24h` covers all folders")
+	}
+	// The nearest folder wins, so that a session in the home folder does not hide a project's.
+	return []journal.Session{slices.MaxFunc(sessions, func(a, b journal.Session) int {
+		return cmp.Or(len(a.Folder)-len(b.Folder), a.Started.Compare(b.Started))
+	})}, nil
+}
+
+// parsePeriod reads a Go duration, or a number of days such as "2d".
+func parsePeriod(text string) (time.Duration, error) {
+	period, err := time.ParseDuration(text)
+	if number, inDays := strings.CutSuffix(text, "d"); inDays {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		period = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || period <= 0 {
+		return 0, errors.New("it must be a time such as 90m, 12h or 2d")
+	}
+	return period, nil
+}
+
+func (c journalCommand) stop(args []string) error {
+	operands, err := c.parse(args, 1)
+	if err != nil {
+		return err
+	}
+	if len(operands) == 0 {
+		return usageError{errors.New("name a session; `opencode-turbo turbo status` shows ids")}
+	}
+	session, err := c.journal.Find(operands[0])
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), journal.StopTimeout)
+	defer cancel()
+	session, err = c.journal.Stop(ctx, session)
+	standing := c.screen().Standing(session)
+	switch {
+	case errors.Is(err, journal.ErrNothingPending) && session.State.InTurn():
+		return fmt.Errorf("nothing was cancelled: %w (%s). To stop the turn itself, press Esc twice in its session", err, standing)
+	case err != nil:
+		return fmt.Errorf("nothing was cancelled: %w (%s)", err, standing)
+	}
+	_, err = fmt.Fprintln(c.Stdout, standing)
+	return err
+}
