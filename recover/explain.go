@@ -1,12 +1,13 @@
 package recover
 
 import (
+	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine"
 )
 
 // Explanation is how a failure is judged.
@@ -19,13 +20,44 @@ type Explanation struct {
 	Wait time.Duration
 	// NextModel marks a stop for this model alone, after which the fallback chain goes on.
 	NextModel bool
+	// FallsBack says that the turn moves to a fallback model: at once, or for
+	// the action "continue", if the outage goes on.
+	FallsBack bool
+	// Compacts marks a stop that is answered by compacting the session once and
+	// continuing, unless OpenCode's automatic compaction is off.
+	Compacts bool
+	// Window is the length of the window that a limit names, or 0.
+	Window time.Duration
+	// NextStep is what the user can do if the turn fails for good.
+	NextStep string
 }
 
 // Explain judges a failure as a Supervisor with these settings would at now.
 func Explain(settings config.Settings, failure api.Error, now time.Time) Explanation {
-	verdict := engine.Rules(settings).Classify(failure, false, now)
+	verdict := classify.RulesOf(settings).Judge(failure, now)
+	fallsBack := settings.Recover.Enabled && verdict.FallsBack(settings.Fallback)
 	return Explanation{
-		Action: string(verdict.Action), Rule: verdict.Rule, Cause: verdict.Cause, Wait: verdict.Wait,
-		NextModel: verdict.Action == classify.Stop && verdict.ModelOnly && verdict.Matched,
+		Action: string(verdict.Action), Rule: verdict.Rule, Cause: verdict.Cause, NextStep: verdict.NextStep,
+		Wait: verdict.Wait, Window: verdict.Window,
+		NextModel: verdict.Action == classify.Stop && verdict.FallsBack(settings.Fallback),
+		FallsBack: fallsBack,
+		Compacts:  settings.Recover.Enabled && verdict.Kind == classify.KindOverflow,
 	}
+}
+
+// DecodeFailure reads the JSON of an error of either generation of OpenCode, for [Explain].
+func DecodeFailure(data []byte) (api.Error, error) {
+	var wire struct {
+		api.Error
+		Type, Message *json.RawMessage
+	}
+	switch err := json.Unmarshal(data, &wire); {
+	case err != nil:
+		return api.Error{}, err
+	case wire.Name != "":
+		return wire.Error, nil
+	case wire.Type != nil && wire.Message != nil:
+		return classify.FromOpenCode2(data)
+	}
+	return api.Error{}, errors.New(`it has neither a "name", nor a "type" and a "message"`)
 }

@@ -8,29 +8,29 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 )
 
-// longestLine is the largest event that a supervisor would read.
-const longestLine = 64 << 20
+// longestLine leaves room for an error that quotes a whole request. The rules read only its start.
+const longestLine = 8 << 20
 
 type explainer struct {
+	launch.System
 	settings config.Settings
 	asJSON   bool
 }
 
 func explain(args []string) int {
-	var e explainer
+	e := explainer{System: launch.OS()}
 	flags := flag.NewFlagSet("explain", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.BoolVar(&e.asJSON, "json", false, "")
@@ -41,19 +41,19 @@ func explain(args []string) int {
 		printHelp(nil)
 		return 0
 	case err != nil:
-		mode.Say("explain: %v", err)
+		e.Say("explain: %v", err)
 		return exitUsage
 	case *status != 0 && (*status < 100 || *status > 599):
-		mode.Say("explain: --status must be an HTTP status, from 100 to 599")
+		e.Say("explain: --status must be an HTTP status, from 100 to 599")
 		return exitUsage
 	}
 	loaded := config.Load()
 	for _, problem := range loaded.Problems {
-		mode.Say("%s", problem)
+		e.Say("%s", problem)
 	}
 	e.settings = loaded.Settings
 	if len(words) == 0 && *status == 0 {
-		return e.lines(os.Stdin)
+		return e.lines(e.Stdin)
 	}
 	e.print(api.Error{Name: "APIError", Data: api.ErrorData{Message: strings.Join(words, " "), StatusCode: *status}})
 	return 0
@@ -74,65 +74,80 @@ func parseAnywhere(flags *flag.FlagSet, args []string) (words []string, err erro
 	return words, nil
 }
 
-// lines explains one error a line. A bad line is named, and the rest are still answered.
+// lines explains one error a line. A bad line is named, and the rest are still
+// answered. An overlong one ends the reading, since it may never end itself.
 func (e explainer) lines(in io.Reader) (code int) {
-	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, longestLine)
-	number := 1
-	for ; lines.Scan(); number++ {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
-		}
-		var failure api.Error
-		err := json.Unmarshal(lines.Bytes(), &failure)
-		if err == nil && failure.Name == "" {
-			err = errors.New(`it has no "name"`)
-		}
-		if err != nil {
-			mode.Say(`line %d is no OpenCode error such as {"name": "APIError", "data": {"message": "..."}}: %v`, number, err)
+	reader := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), longestLine)
+	for number := 1; ; number++ {
+		line, err := reader.ReadSlice('\n')
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			e.Say("line %d is over the limit of %d MiB", number, longestLine>>20)
+			return 1
+		case err != nil && err != io.EOF:
+			e.Say("standard input: %v", err)
+			return 1
+		case len(bytes.TrimSpace(line)) > 0 && !e.line(number, line):
 			code = 1
-			continue
 		}
-		e.print(failure)
+		if err == io.EOF {
+			return code
+		}
 	}
-	if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
-		mode.Say("line %d is over 64 MiB", number)
-	} else if err != nil {
-		mode.Say("standard input: %v", err)
-	} else {
-		return code
+}
+
+func (e explainer) line(number int, line []byte) (ok bool) {
+	failure, err := recovery.DecodeFailure(line)
+	if err != nil {
+		e.Say(`line %d is no OpenCode error such as {"name": "APIError", "data": {"message": "..."}} `+
+			`or {"type": "provider.internal", "message": "..."}: %v`, number, err)
+		return false
 	}
-	return 1
+	e.print(failure)
+	return true
 }
 
 func (e explainer) print(failure api.Error) {
-	now := time.Now()
+	now := e.Now()
 	verdict := recovery.Explain(e.settings, failure, now)
 	if e.asJSON {
-		_ = json.NewEncoder(os.Stdout).Encode(struct {
-			Action      string  `json:"action"`
-			Rule        string  `json:"rule"`
-			WaitSeconds float64 `json:"wait_seconds,omitempty"`
-		}{verdict.Action, verdict.Rule, verdict.Wait.Round(time.Millisecond).Seconds()})
+		_ = json.NewEncoder(e.Stdout).Encode(struct {
+			Action        string  `json:"action"`
+			Rule          string  `json:"rule"`
+			WaitSeconds   float64 `json:"wait_seconds,omitempty"`
+			WindowSeconds float64 `json:"window_seconds,omitempty"`
+			FallsBack     bool    `json:"falls_back,omitempty"`
+			Compacts      bool    `json:"compacts,omitempty"`
+		}{
+			verdict.Action, verdict.Rule, verdict.Wait.Round(time.Millisecond).Seconds(), verdict.Window.Seconds(),
+			verdict.FallsBack, verdict.Compacts,
+		})
 		return
 	}
-	fmt.Printf("%s: %s (rule %s). %s", verdict.Action, verdict.Cause, verdict.Rule, e.consequence(verdict))
+	fmt.Fprintf(e.Stdout, "%s: %s (rule %s). %s", verdict.Action, verdict.Cause, verdict.Rule, e.consequence(verdict))
 	if verdict.Wait > 0 {
-		fmt.Printf(" The provider states a reset in %s, at %s.", verdict.Wait.Round(time.Millisecond), now.Add(verdict.Wait).Format("Mon 15:04:05"))
+		fmt.Fprintf(e.Stdout, " The provider states a reset in %s, at %s.", verdict.Wait.Round(time.Millisecond), now.Add(verdict.Wait).Format("Mon 15:04:05"))
 	}
-	fmt.Println()
+	fmt.Fprintln(e.Stdout)
 }
 
 func (e explainer) consequence(verdict recovery.Explanation) string {
+	nextStep := " Next step: " + verdict.NextStep + "."
 	switch {
 	case !e.settings.Recover.Enabled:
 		return "Nothing is retried, since recover.enabled is false."
-	case verdict.NextModel, verdict.Action == "limit" && len(e.settings.Fallback.Models) > 0:
+	case verdict.Compacts:
+		return "The session is compacted once and continued, unless OpenCode's automatic compaction is off."
+	case verdict.FallsBack && verdict.Action == "continue":
+		return "The turn is resumed, and moves to the next free fallback model if the outage goes on."
+	case verdict.FallsBack:
 		return "The turn moves to the next free fallback model."
 	case verdict.Action == "stop":
-		return "The turn is not retried."
+		return "The turn is not retried." + nextStep
 	case verdict.Wait > e.settings.Recover.MaxWait:
-		return "The turn is not retried, since the wait is beyond recover.maxWaitMs."
+		return "The turn is not retried, since the wait is beyond recover.maxWaitMs." + nextStep
+	case verdict.Wait == 0 && verdict.Window > 0:
+		return fmt.Sprintf("The tries are spread over the limit's window of %g hours, or recover.maxWaitMs if that is less.", verdict.Window.Hours())
 	case verdict.Action == "limit":
 		return "The turn is resumed after a wait."
 	}
