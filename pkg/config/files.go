@@ -46,6 +46,32 @@ func searchFoldersOn(system string) []string {
 	return folders
 }
 
+// File returns the path of the turbo.jsonc in use, or where a new one belongs.
+// It is "" if there is no home folder.
+func File() string {
+	folders := searchFolders()
+	path, _ := findTurboFile(folders)
+	if path == "" && len(folders) > 0 {
+		return filepath.Join(folders[0], "turbo.jsonc")
+	}
+	return path
+}
+
+// Stamp returns a text that changes when a settings file is saved, made or
+// removed. It reads no file, so it is cheap enough to poll.
+func Stamp() string {
+	folders := searchFolders()
+	turboFile, _ := findTurboFile(folders)
+	var stamp []byte
+	for _, path := range []string{findPluginFile(folders), turboFile} {
+		stamp = append(stamp, path...)
+		if info, err := os.Stat(path); err == nil {
+			stamp = fmt.Appendln(stamp, info.Size(), info.ModTime().UnixNano(), info.Mode())
+		}
+	}
+	return string(stamp)
+}
+
 // findPluginFile returns the first rate-limit-fallback.json, or "".
 func findPluginFile(folders []string) string {
 	for _, folder := range folders {

@@ -8,6 +8,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/serve"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/setup"
 )
 
 const exitUsage = 2
@@ -35,6 +36,10 @@ func subcommands() []subcommand {
 				return exitUsage
 			}
 			return doctor()
+		}},
+
+		{"setup", "[--fallback MODEL,MODEL]", "choose fallback models, overnight options and notices", func(args []string) int {
+			return setup.Main(launch.OS(), args)
 		}},
 
 		{"explain", "[--json] [--status N] [MESSAGE]", "say whether an error would be retried, and why;\nwith no MESSAGE, read one OpenCode error a line", explain},

@@ -1,0 +1,158 @@
+package setup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+)
+
+const serverTimeout = 2 * time.Minute
+
+var errInterrupted = errors.New("interrupted")
+
+// An offer is the models that the user's OpenCode can use in this folder.
+type offer struct {
+	models []api.Model
+	own    api.Model // the default model, if OpenCode names one
+}
+
+// askOpenCode starts a server of its own and ends it. It must not start OpenCode 2's
+// shared service, which would resume other turns and stay behind.
+func askOpenCode(system launch.System) (found offer, err error) {
+	program, err := locate.Find()
+	if err != nil {
+		return offer{}, err
+	}
+	version, err := program.Version()
+	if err != nil {
+		return offer{}, err
+	}
+	signalled, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer func() {
+		if signalled.Err() != nil {
+			err = errInterrupted
+		}
+		stop()
+	}()
+	ctx, cancel := context.WithTimeout(signalled, serverTimeout)
+	defer cancel()
+	folder, _ := os.Getwd()
+	server, err := launch.StartOwnServer(ctx, system.Env, program.Path, version.Generation, folder)
+	if err != nil {
+		return offer{}, err
+	}
+	defer server.Stop()
+	client, err := opencode.NewClient(server.Server, nil)
+	if err != nil {
+		return offer{}, err
+	}
+	catalog, err := client.Catalog(ctx, folder)
+	found.models = slices.SortedFunc(slices.Values(catalog.Models), func(a, b api.Model) int { return strings.Compare(a.String(), b.String()) })
+	found.own, _ = client.DefaultModel(ctx, folder) // it only adds a remark
+	return found, err
+}
+
+// parseModels reads the value of --fallback. An empty one is refused, since it is more often an unset variable than a wish.
+func parseModels(list string) ([]api.Model, error) {
+	if list == "none" {
+		return nil, nil
+	}
+	var models []api.Model
+	for name := range strings.SplitSeq(strings.TrimSuffix(list, ","), ",") {
+		model := splitModel(name)
+		if model.ProviderID == "" || model.ModelID == "" {
+			return nil, fmt.Errorf(`%q must have the form provider/model, or be "none"`, name)
+		}
+		models = append(models, model)
+	}
+	return models, nil
+}
+
+func splitModel(name string) api.Model {
+	provider, id, _ := strings.Cut(strings.TrimSpace(name), "/")
+	return api.Model{ProviderID: provider, ModelID: id}
+}
+
+// check refuses models that OpenCode does not offer. If OpenCode cannot be asked
+// it only warns, because a script may write the settings before it installs OpenCode.
+func (w wizard) check(models []api.Model) error {
+	if len(models) == 0 {
+		return nil
+	}
+	offered, err := w.listModels(w.System)
+	if errors.Is(err, errInterrupted) {
+		return err
+	} else if err != nil {
+		w.Say("the models were not checked: %v", err)
+		return nil
+	}
+	for _, model := range models {
+		if !slices.Contains(offered.models, model) {
+			return fmt.Errorf("OpenCode does not offer %s (%s)", model, offered.advice(model))
+		}
+		if model == offered.own {
+			w.Say("%s is your default model, so it helps only sessions that use another", model)
+		}
+	}
+	return nil
+}
+
+func (o offer) advice(unknown api.Model) string {
+	if meant, ok := config.Nearest(unknown, o.models); ok {
+		return "did you mean " + meant.String() + "?"
+	}
+	return "`opencode auth login` adds a provider"
+}
+
+// matching returns the model with exactly this name, or else those whose names hold all of its words.
+func (o offer) matching(query string) []api.Model {
+	if model := splitModel(query); slices.Contains(o.models, model) {
+		return []api.Model{model}
+	}
+	words := strings.Fields(strings.ToLower(query))
+	return slices.DeleteFunc(slices.Clone(o.models), func(model api.Model) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(model.String()), word) })
+	})
+}
+
+// chainChanges also turns fallback on, since either settings file may have turned it off.
+func chainChanges(chain []api.Model) []config.Change {
+	changes := []config.Change{{Section: "fallback", Key: "fallbackModel", JSON: jsonList(names(chain))}}
+	if len(chain) > 0 {
+		changes = append(changes, config.Change{Section: "fallback", Key: "enabled", JSON: "true"})
+	}
+	return changes
+}
+
+func names(models []api.Model) (all []string) {
+	for _, model := range models {
+		all = append(all, model.String())
+	}
+	return all
+}
+
+// jsonList writes strings as a person would: with spaces, and with "&" as itself.
+func jsonList(texts []string) string {
+	var quoted []string
+	for _, text := range texts {
+		var out strings.Builder
+		encoder := json.NewEncoder(&out)
+		encoder.SetEscapeHTML(false)
+		_ = encoder.Encode(text) // a string always encodes
+		quoted = append(quoted, strings.TrimSpace(out.String()))
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}
