@@ -11,14 +11,14 @@ func TestImports(t *testing.T) {
 	const module, charm = "github.com/opencode-turbo/opencode-turbo/", "github.com/charmbracelet/"
 	impure := []string{"net/http", "os/exec", charm + "bubbletea", charm + "lipgloss"}
 	for path, banned := range map[string][]string{
-		"recover/internal/...": impure,
-		"recover/status":       impure,
-		"pkg/activity":         impure,
-		"pkg/opencode/api":     impure,
-		"recover":              {charm + "bubbletea", charm + "lipgloss", module + "pkg/pane"},
-		"pkg/pane":             {"net/http", charm + "bubbletea", module + "pkg/opencode/api"},
-		"ui":                   {"net/http"},
-		"cmd/opencode-turbo":   {module + "pkg/opencodetest", charm + "x/vt"},
+		"recover/internal/engine": impure,
+		"recover/status":          impure,
+		"pkg/activity":            impure,
+		"pkg/opencode/api":        impure,
+		"recover":                 {charm + "bubbletea", charm + "lipgloss", module + "pkg/pane"},
+		"pkg/pane":                {"net/http", charm + "bubbletea", module + "pkg/opencode/api"},
+		"ui":                      {"net/http"},
+		"cmd/opencode-turbo":      {module + "pkg/opencodetest", charm + "x/vt"},
 	} {
 		output, err := exec.Command("go", "list", "-deps", module+path).Output()
 		if err != nil {

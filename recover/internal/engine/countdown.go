@@ -4,40 +4,97 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
-// shortCountdown is over before a wrapper that is started during it has connected.
-const shortCountdown = 5 * time.Second
+const (
+	// shortCountdown is over before another wrapper could show it.
+	shortCountdown = time.Second
+	// When many turns wait for one model, the first goes alone for firstReleaseDelay,
+	// which shows whether the limit is over. The rest follow releaseInterval apart.
+	firstReleaseDelay = 2 * time.Second
+	releaseInterval   = 250 * time.Millisecond
+)
 
-// publish records a countdown in its session. A wrapper that joins during it saw
-// no failure, and would otherwise show nothing and let Esc Esc pass unheeded.
-func (e *Engine) publish(t *turn) {
-	p := t.plan
-	countdown := api.Countdown{MessageID: p.anchor, Due: api.Millis(p.due.UnixMilli()), Attempt: p.attempt, Model: p.model}
-	if e.shared && e.role == Leader && !p.adopted && countdown != p.published && p.due.Sub(e.now) > shortCountdown {
-		p.published = countdown
-		e.act(Publish{Ref{Directory: t.Directory, SessionID: t.ID}, countdown})
+// countDown keeps the plan's model and time current, and goes on to the check when it is due.
+func (e *Engine) countDown(s *session) {
+	p := s.plan
+	if p.timing == asMarked && s.info.Countdown.MessageID != p.after {
+		e.becomeEnded(s, cancelled("recovery cancelled"))
+		return
+	}
+	e.schedule(s)
+	e.markCountdown(s)
+	switch {
+	case !e.reached(s, p.due.Add(e.graceFor(s))):
+	case e.role(s) == Bystander:
+		e.becomeEnded(s, p.otherwise.because(notClaimedRule, "not prompted from here"))
+	case len(s.shells.User) > 0:
+		// The user's "!" command keeps the session busy. Its end brings the next review.
+	case e.release(s):
+		e.becomeChecking(s)
 	}
 }
 
-// withdraw takes back the countdown of a plan that ends with no newer message to show for it.
-func (e *Engine) withdraw(t *turn) {
-	if p := t.plan; p != nil && e.role == Leader && (p.published.MessageID != "" || p.adopted) {
-		e.act(Publish{Ref: Ref{Directory: t.Directory, SessionID: t.ID}})
+// schedule sets the plan's model and time. Pauses are shared and settings can
+// change, so the best choice may be another by the end of a countdown.
+func (e *Engine) schedule(s *session) {
+	p := s.plan
+	switch p.timing {
+	case asMarked:
+		mark := s.info.Countdown
+		p.model, p.due, p.attempt = mark.Model, mark.Due.Time(), mark.Attempt
+		s.attempts = max(s.attempts, min(mark.Attempt, e.settings.Recover.MaxAttempts))
+	case byPolicy:
+		e.readCatalog(s.info.Directory)
+		if model, free, ok := e.nextModel(s, p.failure); ok && p.purpose == retry {
+			// A time that has passed stays, since other roles count their grace from it.
+			if free.After(e.now) || p.due.After(e.now) {
+				p.due = free
+			}
+			p.model = model
+			return
+		}
+		p.model, p.due = e.retryModel(s), p.backoffEnd
+		// Another session may have learnt since that the limit lasts longer.
+		if pause := e.pauses[p.model]; p.Action == classify.Limit && pause.stated && pause.since.After(p.since) &&
+			pause.until.Sub(p.since) <= e.settings.Recover.MaxWait {
+			p.due = latest(p.due, pause.until)
+		}
 	}
 }
 
-// countsDownElsewhere is never so for a leader, which leaves failures from before its launch alone.
-func (e *Engine) countsDownElsewhere(t *turn) bool {
-	shared := t.Info.Metadata
-	return e.role != Leader && e.settings.Recover.Enabled && t.Prompt != nil &&
-		shared.Countdown.MessageID == t.anchor() && shared.Countdown.Due.Time().After(e.now) && shared.Cancel.MessageID != t.anchor()
+// release reports whether it is this turn's time to go, among those that have waited for one model's limit.
+func (e *Engine) release(s *session) bool {
+	p := s.plan
+	if p.Action != classify.Limit || p.timing == onRequest || p.due.Sub(p.since) <= shortCountdown {
+		return true
+	}
+	next := e.nextRelease[p.model]
+	if !e.reached(s, next) {
+		return false
+	}
+	e.nextRelease[p.model] = e.now.Add(releaseInterval)
+	if e.now.Sub(next) > firstReleaseDelay {
+		e.nextRelease[p.model] = e.now.Add(firstReleaseDelay)
+	}
+	return true
 }
 
-func (e *Engine) adopt(t *turn, f failure) {
-	countdown := t.Info.Metadata.Countdown
-	t.decided, t.faults = t.anchor(), countdown.Attempt
-	p := e.newPlan(t, f)
-	p.adopted, p.attempt, p.model, p.due = true, countdown.Attempt, countdown.Model, countdown.Due.Time()
-	e.announce(t, Decision{Message: "recovery planned by another wrapper"})
+// markCountdown records a countdown in its session. A wrapper that did not see
+// the failure would otherwise show nothing, and let Esc Esc pass unheeded.
+func (e *Engine) markCountdown(s *session) {
+	p := s.plan
+	mark := api.Countdown{MessageID: p.after, Due: api.Millis(p.due.UnixMilli()), Attempt: p.attempt, Model: p.model}
+	if e.part.Joinable && e.role(s) == Leader && p.timing == byPolicy && mark != p.marked && p.due.Sub(e.now) > shortCountdown {
+		p.marked = mark
+		e.startSessionErrand(s, markCountdownJob, fact.MarkCountdown{Countdown: mark})
+	}
+}
+
+// countdownMarked reports whether some wrapper has marked a countdown for the turn's end that has yet to run out.
+func (e *Engine) countdownMarked(s *session) bool {
+	mark := s.info.Countdown
+	return s.end != nil && mark.MessageID == s.end.Position && mark.Due.Time().After(e.now) && s.info.Cancel.MessageID != s.end.Position
 }

@@ -4,168 +4,233 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math"
+	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-// failure is a turn's end, as judged.
-type failure struct {
-	verdict classify.Verdict
-	// detail is the provider's message.
-	detail string
-	// failed is the model that it happened on.
-	failed api.Model
-}
+const (
+	// maxSecondChances bounds the recoveries from each trouble that is no error: length, a poor ending and a stall.
+	maxSecondChances = 2
+	// maxWrongWaits is how often a stated wait may prove wrong before it is doubted.
+	maxWrongWaits = 2
+	// windowMargin puts the last try a little after the end of a limit's window.
+	windowMargin = time.Minute
+)
 
-func (e *Engine) judge(err api.Error, retried bool, model api.Model) failure {
-	return failure{e.rules.Classify(err, retried, e.now), classify.Summary(err), model}
-}
-
-// considerFailure decides, once, on an idle session that has failed.
-func (e *Engine) considerFailure(t *turn) {
-	reply := t.Current()
-	if t.Error != nil && !e.reached(t, t.looseErrorDue()) {
+// decide judges a turn that has ended, and either plans its continuation or closes it.
+func (e *Engine) decide(s *session) {
+	end := s.end
+	needsCatalog := end.Outcome == fact.Failed && !end.Old || end.Outcome == fact.Answered && printedCall(end.Reply.Text) != ""
+	if needsCatalog && !e.catalogTried(s) {
 		return
 	}
-	if reply == nil && t.Prompt != nil && !t.Prompt.Ran {
-		e.reached(t, t.Prompt.At.Add(startGrace)) // the snapshot changes then
-	}
-	if t.anchor() == t.decided || t.Info.Revert != nil {
-		t.crashed = false
+	if end.Outcome == fact.Stopped && e.expectsContinuation(s) {
+		e.becomeStandingBy(s, s.foreseen)
 		return
 	}
+	p, otherwise := e.remedy(s)
 	switch {
-	case reply != nil && reply.Completed() && reply.Error != nil:
-		switch {
-		case reply.Error.Aborted():
-		case e.countsDownElsewhere(t):
-			e.adopt(t, e.judge(*reply.Error, true, reply.Model))
-		case reply.Witnessed:
-			e.decide(t, e.judge(*reply.Error, reply.Retried, reply.Model))
-		}
-	case reply == nil && t.Prompt != nil && t.Error != nil:
-		// No model was reached: an unknown model, or a database error.
-		if !t.Error.Aborted() {
-			e.decide(t, e.judge(*t.Error, false, t.Prompt.Asked.Model))
-		}
-	case t.crashed && !finished(reply):
-		e.decide(t, failure{verdict: classify.Verdict{Action: classify.Continue, Rule: "crash", Cause: "OpenCode crashed"}})
+	case p == nil:
+		e.becomeEnded(s, otherwise)
+	case end.Old && s.info.Cancel.MessageID == end.Position:
+		otherwise = cancelled("recovery cancelled")
+		otherwise.decision = ""
+		e.becomeEnded(s, otherwise)
+	case end.Old && s.phase != rereading:
+		e.becomeEnded(s, otherwise)
+	default:
+		e.recover(s, p)
 	}
-	t.crashed = false
 }
 
-func (e *Engine) decide(t *turn, f failure) {
-	t.decided = t.anchor()
+// remedy returns what could be done about the turn's end, or nil, and how the turn stands without it.
+func (e *Engine) remedy(s *session) (*plan, ending) {
+	end := s.end
+	switch end.Outcome {
+	case fact.Failed:
+		f := e.judgeError(end.Error, end.Model)
+		f.waited = s.waitedBeforeEnd
+		// A compaction agent with a model of its own keeps it.
+		f.keepsModel = end.InCompaction && end.Model != s.models.Model
+		if f.Kind == classify.KindOverflow {
+			return e.newPlan(s, compact, f, f.ending()), f.ending()
+		}
+		return e.newPlan(s, retry, f, f.ending()), f.ending()
+	case fact.Answered:
+		flaw := e.flawOf(s)
+		if flaw == nil {
+			return nil, ending{state: status.Done}
+		}
+		if flaw.remedy == lengthen || flaw.remedy == nudge && e.settings.Recover.Unfinished {
+			return e.newPlan(s, flaw.remedy, ownFailure(flaw.rule, flaw.cause), flaw.ending()), flaw.ending()
+		}
+		return nil, flaw.ending()
+	case fact.CutOff, fact.NotStarted:
+		if s.phase == rereading {
+			f := ownFailure("crash", "OpenCode crashed")
+			f.NextStep = "send a prompt to go on"
+			return e.newPlan(s, retry, f, f.ending()), f.ending()
+		}
+		if end.Outcome == fact.NotStarted {
+			return nil, ending{state: status.Ready}
+		}
+		return nil, ending{state: status.Stopped, cause: "interrupted"}
+	}
+	return nil, ending{state: status.Stopped, byUser: true, refused: end.Outcome == fact.Refused}
+}
+
+// recover begins a plan's countdown, unless something forbids it.
+func (e *Engine) recover(s *session, p *plan) {
+	end, allowed := e.permit(s, p)
+	if allowed {
+		end, allowed = e.charge(s, p)
+	}
+	if !allowed {
+		e.becomeEnded(s, end)
+		if end.state == status.Failed {
+			e.recordFailure(s, status.Failure{Model: p.failure.model, Cause: end.cause, Response: "not recovered"})
+		}
+		return
+	}
+	if s.phase == rereading && s.info.Countdown.MessageID == s.end.Position {
+		p.timing, p.since = asMarked, earliest(s.end.At, e.now)
+	}
+	e.becomeCountingDown(s, p)
+	e.schedule(s)
+	e.announce(s, p)
+}
+
+// permit applies the rules that hold for every continuation which the user has not asked for.
+func (e *Engine) permit(s *session, p *plan) (end ending, allowed bool) {
 	limits := e.settings.Recover
 	switch {
-	case e.justEscaped(t):
-		e.stop(t, "recovery cancelled")
-	case t.Prompt == nil:
-		e.giveUp(t, "prompt-unknown", f.verdict.Cause+"; its prompt could not be read", f.detail)
-	case f.verdict.Action == classify.Stop && !e.movesOn(t, f):
-		e.giveUp(t, f.verdict.Rule, f.verdict.Cause, f.detail)
+	case s.stoppedByUser || e.justEscaped(s):
+		return cancelled("recovery cancelled"), false
+	case s.end.Obstacle != "":
+		return p.otherwise.because("obstacle", s.end.Obstacle), false
+	case p.purpose == retry && p.Action == classify.Stop && !e.shouldFallBack(s, p.failure):
+		return p.otherwise.because(p.Rule, ""), false
+	case e.role(s) == Bystander:
+		return p.otherwise.because(notClaimedRule, "not prompted from here"), false
 	case !limits.Enabled:
-		e.giveUp(t, "recovery-off", f.verdict.Cause+"; recovery is off", f.detail)
-	case t.spent >= limits.MaxPerPrompt:
-		e.giveUp(t, "max-per-prompt", fmt.Sprintf("%s; gave up after %d recoveries of this prompt", f.verdict.Cause, t.spent), f.detail)
-	case e.movesOn(t, f):
-		e.planFallback(t, f)
-	case e.fallbackIsDown(t, f):
-		t.faults = 0
-		e.planFallback(t, f)
-	case t.faults >= limits.MaxAttempts:
-		e.giveUp(t, "max-attempts", fmt.Sprintf("%s; gave up after %d attempts", f.verdict.Cause, t.faults), f.detail)
-	case f.verdict.Wait > limits.MaxWait:
-		e.giveUpWaiting(t, f, e.now.Add(f.verdict.Wait))
-	default:
-		e.planRetry(t, f)
+		return p.otherwise.because("recovery-off", "recovery is off"), false
+	case s.spent >= limits.MaxPerPrompt:
+		return p.otherwise.because("max-per-prompt", fmt.Sprintf("gave up after %d recoveries of this prompt", s.spent)), false
+	case e.overspent(s) && p.otherwise.state == status.Done:
+		return p.otherwise, false
+	case e.overspent(s):
+		return e.overspentEnding(s), false
+	}
+	return end, true
+}
+
+// charge counts the plan against the bound of its purpose, and reports whether it is within that.
+func (e *Engine) charge(s *session, p *plan) (end ending, allowed bool) {
+	switch p.purpose {
+	case lengthen:
+		s.lengths++
+		p.attempt = s.lengths
+		return p.otherwise.because(p.Rule, "continued twice"), s.lengths <= maxSecondChances
+	case nudge:
+		s.nudges++
+		p.attempt = s.nudges
+		return p.otherwise.because(p.Rule, "nudged twice"), s.nudges <= maxSecondChances
+	case compact:
+		catalog := e.catalog(s)
+		allowed = !s.compacted && !s.end.InCompaction && catalog != nil && !catalog.ManualCompaction
+		s.compacted = true
+		return p.otherwise.because(p.Rule, ""), allowed
+	}
+	return e.chargeFailure(s, p)
+}
+
+// chargeFailure counts a failure as a move along the chain or as one more attempt.
+func (e *Engine) chargeFailure(s *session, p *plan) (end ending, allowed bool) {
+	limits := e.settings.Recover
+	e.countFailure(s, &p.failure)
+	exhausted := s.attempts >= limits.MaxAttempts || p.Wait > limits.MaxWait
+	// A turn is not given up on a fallback while its own model will be back from a limit.
+	if exhausted && e.onFallback(s, p.failure) && s.leftFor != nil && s.leftFor.Action == classify.Limit && p.Action == classify.Continue {
+		s.attempts, p.lasting = 0, true
+	}
+	e.setAside(s, p.failure)
+	if model, free, ok := e.nextModel(s, p.failure); ok {
+		s.moves++
+		p.attempt, p.model = s.moves, model
+		return p.tooLong(free), !free.After(e.now) || free.Sub(s.failingSince) <= limits.MaxWait
+	}
+	switch {
+	case p.Action == classify.Stop:
+		return p.otherwise.because(p.Rule, "no fallback model is left"), false
+	case s.attempts >= limits.MaxAttempts:
+		return p.otherwise.because("max-attempts", fmt.Sprintf("gave up after %d attempts", s.attempts)), false
+	case p.Wait > limits.MaxWait:
+		return p.tooLong(e.now.Add(p.Wait)), false
+	}
+	s.attempts++
+	p.attempt, p.backoffEnd = s.attempts, e.now.Add(e.backoff(s, p.failure))
+	return end, true
+}
+
+// countFailure adds a failure to the streak, and tells it what came before.
+func (e *Engine) countFailure(s *session, f *failure) {
+	if s.failingSince.IsZero() {
+		s.failingSince = e.now
+	}
+	s.failedOn = append(slices.Clip(s.failedOn), f.model)
+	f.inARow = count(s.failedOn, f.model)
+	if f.Wait > 0 {
+		f.waitDoubted = count(s.statedOn, f.model) >= maxWrongWaits
+		s.statedOn = append(slices.Clip(s.statedOn), f.model)
+	}
+	if f.model == e.ownModel(s) {
+		s.ownFailures++
 	}
 }
 
-func (e *Engine) giveUpWaiting(t *turn, f failure, until time.Time) {
-	e.giveUp(t, "max-wait", lasting(f.verdict.Cause, until), f.detail)
+// tooLong is the ending for a wait that would pass recover.maxWaitMs.
+func (p *plan) tooLong(until time.Time) ending {
+	end := p.otherwise.because("max-wait", "")
+	end.cause = lastingUntil(end.cause, until)
+	return end
 }
 
-func lasting(cause string, until time.Time) string {
+func lastingUntil(cause string, until time.Time) string {
 	return cause + " until " + until.Format("Mon 2 Jan 15:04")
 }
 
-func (e *Engine) planRetry(t *turn, f failure) {
-	t.faults++
-	t.spent++
-	t.tried = append(t.tried, f.failed)
-	// A limit that names no reset is likely to last, so its tries span hours.
-	factor := 2.0
-	if f.verdict.Action == classify.Limit && f.verdict.Wait == 0 {
+// backoff returns the wait before the streak's newest attempt. Its jitter, of up to a
+// fifth, comes from the position, so that every wrapper on a server shows the same countdown.
+func (e *Engine) backoff(s *session, f failure) time.Duration {
+	limits := e.settings.Recover
+	if s.attempts <= 1 {
+		return f.Wait
+	}
+	factor, share := 2.0, time.Duration(0)
+	if f.Action == classify.Limit && (f.Wait == 0 || f.waitDoubted) {
+		// A limit with no known reset is likely to last, so its tries span hours, or the window that it names.
 		factor = 4
-	}
-	wait := max(e.backoff(t.faults, factor, t.decided), f.verdict.Wait)
-	p := e.newPlan(t, f)
-	p.attempt, p.due, p.model = t.faults, e.now.Add(wait), e.retryModel(t)
-	e.announce(t, Decision{Message: "recovery planned"})
-}
-
-// backoff is the wait before an attempt. Its jitter, of up to a fifth, comes from the
-// failed message's id, so that every wrapper on a server shows the same countdown.
-func (e *Engine) backoff(attempt int, factor float64, seed string) time.Duration {
-	if attempt <= 1 {
-		return 0
-	}
-	hash := fnv.New32a()
-	hash.Write([]byte(seed))
-	jitter := 1 + float64(hash.Sum32()%1000)/5000
-	return grow(e.settings.Recover.BaseDelay, jitter*math.Pow(factor, float64(min(attempt-2, 64))), e.settings.Recover.MaxDelay)
-}
-
-// grow multiplies base, up to ceiling, without overflow.
-func grow(base time.Duration, factor float64, ceiling time.Duration) time.Duration {
-	if grown := float64(base) * factor; grown < float64(ceiling) {
-		return time.Duration(grown)
-	}
-	return ceiling
-}
-
-// announce logs a new plan and toasts it.
-func (e *Engine) announce(t *turn, decision Decision) {
-	p := t.plan
-	decision.Reason, decision.Wait, decision.Model = p.verdict.Cause, max(p.due.Sub(e.now), 0), p.model
-	e.note(t, decision)
-	t.latest = status.Recovery{Activity: e.recovering(p), Model: p.model, Switch: p.model != t.Prompt.Asked.Model}
-	t.latest.Since = e.now
-	e.toast(t.Session, "recovery", "🔄 Auto-recovering · "+e.attemptLabel(p))
-}
-
-// maxAttempts is 0 for a plan that is past the bound, as a wait for a fallback may be.
-func (e *Engine) maxAttempts(p *plan) int {
-	if p.attempt > e.settings.Recover.MaxAttempts {
-		return 0
-	}
-	return e.settings.Recover.MaxAttempts
-}
-
-func (e *Engine) attemptLabel(p *plan) string {
-	if most := e.maxAttempts(p); most > 0 {
-		return fmt.Sprintf("%d/%d", p.attempt, most)
-	}
-	return fmt.Sprintf("attempt %d", p.attempt)
-}
-
-// crashed marks the turns that died with OpenCode. They are decided after the
-// catch-up from the new process, which shows how far they had come.
-func (e *Engine) crashed() {
-	e.event(api.Event{Body: api.Disconnected{}})
-	e.link, e.linkProblem, e.everConnected = status.Connecting, "", false
-	for _, t := range e.turns {
-		switch p := t.plan; {
-		case p != nil && p.stage == waiting && !p.interrupts:
-			p.request = 0
-		case p != nil:
-			t.plan, t.crashed, t.decided = nil, true, ""
-		case t.Status.Running() && !e.justEscaped(t):
-			t.crashed, t.decided = true, ""
+		if f.Window > 0 {
+			left := s.failingSince.Add(min(f.Window+windowMargin, limits.MaxWait+windowMargin)).Sub(e.now)
+			share = left / time.Duration(limits.MaxAttempts-s.attempts+1)
 		}
 	}
+	hash := fnv.New32a()
+	hash.Write([]byte(s.end.Position))
+	jitter := 1 + float64(hash.Sum32()%1000)/5000
+	return max(f.Wait, share, grow(limits.BaseDelay, jitter*math.Pow(factor, float64(min(s.attempts-2, 64))), limits.MaxDelay))
+}
+
+// overspent reports whether the prompt has cost all that recover.maxCost allows.
+func (e *Engine) overspent(s *session) bool {
+	return e.settings.Recover.MaxCost > 0 && s.charged >= e.settings.Recover.MaxCost
+}
+
+func (e *Engine) overspentEnding(s *session) ending {
+	cause := fmt.Sprintf("spent $%.2f; the limit is $%.2f", s.charged, e.settings.Recover.MaxCost)
+	return ending{state: status.Unfinished, cause: cause}.because("max-cost", "")
 }

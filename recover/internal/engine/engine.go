@@ -1,216 +1,198 @@
-// Package engine decides when and how a failed turn is resumed. It has no
-// network, clock or goroutine: an input and the time go in, and actions come out.
-//
-// Decisions are made from state, not from single events. After each input the
-// session's state is compared with what should follow from it, so a catch-up
-// after a gap in the stream takes the same path as live events do.
 package engine
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
-	"github.com/opencode-turbo/opencode-turbo/recover/status"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 // keptSessions bounds the memory of a server that runs for months. Past it the
-// longest idle sessions are forgotten, to be read again if they come to life.
+// longest idle sessions are forgotten, and read again if they come to life.
 const keptSessions = 500
-
-// Role is this wrapper's part among those on one server.
-type Role int
-
-const (
-	// Leader holds the server's lock, or has the server to itself.
-	Leader Role = iota
-	// Follower displays, and posts only when the leader is long overdue.
-	Follower
-	// Remote cannot share the lock: it gives way briefly, and never aborts.
-	Remote
-)
 
 // Engine holds the recovery state of every session of one server.
 type Engine struct {
 	settings config.Settings
 	rules    classify.Rules
-	role     Role
-	shared   bool
+	// directory is the folder that the wrapper was started for, or "".
+	directory string
+	part      Elected
+	link      link
 
-	link          status.Link
-	linkProblem   string
-	everConnected bool
-	warnings      []string
+	sessions map[string]*session
+	folders  map[string]*folder
+	errands  map[errandKey]*errand
+	pauses   map[api.Model]pause
+	// nextRelease is when the next turn that waits for a model's limit may go.
+	nextRelease map[api.Model]time.Time
+	toasted     map[toastKind]time.Time
+	steps       int
+	tickets     int
+	deadline    time.Time
 
-	sessions activity.Tracker
-	turns    map[string]*turn
-	rests    map[api.Model]rest
-	catalogs map[string]api.Catalog
-	toasted  map[string]time.Time
-	steps    int
-	serial   int
-
-	// now and actions belong to the call in progress.
-	now     time.Time
-	actions []Action
+	// These belong to the Step in progress. sharedChange means that it has
+	// changed something on which the plans of other sessions depend.
+	now          time.Time
+	outputs      []Output
+	sharedChange bool
 }
 
-// New returns an engine that is a Leader and not yet connected.
-func New(settings config.Settings) *Engine {
+// New returns an engine that is a Leader and not yet connected. directory is a
+// folder whose sessions may already be running, or "".
+func New(settings config.Settings, directory string) *Engine {
 	return &Engine{
-		settings: settings,
-		rules:    Rules(settings),
-		turns:    map[string]*turn{},
-		rests:    map[api.Model]rest{},
-		catalogs: map[string]api.Catalog{},
-		toasted:  map[string]time.Time{},
+		settings:    settings,
+		rules:       classify.RulesOf(settings),
+		directory:   directory,
+		sessions:    map[string]*session{},
+		folders:     map[string]*folder{},
+		errands:     map[errandKey]*errand{},
+		pauses:      map[api.Model]pause{},
+		nextRelease: map[api.Model]time.Time{},
+		toasted:     map[toastKind]time.Time{},
 	}
-}
-
-// Rules returns the user's part of the classifier. Patterns count only with fallback on.
-func Rules(settings config.Settings) classify.Rules {
-	rules := classify.Rules{Always: settings.Recover.Always, Never: settings.Recover.Never}
-	if len(settings.Fallback.Models) > 0 {
-		rules.Patterns = settings.Fallback.Patterns
-	}
-	return rules
 }
 
 // Step takes one input. now must be wall-clock time, which goes on while a laptop sleeps.
-func (e *Engine) Step(now time.Time, input Input) []Action {
-	e.now, e.actions = now, nil
+func (e *Engine) Step(now time.Time, input Input) []Output {
+	e.now, e.outputs = now, nil
+	if e.onlyCountsTokens(input) {
+		return nil
+	}
 	input.applyTo(e)
-	return e.actions
+	e.goOnlineIfCaughtUp()
+	for e.sharedChange {
+		e.sharedChange = false
+		// In a fixed order, so that the same inputs give the same outputs.
+		for _, id := range slices.Sorted(maps.Keys(e.sessions)) {
+			if s := e.sessions[id]; s.parent == nil {
+				e.review(s)
+			}
+		}
+	}
+	e.forgetOldest()
+	e.deadline = e.runErrands()
+	for _, s := range e.sessions {
+		e.deadline = earliest(e.deadline, s.wake)
+	}
+	return e.outputs
 }
 
 // Deadline returns when the engine next needs a Tick, or the zero time.
-func (e *Engine) Deadline() (earliest time.Time) {
-	for _, t := range e.turns {
-		if !t.wake.IsZero() && (earliest.IsZero() || t.wake.Before(earliest)) {
-			earliest = t.wake
-		}
-	}
-	return earliest
-}
+func (e *Engine) Deadline() time.Time { return e.deadline }
 
-// Session returns what is known of a session, or nil.
-func (e *Engine) Session(id string) *activity.Session { return e.sessions.Session(id) }
-
-// Unsettled returns the folder of each session that a gap in the stream may have left stale, by id.
-func (e *Engine) Unsettled() map[string]string {
-	folders := map[string]string{}
-	for s := range e.sessions.All() {
-		if !e.settled(s) {
-			folders[s.ID] = s.Directory
-		}
-	}
-	return folders
-}
-
-func (e *Engine) settled(s *activity.Session) bool {
-	if t := e.turns[s.ID]; t != nil && (t.plan != nil || t.crashed || !t.wake.IsZero()) {
+// onlyCountsTokens takes the frequent fact, more text from a model, without a
+// review. It leaves the fact that ends a stall to the ordinary path.
+func (e *Engine) onlyCountsTokens(input Input) bool {
+	told, _ := input.(Told)
+	wrote, ok := told.Body.(fact.Wrote)
+	if !ok {
 		return false
 	}
-	windingUp := s.Reply != nil && s.Reply.Witnessed && !s.Reply.Completed()
-	return !s.Status.Running() && s.Error == nil && !windingUp
+	s := e.sessions[told.SessionID]
+	if s == nil || s.working == nil || e.now.Sub(s.heard) >= e.stallWarningDelay() {
+		return false
+	}
+	s.working.Tokens, s.heard = wrote.Tokens, e.now
+	return true
 }
 
-func (e *Engine) event(event api.Event) {
-	switch body := event.Body.(type) {
-	case api.PartDelta:
-		e.sessions.Apply(e.now, event) // the frequent one, which decides nothing
-		return
-	case api.Connected:
-		e.connected(body.Version)
-		return
-	case api.Disconnected:
-		e.disconnected()
-	case api.SessionDeleted:
-		if t := e.turns[event.SessionID]; t != nil && t.plan != nil {
-			e.note(t, Decision{Message: "recovery cancelled", Reason: "the session was deleted"})
-		}
-		delete(e.turns, event.SessionID)
-	}
-	s := e.sessions.Apply(e.now, event)
-	if s == nil {
+// review brings a top-level session's phase into line with what is known, and takes the next step.
+func (e *Engine) review(s *session) {
+	s.wake = time.Time{}
+	if !s.topLevel() {
 		return
 	}
-	if changed, ok := event.Body.(api.StatusChanged); ok && changed.Status.Type == api.Retry {
-		e.toast(s, "retry", fmt.Sprintf("⚠️ Retrying · attempt %d", changed.Status.Attempt))
+	e.heedCancelMark(s, s.info.Cancel)
+	e.dropOvertakenPlan(s)
+	// While the link is not online events may be missing. Every session is reviewed when it is again.
+	for before := phase(-1); e.online() && s.phase != before; {
+		before = s.phase
+		e.advance(s)
 	}
-	if root := e.sessions.Root(s); root.TopLevel() {
-		t := e.turnOf(root)
-		if updated, ok := event.Body.(api.MessageUpdated); ok && root == s {
-			e.yieldToPrompt(t, &updated.Message)
+	e.recordChange(s)
+}
+
+// advance takes the next step of the session's phase, if it is time.
+func (e *Engine) advance(s *session) {
+	switch s.phase {
+	case running:
+		if s.end != nil {
+			e.decide(s)
+		} else {
+			e.watch(s)
 		}
-		e.review(t)
-	}
-	e.forgetOldest()
-}
-
-func (e *Engine) connected(version string) {
-	e.link, e.linkProblem, e.everConnected = status.Online, "", true
-	if !api.Understood(version) {
-		e.link, e.linkProblem = status.Unsupported, "OpenCode "+version+" is newer than this wrapper knows"
-	}
-	e.reviewAll()
-}
-
-func (e *Engine) disconnected() {
-	if e.link == status.Online {
-		e.link = status.Offline
-	}
-	for _, t := range e.turns {
-		if t.plan != nil {
-			t.plan.blind = t.plan.stage == posted
-		}
+	case inspecting, checking, confirming:
+		e.checkWhenDue(s)
+	case interrupting:
+		e.awaitInterrupt(s)
+	case countingDown:
+		e.countDown(s)
+	case delegating:
+		e.awaitSubagents(s)
+	case standingBy:
+		e.standBy(s)
+	case rereading:
+		e.awaitReread(s)
+	case ended:
+		e.tidyUp(s)
 	}
 }
 
-func (e *Engine) reviewAll() {
-	// In a fixed order, so that the same inputs give the same actions.
-	for _, id := range slices.Sorted(maps.Keys(e.turns)) {
-		e.review(e.turns[id])
+// reached reports whether at has come, and if not asks for a review then.
+func (e *Engine) reached(s *session, at time.Time) bool {
+	if e.now.Before(at) {
+		s.wake = earliest(s.wake, at)
+		return false
 	}
+	return true
 }
 
 func (e *Engine) forgetOldest() {
-	if e.sessions.Len() <= keptSessions {
+	if len(e.sessions) <= keptSessions {
 		return
 	}
-	var oldest *activity.Session
-	for s := range e.sessions.All() {
-		if e.settled(s) && s.Touched.Before(e.now) && (oldest == nil || s.Touched.Before(oldest.Touched)) {
+	var oldest *session
+	for _, s := range e.sessions {
+		if s.root().settled() && !s.running() && s.touched.Before(e.now) && (oldest == nil || s.touched.Before(oldest.touched)) {
 			oldest = s
 		}
 	}
 	if oldest != nil {
-		e.sessions.Forget(oldest.ID)
-		delete(e.turns, oldest.ID)
+		e.send(oldest, fact.Forget{})
+		e.forget(oldest)
 	}
 }
 
-func (e *Engine) act(action Action) { e.actions = append(e.actions, action) }
-
-func (e *Engine) note(t *turn, decision Decision) {
-	decision.SessionID = t.ID
-	if p := t.plan; p != nil {
-		decision.Rule = cmp.Or(decision.Rule, p.verdict.Rule)
-		decision.Attempt = p.attempt
+// earliest returns the earlier of two times, of which the zero time is no time at all.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
 	}
-	e.act(decision)
+	return a
 }
 
-// toast shows at most one notice of a kind in five seconds, which is how long one stays.
-func (e *Engine) toast(s *activity.Session, kind, message string) {
-	if e.settings.Status.Toasts && e.role == Leader && e.now.Sub(e.toasted[kind]) >= 5*time.Second {
-		e.toasted[kind] = e.now
-		e.act(Toast{Directory: s.Directory, Toast: api.Toast{Message: message, Variant: "warning"}})
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
 	}
+	return a
+}
+
+// grow multiplies base, up to ceiling, without overflow.
+func grow(base time.Duration, factor float64, ceiling time.Duration) time.Duration {
+	if grown := float64(base) * factor; grown < float64(ceiling) {
+		return time.Duration(grown)
+	}
+	return ceiling
+}
+
+// doubled doubles base so many times, up to ceiling.
+func doubled(base time.Duration, times int, ceiling time.Duration) time.Duration {
+	return grow(base, float64(int64(1)<<min(times, 62)), ceiling)
 }

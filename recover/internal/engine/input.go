@@ -1,93 +1,138 @@
 package engine
 
 import (
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // Input is one of the types in this file.
 type Input interface{ applyTo(*Engine) }
 
+// Inputs from the server and the machine.
 type (
-	// Event is an event of the server. api.Connected must come after the
-	// catch-up that it calls for, since it lets pending recoveries go on.
-	Event api.Event
-	// Tick says that a Deadline may have passed.
+	// Told is a fact from the adapter.
+	Told fact.Fact
+	// Answered says how a Request went. Every Request gets one.
+	Answered struct {
+		Request
+		fact.Answer
+	}
+	// Tick says that the Deadline may have passed.
 	Tick struct{}
-	// LinkDown says why the server cannot be followed.
+	// Woke says that the wrapper has not run for a while, as when the machine slept.
+	Woke struct{}
+	// LinkDown says, for the displays, why the server cannot be followed.
 	LinkDown struct {
 		Link    status.Link
 		Problem string
 	}
-	// Elected changes the role. Shared means that other wrappers can reach the server.
-	Elected struct {
-		Role   Role
-		Shared bool
-	}
-	// Offered says what the server offers in a folder.
-	Offered struct {
-		Directory string
-		Catalog   api.Catalog
-	}
 	// Crashed says that OpenCode died, and that the next connection is to a new one.
 	Crashed struct{}
-
-	// Cancel is the user's Esc Esc, and RetryNow their F5.
-	Cancel   struct{ SessionID string }
-	RetryNow struct{ SessionID string }
-
-	// Probed answers a Probe. Gone means that the session no longer exists.
-	Probed struct {
-		Ref
-		Reading      api.Reading
-		Failed, Gone bool
-	}
-	// Sent answers a Post, once the request has ended. One that failed may have
-	// arrived all the same, so a fresh read follows either way.
-	Sent struct{ Ref }
-	// Aborted answers an Abort. Last is the newest assistant message right after
-	// it, and zero if either request failed.
-	Aborted struct {
-		Ref
-		Last api.Message
+	// Elected gives the wrapper's part among those on the server.
+	Elected struct {
+		Role Role
+		// Joinable means that other wrappers can reach the server.
+		Joinable bool
+		// ClaimsOnly means that the role holds only for turns that were claimed.
+		ClaimsOnly bool
 	}
 )
 
-func (in Event) applyTo(e *Engine)    { e.event(api.Event(in)) }
-func (Tick) applyTo(e *Engine)        { e.reviewAll() }
-func (in LinkDown) applyTo(e *Engine) { e.link, e.linkProblem = in.Link, in.Problem }
-func (in Offered) applyTo(e *Engine)  { e.offered(in.Directory, in.Catalog) }
+// Inputs from the user.
+type (
+	// Cancel is Esc Esc.
+	Cancel struct{ SessionID string }
+	// Stop is Cancel, and also interrupts the turn if it runs.
+	Stop struct{ SessionID string }
+	// RetryNow is F5.
+	RetryNow struct{ SessionID string }
+	// Claim says that a prompt came through this wrapper: the session's newest if
+	// that came at or after Since, and otherwise its next.
+	Claim struct {
+		SessionID string
+		Since     time.Time
+	}
+	// TakeOver gives this wrapper a turn that another supervised until it ended.
+	TakeOver struct {
+		Directory, SessionID string
+		// PromptID, if set, is the only prompt whose turn may be taken.
+		PromptID string
+		// Attempts in a row and Recoveries in all have been used already.
+		Attempts, Recoveries int
+	}
+	// Find asks for the stored history of the sessions whose title begins so.
+	Find struct{ Title string }
+	// Configured gives new settings.
+	Configured config.Settings
+)
+
+func (in Told) applyTo(e *Engine)     { e.told(fact.Fact(in)) }
+func (in Answered) applyTo(e *Engine) { e.answered(in) }
+func (Tick) applyTo(e *Engine)        { e.sharedChange = true }
+func (Woke) applyTo(e *Engine)        { e.restartStallClocks() }
+func (in LinkDown) applyTo(e *Engine) { e.linkDown(in) }
 func (Crashed) applyTo(e *Engine)     { e.crashed() }
+func (in Elected) applyTo(e *Engine)  { e.part, e.sharedChange = in, true }
 
-func (in Elected) applyTo(e *Engine) {
-	e.role, e.shared = in.Role, in.Shared
-	e.reviewAll()
+func (in Cancel) applyTo(e *Engine)   { e.change(e.sessions[in.SessionID], e.userCancelled) }
+func (in Stop) applyTo(e *Engine)     { e.change(e.sessions[in.SessionID], e.userStopped) }
+func (in RetryNow) applyTo(e *Engine) { e.change(e.sessions[in.SessionID], e.retryNow) }
+
+func (in Claim) applyTo(e *Engine) {
+	e.change(e.session(in.SessionID), func(s *session) { e.claim(s, in.Since) })
 }
 
-func (in Cancel) applyTo(e *Engine)   { e.withTurn(in.SessionID, e.userCancelled) }
-func (in RetryNow) applyTo(e *Engine) { e.withTurn(in.SessionID, e.retryNow) }
-
-func (in Probed) applyTo(e *Engine) {
-	e.withPlan(in.Ref, func(t *turn) { e.probed(t, in) })
+func (in TakeOver) applyTo(e *Engine) {
+	e.change(e.session(in.SessionID), func(s *session) { e.takeOver(s, in) })
 }
 
-func (in Sent) applyTo(e *Engine) { e.withPlan(in.Ref, func(*turn) {}) }
-
-func (in Aborted) applyTo(e *Engine) {
-	e.withPlan(in.Ref, func(t *turn) { e.aborted(t, in.Last) })
+func (in Find) applyTo(e *Engine) {
+	e.startErrand(errandKey{job: findJob}, fact.Command{Directory: e.directory, Do: fact.Find{Title: in.Title}})
 }
 
-func (e *Engine) withTurn(sessionID string, change func(*turn)) {
-	if t := e.turns[sessionID]; t != nil {
-		change(t)
-		e.review(t)
+func (in Configured) applyTo(e *Engine) {
+	e.settings = config.Settings(in)
+	e.rules, e.sharedChange = classify.RulesOf(e.settings), true
+	for directory, f := range e.folders {
+		f.catalogAsked = false
+		if directory == e.directory {
+			e.readCatalog(directory)
+		}
 	}
 }
 
-// withPlan drops the answer to a request that has since been overtaken.
-func (e *Engine) withPlan(ref Ref, change func(*turn)) {
-	if t := e.turns[ref.SessionID]; t != nil && t.plan != nil && t.plan.request == ref.request {
-		t.plan.request = 0
-		e.withTurn(ref.SessionID, change)
+// change applies do to a session, if there is one, and reviews its turn.
+func (e *Engine) change(s *session, do func(*session)) {
+	if s != nil {
+		do(s)
+		e.review(s.root())
 	}
+}
+
+// answered gives an answer to the errand or the phase that still waits for it.
+func (e *Engine) answered(in Answered) {
+	if e.errandAnswered(in) {
+		return
+	}
+	e.change(e.sessions[in.Command.SessionID], func(asked *session) {
+		s := asked.root()
+		if _, switched := in.Command.Do.(fact.Switch); switched {
+			e.switched(asked, in.Err)
+		}
+		if in.Ticket != s.ticket {
+			return
+		}
+		// A continuation's answer decides nothing: one that failed may have arrived all the same.
+		s.ticket = 0
+		switch in.Command.Do.(type) {
+		case fact.Check:
+			e.checked(s, in.Answer)
+		case fact.Interrupt:
+			e.interrupted(s, in.Answer)
+		}
+	})
 }

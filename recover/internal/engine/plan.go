@@ -1,246 +1,168 @@
 package engine
 
 import (
-	"slices"
+	"fmt"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-const (
-	// maxProbes bounds the fresh reads before a post, and again those after it.
-	maxProbes = 3
-	// probeGap and confirmGap double with each read.
-	probeGap   = time.Second
-	confirmGap = 3 * time.Second
-	// remoteGrace lets a wrapper on the server's machine go first. followerGrace
-	// covers a leader that holds the lock and cannot act, after Ctrl+Z for one.
-	remoteGrace   = 1500 * time.Millisecond
-	followerGrace = 15 * time.Second
-	// longWait is the wait after which the project may have moved on without this
-	// session. It is a little over 30 minutes, so that the longest backoff is none.
-	longWait = 30*time.Minute + 10*time.Second
-)
-
-type stage int
+// purpose is what a plan is for.
+type purpose int
 
 const (
-	// waiting is for the due time, and then for a fresh read.
-	waiting stage = iota
-	// aborting is for our abort to take effect.
-	aborting
-	// posted is for the continuation to start a turn.
-	posted
+	// retry continues a turn after a failure or a crash, on the same model or another.
+	retry purpose = iota
+	// byHand continues a turn because the user pressed F5.
+	byHand
+	// lengthen continues a reply that reached the limit on output.
+	lengthen
+	// nudge asks a model that ended with no proper answer to finish.
+	nudge
+	// compact summarises a session that has overflowed, and goes on.
+	compact
+	// unstall interrupts a silent model and continues.
+	unstall
+	// warnOfLoop tells the model of a running turn that it repeats itself.
+	warnOfLoop
+	// halt interrupts a turn and leaves it unfinished.
+	halt
 )
 
-// plan is one pending recovery.
+const (
+	automatic = "This is an automatic notice, not a message from the user. "
+	carryOn   = "Carry on with the task from where it broke off, without starting over and without remarking on the interruption."
+	brokeOff  = automatic + "Your last response was interrupted (CAUSE). The user did not stop you. " + carryOn
+)
+
+// notices say what the model is told for each purpose. CAUSE stands for one of our own phrases, never a provider's.
+var notices = map[purpose]string{
+	retry:    brokeOff,
+	unstall:  brokeOff,
+	compact:  brokeOff,
+	byHand:   automatic + "Your last response was interrupted or did not finish, and the user has asked you to go on. " + carryOn,
+	lengthen: automatic + "Your last response reached the limit on output. Go on from exactly where it ended, in smaller pieces, and repeat nothing.",
+	nudge: automatic + "Your turn ended without a proper answer (CAUSE). If work remains, go on with it, and make tool calls as real calls. " +
+		"If you have finished, say so and give your answer.",
+	warnOfLoop: automatic + "You are going round in circles (CAUSE). Do not repeat those steps. " +
+		"Try another way, or stop and tell the user what is in the way.",
+}
+
+// timing says where a plan's model and time come from.
+type timing int
+
+const (
+	// byPolicy follows the settings and the models' pauses, which may change during the countdown.
+	byPolicy timing = iota
+	// asMarked follows the countdown that another wrapper marked in the session.
+	asMarked
+	// atOnce keeps the model, and is due now.
+	atOnce
+	// onRequest is atOnce because of F5, so it holds in any role and after any wait.
+	onRequest
+)
+
+// plan is one pending action for a turn.
 type plan struct {
+	purpose purpose
+	// failure is the reason for it. A purpose other than retry uses only its Rule and Cause.
 	failure
-	// anchor is the failed message, from which the continuation's ids derive.
-	anchor string
-	// prompt and reply are the session's newest as the plan knows them.
-	prompt *activity.Prompt
-	reply  *activity.Reply
-	// idles is the number of idle events that the failure itself accounts for.
-	idles int
+	// otherwise is how the turn stands if the plan is not carried out.
+	otherwise ending
+	// after is the position that is continued.
+	after string
 
+	timing  timing
 	attempt int
 	model   api.Model
-	// chained marks a move along the fallback chain, and manual one that the user asked for.
-	chained, manual bool
-	// interrupts marks a plan that first ends OpenCode's retry wait, which is subagent's if that is set.
-	interrupts bool
-	subagent   string
-	// preempted means that another's abort was already at work when ours arrived.
-	preempted bool
+	// since is when the plan was made, and backoffEnd the earliest time for the same model.
+	since, backoffEnd, due time.Time
+	// marked is the countdown that we have stored in the session.
+	marked api.Countdown
 
-	stage      stage
-	since, due time.Time
-	// request is the one in flight, or 0.
-	request int
-	probes  int
-	// blind means that the stream broke after the post, so a stop may have gone unseen.
-	blind bool
-	// published is the countdown in the session's metadata, and adopted means that it is another wrapper's.
-	published api.Countdown
-	adopted   bool
-	// userMovedOn means that the user has prompted another session in the folder.
-	userMovedOn bool
+	// target is the session that a warning is for.
+	target string
+	// waits are the ends of the retry waits that an interrupt is to cut short, by session.
+	waits     map[string]time.Time
+	subagents []*subagent
+
+	// sends counts our requests for the continuation, and stored says that it has been seen in the session.
+	sends  int
+	stored bool
+	// fallsBack means that it was sent as a move along the chain.
+	fallsBack bool
+	// eventsMissed means that the stream broke after it was sent, so a stop may have gone unseen.
+	eventsMissed bool
 }
 
-func (e *Engine) newPlan(t *turn, f failure) *plan {
-	t.ending = ending{}
-	t.plan = &plan{failure: f, anchor: t.anchor(), prompt: t.Prompt, reply: t.Reply, idles: 1, since: e.now, due: e.now}
-	return t.plan
+// subagent is one whose call an interrupt ends.
+type subagent struct {
+	fact.Subagent
+	// delegate means that it has to be continued by itself, since it would not follow its parent to another model.
+	delegate bool
+	// after is the position at which we continued it.
+	after string
 }
 
-// request numbers the plan's next request.
-func (e *Engine) request(t *turn) Ref {
-	e.serial++
-	t.plan.request = e.serial
-	return Ref{Directory: t.Directory, SessionID: t.ID, request: e.serial}
+func (e *Engine) newPlan(s *session, purpose purpose, f failure, otherwise ending) *plan {
+	return &plan{purpose: purpose, failure: f, otherwise: otherwise, attempt: 1, model: e.retryModel(s), since: e.now, backoffEnd: e.now, due: e.now}
 }
 
-// dropIfOvertaken ends a plan that has succeeded, or that the user has made pointless.
-func (e *Engine) dropIfOvertaken(t *turn) {
-	p := t.plan
-	if t.Prompt != p.prompt && t.Prompt != nil {
-		switch {
-		case t.Prompt.Author == activity.ByRecovery:
-			// Ours or another wrapper's: either way it remains to see it start.
-			if p.stage != posted {
-				p.stage, p.request, p.probes, p.due = posted, 0, 0, e.now.Add(confirmGap)
-			}
-			p.prompt = t.Prompt
-		case p.stage == aborting && t.Current() == p.reply:
-			// Queued just before our abort, which leaves it for the continuation to answer.
-			p.prompt = t.Prompt
-			if t.Prompt.Asked.Model != p.failed {
-				p.model = t.Prompt.Asked.Model
-			}
-		}
+// maxAttempts returns the bound that a plan's attempt counts towards, or 0 if it is past that, as a wait for a fallback may be.
+func (e *Engine) maxAttempts(p *plan) int {
+	bound := e.settings.Recover.MaxAttempts
+	switch p.purpose {
+	case lengthen, nudge, unstall:
+		bound = maxSecondChances
+	case compact:
+		bound = 1
 	}
-	resumed := p.stage == posted && t.Prompt == p.prompt && t.Prompt.Author == activity.ByRecovery && t.Prompt.ID != p.anchor
-	switch {
-	case resumed && (t.Reply != p.reply || t.Prompt.Ran && t.Current() == nil):
-		e.note(t, Decision{Message: "turn resumed", Model: t.Prompt.Asked.Model})
-		t.plan = nil
-	case t.Info.Revert != nil:
-		e.stop(t, "undone")
-	case t.Prompt != p.prompt || t.Reply != p.reply:
-		e.note(t, Decision{Message: "recovery cancelled", Reason: "the session has a newer message"})
-		t.plan = nil
-	case p.stage == posted:
-	case p.adopted && t.Info.Metadata.Countdown.MessageID != p.anchor:
-		e.stop(t, "recovery cancelled")
-	case p.interrupts && p.stage == waiting:
-		if parked := e.parkedUnder(t); parked == nil || parked.Status.Next != t.parked.next {
-			t.plan = nil
-		}
-	case p.reply != nil && p.reply.Completed() && !t.Status.Running() && t.Idles > p.idles:
-		e.stop(t, "recovery cancelled")
-	}
-}
-
-// advance takes the plan's next step, if it is time.
-func (e *Engine) advance(t *turn) {
-	p := t.plan
-	switch {
-	case p.request != 0:
-		return
-	case p.stage == aborting:
-		e.awaitAbort(t)
-		return
-	case p.stage == waiting && p.probes == 0 && !p.interrupts && !p.manual:
-		// Rests are shared, so the best model may have changed while we waited.
-		if p.adopted {
-			p.model, p.due = t.Info.Metadata.Countdown.Model, t.Info.Metadata.Countdown.Due.Time()
-		} else if !p.chained {
-			p.model = e.retryModel(t)
-		} else if model, free, ok := e.bestModel(t); ok && (free.After(e.now) || p.due.After(e.now)) {
-			p.model, p.due = model, free
-		}
-		e.publish(t)
-	}
-	if !e.reached(t, p.due.Add(e.grace(p))) {
-		return
-	}
-	if p.stage == waiting && p.userMovedOn && !p.manual && e.now.Sub(p.since) > longWait {
-		e.giveUp(t, "user-moved-on", p.verdict.Cause+"; not resumed, since you have worked in another session here", p.detail)
-		return
-	}
-	probe := Probe{Ref: e.request(t)}
-	if p.interrupts {
-		probe.Subagent = p.subagent
-	}
-	e.act(probe)
-}
-
-func (e *Engine) grace(p *plan) time.Duration {
-	switch {
-	case p.manual || e.role == Leader:
+	if p.attempt > bound {
 		return 0
-	case e.role == Remote:
-		return remoteGrace
 	}
-	return followerGrace
+	return bound
 }
 
-// probed acts on a fresh read. Nothing is ever posted or aborted but from here.
-func (e *Engine) probed(t *turn, result Probed) {
-	p, reading := t.plan, result.Reading
-	if result.Gone {
-		e.end(t, "recovery cancelled", ending{state: status.Stopped, cause: "the session was deleted"}, "")
-		return
+func (e *Engine) attemptLabel(p *plan) string {
+	if bound := e.maxAttempts(p); bound > 0 {
+		return fmt.Sprintf("%d/%d", p.attempt, bound)
 	}
-	if e.link != status.Online {
-		return // it is read again after the catch-up
-	}
-	if e.heedAnnouncedCancel(t, reading.Session.Metadata.Cancel); t.plan == nil {
-		return
-	}
-	p.probes++
-	last, known := e.lastMessage(t, reading)
-	switch {
-	case result.Failed:
-		e.probeAgain(t, "the server did not answer")
-	case reading.Session.Revert != nil:
-		e.stop(t, "undone")
-	case !known && p.interrupts:
-		e.putOffInterrupt(t)
-	case !known && p.probes < maxProbes:
-		// Its events are on their way, and will tell a prompt from a plugin's note.
-		e.probeAgain(t, "")
-	case !known:
-		e.note(t, Decision{Message: "recovery ended", Reason: "a fresh read shows a newer message"})
-		t.plan = nil
-	case p.interrupts:
-		e.abortIfStillParked(t, reading.Status)
-	case reading.Status.Running():
-		e.probeAgain(t, "the session stayed busy")
-	case p.stage == waiting:
-		p.probes = 0
-		e.post(t)
-	case p.probes >= maxProbes || p.blind && last == continuationID(p.anchor):
-		e.giveUp(t, "not-started", p.verdict.Cause+"; the continuation did not start", p.detail)
-	case last == continuationID(p.anchor):
-		e.restart(t)
-	case compacts(p):
-		// It has no fixed id, so a second request could run it twice.
-		e.probeAgain(t, "the compaction did not start")
-	default:
-		e.post(t) // it never arrived
-	}
+	return fmt.Sprintf("attempt %d", p.attempt)
 }
 
-// lastMessage returns the id of the session's last message, and whether that
-// is one that the plan knows. Anything else means that the session has moved on.
-func (e *Engine) lastMessage(t *turn, reading api.Reading) (id string, known bool) {
-	p := t.plan
-	if reading.Unreadable {
-		// It is a prompt with a format, which only its event can have told us of.
-		return p.prompt.ID, len(p.prompt.Format) > 0 && !t.Answered()
+// announce counts a new plan as a recovery, and logs, records and shows it.
+func (e *Engine) announce(s *session, p *plan) {
+	s.spent++
+	wait := max(p.due.Sub(e.now), 0)
+	decision := Decision{Message: "recovery planned", SessionID: s.id, Rule: p.Rule, Reason: p.Cause, Attempt: p.attempt, Wait: wait, Model: p.model}
+	response := "continued"
+	if e.movesAlongChain(s, p) {
+		decision.Message, decision.Fallback = "Failure detected, switching to fallback", true
 	}
-	for _, entry := range slices.Backward(reading.Messages) {
-		isNote := entry.Info.FromUser() && len(entry.Parts) > 0 &&
-			!slices.ContainsFunc(entry.Parts, func(part api.Part) bool { return !part.Ignored || part.Metadata.Turbo })
-		if id = entry.Info.ID; !isNote {
-			return id, id == p.prompt.ID || p.reply != nil && id == p.reply.ID
+	if p.purpose == compact {
+		response = "compacted and continued"
+	}
+	if p.model != p.failure.model && p.failure.model != (api.Model{}) {
+		response = "moved to " + p.model.String()
+	}
+	for _, sub := range p.subagents {
+		if sub.Model != p.model {
+			response = "moved a subagent to " + sub.Model.String()
 		}
 	}
-	return "", false
+	e.emit(decision)
+	s.latest = status.Recovery{Activity: e.recovering(p, p.due), Model: p.model, Switch: p.model != s.models.Model}
+	s.latest.Since = e.now
+	e.recordFailure(s, status.Failure{Model: p.failure.model, Cause: p.Cause, Response: response + inWords(wait)})
+	e.toast(s, recoveryToast, "🔄 Auto-recovering · "+e.attemptLabel(p))
 }
 
-func (e *Engine) probeAgain(t *turn, problem string) {
-	p := t.plan
-	switch {
-	case p.probes < maxProbes:
-		p.due = e.now.Add(probeGap << (p.probes - 1))
-	case p.interrupts:
-		e.putOffInterrupt(t)
-	default:
-		e.giveUp(t, "unconfirmed", p.verdict.Cause+"; "+problem, p.detail)
+// inWords says when something is due, as " in 4s", or "" if that is now.
+func inWords(wait time.Duration) string {
+	if wait = wait.Round(time.Second); wait <= 0 {
+		return ""
 	}
+	return " in " + wait.String()
 }

@@ -20,9 +20,10 @@ type Order interface{ order() }
 // Answer says how a command went. Err holds no secret and no conversation text, since it is logged.
 type Answer struct {
 	Err error
-	// Each of these answers one kind of command: Check, ReadCatalog and Interrupt.
-	Reading Reading
-	Catalog Catalog
+	// Each of these answers one kind of command: Join, Check, ReadCatalog and Interrupt.
+	Directory string
+	Reading   Reading
+	Catalog   Catalog
 	// Ours means that it was our interrupt that ended the turn.
 	Ours bool
 }
@@ -34,6 +35,10 @@ var (
 	// ErrMovedOn means that nothing was written, because the session is no longer as the command supposes.
 	ErrMovedOn = errors.New("the session has moved on")
 )
+
+// Join settles the wrapper's role for a new connection, and answers with the server's
+// name for the wrapper's folder. The driver performs it, and no adapter is given it.
+type Join struct{}
 
 // CatchUp reports what happened in a folder since a time. It covers the sessions
 // that run, those that were prompted since, those that the adapter last knew
@@ -184,6 +189,7 @@ type MarkCountdown struct{ Countdown api.Countdown }
 // Toast shows a short notice inside OpenCode, where it has a way to.
 type Toast struct{ Message string }
 
+func (Join) order()          {}
 func (CatchUp) order()       {}
 func (Load) order()          {}
 func (Find) order()          {}

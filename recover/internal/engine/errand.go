@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// The delay before a failed errand or check is repeated doubles between these.
+const (
+	firstRepeatDelay   = time.Second
+	longestRepeatDelay = 30 * time.Second
+)
+
+// job is a kind of errand.
+type job int
+
+const (
+	joinJob job = iota
+	catchUpJob
+	loadJob
+	findJob
+	catalogJob
+	giveBackJob
+	markCancelJob
+	markCountdownJob
+)
+
+// errandKey names an errand. A new one replaces an older one of the same name.
+type errandKey struct {
+	job                  job
+	directory, sessionID string
+}
+
+// errand is a command that is repeated until it succeeds, for as long as a turn may wait.
+type errand struct {
+	command    fact.Command
+	since, due time.Time
+	failures   int
+	// ticket is that of the request on its way, or 0.
+	ticket int
+}
+
+func (e *Engine) startErrand(key errandKey, command fact.Command) {
+	e.errands[key] = &errand{command: command, since: e.now, due: e.now}
+}
+
+func (e *Engine) startSessionErrand(s *session, job job, order fact.Order) {
+	e.startErrand(errandKey{job: job, sessionID: s.id}, s.command(order))
+}
+
+// runErrands gives the commands that are due, and returns when the next will be.
+func (e *Engine) runErrands() (next time.Time) {
+	if !e.link.open || len(e.errands) == 0 {
+		return next
+	}
+	keys := slices.SortedFunc(maps.Keys(e.errands), func(a, b errandKey) int {
+		return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.directory, b.directory), cmp.Compare(a.sessionID, b.sessionID))
+	})
+	for _, key := range keys {
+		switch errand := e.errands[key]; {
+		case errand.ticket != 0:
+		case errand.due.After(e.now):
+			next = earliest(next, errand.due)
+		default:
+			errand.ticket = e.request(errand.command)
+		}
+	}
+	return next
+}
+
+// errandAnswered takes an answer, and reports whether it was an errand's.
+func (e *Engine) errandAnswered(in Answered) bool {
+	for key, errand := range e.errands {
+		if errand.ticket != in.Ticket {
+			continue
+		}
+		e.sharedChange = true
+		pointless := errors.Is(in.Err, fact.ErrGone) || errors.Is(in.Err, fact.ErrMovedOn)
+		if in.Err != nil && !pointless && e.now.Sub(errand.since) < e.settings.Recover.MaxWait {
+			errand.ticket, errand.due = 0, e.now.Add(repeatDelay(errand.failures))
+			errand.failures++
+			return true
+		}
+		delete(e.errands, key)
+		switch s := e.sessions[key.sessionID]; {
+		case s != nil && errors.Is(in.Err, fact.ErrGone):
+			e.deleted(s)
+		case in.Err != nil:
+		case key.job == joinJob:
+			e.joined(in.Directory)
+		case key.job == catalogJob:
+			e.catalogRead(key.directory, in.Catalog)
+		}
+		return true
+	}
+	return false
+}
+
+func repeatDelay(failures int) time.Duration {
+	return doubled(firstRepeatDelay, failures, longestRepeatDelay)
+}

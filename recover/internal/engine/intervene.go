@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"maps"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+const (
+	// interruptMargin is how much of a retry wait must be left. An interrupt is
+	// unconditional, so one that came late would cut a model off as it streams.
+	interruptMargin = time.Second
+	// holdDelay is how long a running turn is left alone after a check or an interrupt went wrong.
+	holdDelay = 10 * time.Second
+	// interruptTimeout is how long the end of a turn may take to show, after OpenCode has confirmed our interrupt.
+	interruptTimeout = 10 * time.Second
+)
+
+// watch looks for a reason to act on a running turn.
+func (e *Engine) watch(s *session) {
+	if e.role(s) != Bystander {
+		e.readCatalog(s.info.Directory)
+	}
+	e.giveBackAtReset(s)
+	e.wakeForStalls(s)
+	p := e.intervention(s)
+	e.foresee(s, p)
+	if p != nil && e.mayIntervene(s, p) && e.reached(s, s.holdUntil) && e.reached(s, s.escapedAt.Add(escapeWindow)) {
+		e.becomeInspecting(s, p)
+		return
+	}
+	e.switchWaits(s)
+}
+
+// intervention returns what is to be done about the running turn now, or nil.
+func (e *Engine) intervention(s *session) *plan {
+	if !e.settings.Recover.Enabled || !s.started || s.stoppedByUser {
+		return nil
+	}
+	for _, find := range []func(*session) *plan{e.againstSpending, e.againstLoop, e.againstWait, e.againstStall} {
+		if p := find(s); p != nil && (p.purpose == halt || s.spent < e.settings.Recover.MaxPerPrompt) {
+			return p
+		}
+	}
+	return nil
+}
+
+// mayIntervene leaves interrupts to the leader: two of them would end the continuation too.
+func (e *Engine) mayIntervene(s *session, p *plan) bool {
+	return p.timing == onRequest || e.role(s) == Leader
+}
+
+func (e *Engine) againstSpending(s *session) *plan {
+	if !e.overspent(s) {
+		return nil
+	}
+	return e.halting(s, e.overspentEnding(s))
+}
+
+// halting returns a plan that stops the turn so, or nil if this is no moment to.
+func (e *Engine) halting(s *session, end ending) *plan {
+	if s.lastStepEnded || s.anyInFamily((*session).runsTool) {
+		return nil
+	}
+	end.decision = "turn stopped"
+	return e.newPlan(s, halt, ownFailure(end.rule, end.cause), end)
+}
+
+// inspected acts on the fresh read of a running turn, if that and the facts since still call for the same.
+func (e *Engine) inspected(s *session, answer fact.Answer) {
+	p, again := s.plan, e.intervention(s)
+	if p.timing == onRequest {
+		again = e.interventionByHand(s)
+	}
+	switch {
+	case again == nil || again.purpose != p.purpose || again.target != p.target || !maps.EqualFunc(again.waits, p.waits, time.Time.Equal) || !e.mayIntervene(s, p):
+		e.becomeRunning(s)
+	case answer.Err != nil || !e.readingAllows(p, answer.Reading):
+		s.holdUntil = e.now.Add(holdDelay)
+		e.becomeRunning(s)
+	case p.purpose == warnOfLoop:
+		e.tellOfLoop(s)
+	default:
+		s.plan = again
+		e.interrupt(s)
+	}
+}
+
+// readingAllows reports whether a fresh read shows the turn as the plan supposes it.
+func (e *Engine) readingAllows(p *plan, reading fact.Reading) bool {
+	if !reading.Running || reading.Undone || reading.Newest == fact.NewerPrompt {
+		return false
+	}
+	if p.purpose == warnOfLoop {
+		return true
+	}
+	for id, next := range p.waits {
+		if !reading.NextTry[id].Equal(next) || next.Sub(e.now) < interruptMargin {
+			return false
+		}
+	}
+	// A turn that loops or spends goes from step to step faster than it can be read.
+	return !reading.ToolRunning && (reading.Newest == fact.Same || p.purpose == halt)
+}
+
+func (e *Engine) interrupt(s *session) {
+	p := s.plan
+	switch p.purpose {
+	case retry:
+		e.countFailure(s, &p.failure)
+		s.moves++
+		p.attempt = s.moves
+	case unstall:
+		s.stalls++
+		p.attempt = s.stalls
+	}
+	if p.purpose != halt {
+		e.announce(s, p)
+	}
+	if len(p.waits) > 0 {
+		e.note(s, Decision{Message: "ending OpenCode's retry wait with an abort", Fallback: true})
+	} else {
+		e.note(s, Decision{Message: "interrupting the turn", Reason: p.Cause})
+	}
+	e.becomeInterrupting(s)
+}
+
+// interrupted takes the answer to our interrupt. Unless that says that it was
+// ours which ended the turn, a stop is the user's and is not resumed.
+func (e *Engine) interrupted(s *session, answer fact.Answer) {
+	switch {
+	case answer.Err == nil && answer.Ours:
+		s.deadline = e.now.Add(interruptTimeout)
+	case answer.Err != nil && s.end != nil && s.end.Outcome == fact.Stopped:
+		end := ending{state: status.Unfinished, cause: s.plan.Cause}
+		e.becomeEnded(s, end.because("unconfirmed", "not resumed, since the stop may have been yours"))
+	default:
+		s.holdUntil = e.now.Add(holdDelay)
+		e.abandonPlan(s, "our interrupt did not end the turn")
+	}
+}
+
+// awaitInterrupt goes on once the interrupt is known to be ours and the turn has ended.
+func (e *Engine) awaitInterrupt(s *session) {
+	p := s.plan
+	switch {
+	case s.ticket != 0:
+	case s.end == nil:
+		if e.reached(s, s.deadline) {
+			s.holdUntil = e.now.Add(e.settings.Recover.MaxWait)
+			e.abandonPlan(s, "our interrupt had no effect")
+		}
+	case s.end.Outcome != fact.Stopped && s.end.Outcome != fact.CutOff:
+		e.abandonPlan(s, "the turn ended by itself")
+	case p.purpose == halt:
+		e.becomeEnded(s, p.otherwise)
+	default:
+		// A prompt that was queued just before, on another model, is answered on that one.
+		if s.prompt.Queued && s.prompt.By == fact.ByUser && s.models.Model != p.failure.model && len(p.subagents) == 0 && len(p.waits) > 0 {
+			p.model = s.models.Model
+		}
+		p.waits, p.since, p.due = nil, e.now, e.now
+		if p.timing != onRequest {
+			p.timing = atOnce
+		}
+		e.becomeCountingDown(s, p)
+	}
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+// lostEventMargin is how long before the last event that we heard a lost one may have happened.
+const lostEventMargin = 5 * time.Second
+
+// link is the state of the connection.
+type link struct {
+	// state is Online only once what was missed has been read.
+	state   status.Link
+	problem string
+	// open means that events flow, and everOpen that they have since the server started.
+	open, everOpen bool
+	// missedSince is the start of the gap before this connection.
+	missedSince time.Time
+	// afterCrash means that this connection is the first to a server that was restarted.
+	afterCrash bool
+}
+
+func (e *Engine) online() bool { return e.link.state == status.Online }
+
+func (e *Engine) connected(connected fact.Connected) {
+	e.link.open, e.link.missedSince = true, time.Time{}
+	if e.link.state == status.Unsupported {
+		e.link.state = status.Connecting
+	}
+	if !connected.LastHeard.IsZero() {
+		e.link.missedSince = connected.LastHeard.Add(-lostEventMargin)
+	}
+	e.startErrand(errandKey{job: joinJob}, fact.Command{Directory: e.directory, Do: fact.Join{}})
+	for _, directory := range slices.Sorted(maps.Keys(e.folders)) {
+		e.catchUp(directory)
+	}
+}
+
+// joined takes the server's name for the wrapper's own folder.
+func (e *Engine) joined(directory string) {
+	e.directory = directory
+	if directory != "" && e.folders[directory] == nil {
+		e.catchUp(directory)
+	}
+}
+
+// catchUp reads what a folder's sessions did while we were not listening.
+func (e *Engine) catchUp(directory string) {
+	key := errandKey{job: catchUpJob, directory: directory}
+	order := fact.CatchUp{Since: e.link.missedSince, AfterCrash: e.link.afterCrash}
+	// One that never succeeded still has its own gap to read.
+	if undone := e.errands[key]; undone != nil {
+		before := undone.command.Do.(fact.CatchUp)
+		order.Since, order.AfterCrash = before.Since, order.AfterCrash || before.AfterCrash
+	}
+	for _, id := range slices.Sorted(maps.Keys(e.sessions)) {
+		if s := e.sessions[id]; s.info.Directory == directory && (!s.settled() || s.running()) {
+			order.Sessions = append(order.Sessions, id)
+		}
+	}
+	e.startErrand(key, fact.Command{Directory: directory, Do: order})
+	// A restarted server may offer other models. A fallback that is not offered is reported at the start.
+	e.folder(directory).catalogAsked = false
+	if directory == e.directory && len(e.settings.Fallback.Models) > 0 {
+		e.readCatalog(directory)
+	}
+}
+
+// goOnlineIfCaughtUp lets decisions go on once each read of the gap has been tried.
+// One that failed is repeated meanwhile; the check before each write covers for it.
+func (e *Engine) goOnlineIfCaughtUp() {
+	if !e.link.open || e.online() {
+		return
+	}
+	for key, errand := range e.errands {
+		if (key.job == joinJob || key.job == catchUpJob) && errand.failures == 0 {
+			return
+		}
+	}
+	e.link = link{state: status.Online, open: true, everOpen: true, missedSince: e.link.missedSince}
+	e.restartStallClocks()
+}
+
+func (e *Engine) disconnected() {
+	e.link.open = false
+	if e.online() {
+		e.link.state = status.Offline
+	}
+	for _, errand := range e.errands {
+		errand.ticket = 0
+	}
+	for _, s := range e.sessions {
+		s.wake = time.Time{}
+		// A check from before a gap is not fresh after it.
+		if s.phase == inspecting || s.phase == checking || s.phase == confirming {
+			s.ticket = 0
+		}
+		if s.phase == confirming {
+			s.plan.eventsMissed = true
+		}
+	}
+}
+
+func (e *Engine) linkDown(down LinkDown) {
+	e.disconnected()
+	e.link.state, e.link.problem = down.Link, down.Problem
+}
+
+// crashed marks the turns that died with OpenCode. They are decided after the
+// catch-up from the new process, which shows how far they had come.
+func (e *Engine) crashed() {
+	e.disconnected()
+	e.link = link{state: status.Connecting, afterCrash: true}
+	for _, id := range slices.Sorted(maps.Keys(e.sessions)) {
+		s := e.sessions[id]
+		s.started, s.wait, s.requests, s.shells = false, nil, nil, fact.Shells{}
+		if s.parent != nil {
+			s.working = nil
+		}
+		switch s.phase {
+		case idle, ended, countingDown, checking, standingBy:
+			// OpenCode was not running the turn, so nothing was lost.
+		default:
+			if e.justEscaped(s) {
+				s.stoppedByUser = true
+			}
+			e.becomeRereading(s)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package recover
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+const (
+	// startTimeout is how long a server may take to start before it counts as offline.
+	startTimeout = 20 * time.Second
+	// The first question to a server has a short timeout, since one that is put just as
+	// its port opens may never be answered. Later ones have longer, for a slow link.
+	firstAskTimeout, lastAskTimeout = 400 * time.Millisecond, 10 * time.Second
+	// It is asked often while it may be starting, and seldom after that.
+	quickAskInterval, slowAskInterval = 100 * time.Millisecond, 2 * time.Second
+)
+
+// server is what the driver needs of an OpenCode server.
+type server interface {
+	// awaitAdapter returns the adapter for the server once that has answered, or nil when ctx ends.
+	awaitAdapter(ctx context.Context, failed func(error)) fact.Adapter
+	Name() (name string, local bool)
+	Paths(ctx context.Context, directory string) (home, resolved string, err error)
+}
+
+// adapters gives the adapter for each generation of OpenCode. What they know of
+// the sessions outlives a connection, so that a turn can be continued after a crash.
+type adapters map[int]func(*opencode.Client) fact.Adapter
+
+func newAdapters(log *slog.Logger, started time.Time, report fact.Report) adapters {
+	return adapters{
+		1: opencode1.New(log, started, report).Connect,
+	}
+}
+
+// clientServer is a real server.
+type clientServer struct {
+	*opencode.Client
+	adapters adapters
+}
+
+func (c *clientServer) awaitAdapter(ctx context.Context, failed func(error)) fact.Adapter {
+	began := time.Now()
+	for timeout := firstAskTimeout; ; {
+		askCtx, cancel := context.WithTimeout(ctx, timeout)
+		generation, err := c.Generation(askCtx)
+		cancel()
+		switch connect := c.adapters[generation]; {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil && connect != nil:
+			return connect(c.Client)
+		case err == nil:
+			err = opencode.ErrUnknownAPI
+		case errors.Is(err, context.DeadlineExceeded):
+			timeout = min(2*timeout, lastAskTimeout)
+		}
+		failed(err)
+		interval := quickAskInterval
+		if time.Since(began) > startTimeout {
+			interval = slowAskInterval
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(interval):
+		}
+	}
+}
+
+// linkWatch puts the loss of a connection into words for the displays.
+type linkWatch struct {
+	began time.Time
+	// started means that the server may be starting just now, as we are.
+	started bool
+
+	mu            sync.Mutex
+	everConnected bool
+	problem       string
+}
+
+func (l *linkWatch) connected() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.everConnected, l.problem = true, ""
+}
+
+// lost returns the link's state after err, and whether that is news.
+func (l *linkWatch) lost(err error) (down engine.LinkDown, changed bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	down = engine.LinkDown{Link: status.Offline, Problem: "OpenCode's server cannot be reached"}
+	mayBeStarting := !l.everConnected && now().Sub(l.began) < startTimeout
+	switch {
+	case errors.Is(err, opencode.ErrUnknownAPI):
+		down = engine.LinkDown{Link: status.Unsupported, Problem: opencode.ErrUnknownAPI.Error()}
+	case errors.Is(err, opencode.ErrUnauthorized):
+		down.Problem = opencode.ErrUnauthorized.Error()
+	case mayBeStarting && (l.started || errors.Is(err, context.DeadlineExceeded)):
+		return down, false
+	case errors.Is(err, opencode.ErrNoService):
+		down.Problem = opencode.ErrNoService.Error()
+	}
+	changed, l.problem = down.Problem != l.problem, down.Problem
+	return down, changed
+}
