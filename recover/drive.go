@@ -53,6 +53,8 @@ func (s *Supervisor) drive(parent context.Context, server server, sharing Sharin
 	r.election = &election{supervisor: s, run: r, server: server, sharing: sharing}
 	r.timer = time.AfterFunc(tickInterval, func() { s.tick(r) })
 	r.timer.Stop()
+	// The connection of an earlier run is gone.
+	s.step(engine.Told{Body: fact.Disconnected{}})
 	s.locked(func() { s.run = r })
 	r.election.announce(engine.Leader)
 
@@ -74,7 +76,6 @@ func (s *Supervisor) drive(parent context.Context, server server, sharing Sharin
 
 // follow feeds the engine from the adapter that suits the server, until the run ends.
 func (s *Supervisor) follow(r *run, server server) {
-	s.step(engine.Told{Body: fact.Disconnected{}})
 	adapter := server.awaitAdapter(r.ctx, func(err error) { s.report(fact.Fact{Body: fact.Disconnected{Err: err}}) })
 	if adapter != nil {
 		s.locked(func() { r.adapter = adapter })
