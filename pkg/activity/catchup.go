@@ -11,6 +11,7 @@ func (s *Session) catchUp(now time.Time, missed api.CaughtUp) {
 	reading := missed.Reading
 	s.Info = reading.Session
 	before, parentSeen := s.Reply, false
+	prompt, failure := s.Prompt, s.Error
 	// Whether a prompt was queued is read from the messages' own times.
 	s.Status = api.Status{Type: api.Idle}
 	for _, entry := range reading.Messages {
@@ -32,6 +33,15 @@ func (s *Session) catchUp(now time.Time, missed api.CaughtUp) {
 			s.Ended = reply.Time.Completed.Time()
 		} else if s.Prompt != nil && reading.Status.Running() {
 			s.Prompt.queued = !s.Answered()
+		}
+		// Events may have told of the prompt before the read told of the reply that precedes it.
+		if prompt != nil && prompt == s.Prompt && !s.Answered() && prompt.After(&reply.Message) {
+			if reply.Completed() || reply != before && !reading.Status.Running() {
+				prompt.queued = prompt.Author != ByRecovery && reply.Time.Completed > prompt.Time.Created
+			}
+			if !prompt.queued {
+				s.Error = failure
+			}
 		}
 		reply.tear()
 	}

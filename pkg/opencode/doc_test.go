@@ -19,7 +19,7 @@ var routes = map[string]string{
 	"get /global/event":                "<directory <payload.type <payload.properties",
 	"get /event":                       "",
 	"get /path":                        "?directory <home <directory",
-	"get /config":                      "?directory <plugin",
+	"get /config":                      "?directory <plugin <compaction.auto",
 	"get /config/providers":            "?directory <providers.id <providers.models",
 	"get /agent":                       "?directory <name <model.providerID <model.modelID",
 	"get /permission":                  "?directory",
@@ -35,6 +35,9 @@ var routes = map[string]string{
 	"post /session/{sessionID}/prompt_async":       "?directory",
 	"post /session/{sessionID}/summarize":          "?directory >providerID >modelID >auto",
 	"post /session/{sessionID}/abort":              "?directory",
+	"get /session/{sessionID}/todo":                "?directory <status",
+	"get /experimental/tool/ids":                   "?directory",
+	"post /tui/publish":                            "?directory >type >properties.command",
 	"post /global/dispose":                         "",
 	"post /tui/show-toast":                         "?directory >message >variant",
 }
@@ -51,6 +54,8 @@ var events = map[string]string{
 	"message.removed":          "sessionID messageID",
 	"message.part.updated":     "part",
 	"message.part.delta":       "sessionID partID field delta",
+	"todo.updated":             "sessionID todos.status",
+	"tui.command.execute":      "command",
 	"permission.asked":         "id sessionID permission patterns",
 	"permission.replied":       "sessionID requestID reply",
 	"question.asked":           "id sessionID questions",
@@ -189,6 +194,12 @@ func TestWhatWeRelyOnIsInOpenCodesDoc(t *testing.T) {
 			if d.field("properties."+property, payloads[at]) == nil {
 				t.Errorf("the event %s lacks %s", kind, property)
 			}
+		}
+	}
+
+	for path := range strings.FieldsSeq("limit.context limit.input capabilities.input.image") {
+		if d.field(path, d.named("Model")) == nil {
+			t.Errorf("a model lacks %s", path)
 		}
 	}
 

@@ -49,8 +49,9 @@ type listener struct {
 // It reconnects by itself, and says so with api.Connected and api.Disconnected.
 // While handle runs, later events wait in the connection.
 func (c *Client) Follow(ctx context.Context, handle func(api.Event)) {
+	events := decoder{log: c.log}
 	c.follow(ctx, feed1, listener{handle, func(data []byte) bool {
-		event, ok := decodeEvent(data)
+		event, ok := events.event(data)
 		if ok {
 			if c.tap != nil {
 				c.tap(data, event)

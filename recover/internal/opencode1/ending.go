@@ -180,7 +180,8 @@ func (s *session) outcomeWithoutReply() (outcome fact.Outcome, due time.Time) {
 	case s.Error != nil, s.idle.cause == idleAfterCrash && !s.told.promptOld, s.Prompt.Ran && s.idle.cause != idleByRead:
 		return s.outcomeBetweenSteps()
 	case s.Prompt.Ran:
-		return fact.Stopped, due
+		// The busy status that it came under may have been out of date.
+		return fact.Stopped, s.Prompt.At.Add(startTimeout)
 	}
 	return fact.NotStarted, s.Prompt.At.Add(startTimeout)
 }

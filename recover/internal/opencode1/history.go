@@ -82,15 +82,17 @@ func (t *translator) fold(now time.Time, s *session, h history) {
 	s.Session = t.tracker.Apply(now, api.Event{Directory: s.Directory, SessionID: s.ID, Body: api.CaughtUp{Reading: reading, Requests: h.requests}})
 
 	moved := s.position() != was
-	if s.crashed {
-		s.idle = idleState{cause: idleAfterCrash, since: now, stoppedAt: s.idle.stoppedAt}
-		if !moved && !wasRunning && !wasOpen && s.Error == nil && s.Current() != nil {
-			s.idle.cause = idleByEvent // it had ended before the crash
-		}
-	} else if wasRunning || moved {
+	reply := s.Current()
+	sawEnd := !wasRunning && !moved && s.Error == nil && (reply != nil && reply.Completed() || reply == nil && s.Prompt != nil && s.Prompt.Ran)
+	switch {
+	case s.crashed && !sawEnd:
+		s.idle.cause, s.idle.since = idleAfterCrash, now
+	case wasRunning || moved:
 		s.idle.cause, s.idle.since = idleByRead, now
 	}
-	if reply := s.Current(); (moved || wasOpen) && !s.crashed && reply != nil && t.gapEnd.Sub(reply.Time.Completed.Time()) < lastIdleDelay {
+	if s.crashed {
+		s.idle.lastDueBy = time.Time{}
+	} else if (moved || wasOpen) && reply != nil && t.gapEnd.Sub(reply.Time.Completed.Time()) < lastIdleDelay {
 		s.idle.lastDueBy = now.Add(lastIdleDelay)
 	}
 }

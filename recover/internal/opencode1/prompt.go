@@ -124,6 +124,9 @@ func (t *translator) reportPrompt(now time.Time, s *session, d *draft, old bool)
 		// It crossed the turn's end, and may or may not start a turn of its own.
 		s.idle.quietUntil = now.Add(startTimeout)
 	}
+	if d.live && s.idle.cause == idleAfterCrash && !s.crashed {
+		s.idle.cause = idleByRead // the crash was the end of an earlier turn
+	}
 	s.told.prompt, s.told.promptOld = d, prompted.Old
 	s.told.end = nil
 	if !prompted.Queued {

@@ -52,13 +52,15 @@ var scenes = map[string]func(r *recording){
 		r.resume(mainModel)
 	},
 	"wait": func(r *recording) {
-		first := r.cutStream()
-		first.Error, first.Reset, first.Calls = "", true, first.Calls[:1]
-		r.script(first, oc.Reply{Text: "Second draft", Reset: true}, limited, done)
+		r.script(append(r.twoTries(), limited, done)...)
 		r.prompt(`"variant": "high"`)
 		await(r, r.id, func(wait fact.WaitingToRetry) bool { return wait.Stated })
 		r.interrupt()
 		r.resume(spareModel)
+	},
+	"tries": func(r *recording) {
+		r.script(append(r.twoTries(), oc.GatewayFailure())...)
+		r.turn()
 	},
 	"stall": func(r *recording) {
 		r.script(oc.Reply{Text: "Half a sen", Hold: oc.Forever}, done)
@@ -325,4 +327,11 @@ func (r *recording) cutStream() oc.Reply {
 			time.Sleep(500 * time.Millisecond)
 		},
 	}
+}
+
+// twoTries are replies that OpenCode retries by itself. The first has run a call.
+func (r *recording) twoTries() []oc.Reply {
+	first := r.cutStream()
+	first.Error, first.Reset, first.Calls = "", true, first.Calls[:1]
+	return []oc.Reply{first, {Text: "Second draft", Reset: true, Hold: first.Hold}}
 }

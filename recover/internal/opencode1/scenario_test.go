@@ -78,10 +78,10 @@ type scenario struct {
 	mu         sync.Mutex
 	transcript strings.Builder
 	// hidden matches the output that the scenario is not about.
-	hidden    *regexp.Regexp
-	quiet     bool
-	positions map[string]string
-	lastHeard time.Time
+	hidden           *regexp.Regexp
+	quiet, showParts bool
+	positions        map[string]string
+	lastHeard        time.Time
 }
 
 func runScenario(t *testing.T, script string) string {
@@ -119,6 +119,9 @@ func (s *scenario) locked(do func()) {
 
 func (s *scenario) note(text string) {
 	s.locked(func() {
+		if !s.showParts {
+			text, _, _ = strings.Cut(text, "\n")
+		}
 		if !s.quiet && !s.hidden.MatchString(text) {
 			for line := range strings.Lines(text) {
 				s.transcript.WriteString("\t" + strings.TrimRight(line, " \n") + "\n")
@@ -192,6 +195,8 @@ func (s *scenario) play(verb, rest string) {
 		time.Sleep(s.duration(rest))
 	case "show": // a pattern for the only facts to show
 		s.locked(func() { s.hidden = hideAllBut(rest) })
+	case "show-parts": // of the prompts that are posted
+		s.locked(func() { s.showParts = true })
 	case "join": // as a wrapper that starts now
 		s.leave()
 		s.join()
@@ -296,6 +301,7 @@ var madeUp = map[string][]string{
 	"disposed": {`server.instance.disposed "directory": "/project"`},
 	"session":  {`session.updated "info": {"id": "$S", "title": "$1", "time": {"created": 1, "updated": $NOW} $2}`},
 	"message":  {userMessage},
+	"part":     {userPart + `"text": "do it"}`},
 	"prompt":   {userMessage, userPart + `"text": "do it"}`},
 	"note":     {userMessage, userPart + `"text": "a note", "ignored": true}`},
 	"ours":     {userMessage, userPart + `"text": "Notice", "synthetic": true, "metadata": {"opencodeTurbo": true}}`},

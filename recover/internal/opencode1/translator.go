@@ -106,7 +106,7 @@ func (t *translator) event(now time.Time, event api.Event) {
 		t.unread(s)
 	}
 	if s.knowledge == unread && s.activeSince.IsZero() && showsActivity(event.Body) {
-		s.activeSince = now.Add(-inFlightMargin)
+		s.activeSince = later(t.started, now.Add(-inFlightMargin))
 	}
 	if part, ok := event.Body.(api.PartUpdated); !ok || !s.awaitsAuthor(part.Part) {
 		t.review(now, s)
