@@ -162,7 +162,7 @@ func (r rule) verdict(rep *report) Verdict {
 	switch {
 	case v.Kind == KindOverflow && rep.class == overflowClass:
 		// OpenCode saw this one, and has already compacted if it may.
-		v.Kind = KindRequest
+		v.Kind, v.NextStep = KindRequest, "run /compact, or start a /new"
 	case r.name == "transient-status" && (rep.status == 400 || rep.status == 422) && !rep.words.hasAny(blamesTheServer):
 		// It may be a bad request after all, which is no reason to send the session to another provider.
 		v.Kind = KindOther

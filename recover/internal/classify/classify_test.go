@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
 
@@ -206,16 +208,24 @@ func ruleNames() []string {
 	return names
 }
 
-func TestDocsListEveryRule(t *testing.T) {
+func TestDocsListEveryRuleInOrder(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/errors.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var documented []string
-	for _, m := range regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` \\|").FindAllSubmatch(page, -1) {
-		documented = append(documented, string(m[1]))
+	var got, want []string
+	_, rows, _ := strings.Cut(string(page), "| `"+rulePattern+"` |")
+	for _, m := range regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` \\| (\\w+) \\| (\\w*) ?\\|").FindAllStringSubmatch(rows, -1) {
+		got = append(got, strings.Join(m[1:], " "))
 	}
-	if got, want := slices.Sorted(slices.Values(documented)), slices.Sorted(slices.Values(ruleNames())); !slices.Equal(got, want) {
-		t.Errorf("docs/errors.md lists\n%v\nbut the rules are\n%v", got, want)
+	for _, r := range append(slices.Clone(table), unknownFailure) {
+		action := string(r.outcome.action)
+		if r.outcome.permanent {
+			action = "permanent"
+		}
+		want = append(want, r.name+" "+action+" "+string(fallbackReasons[r.outcome.kind]))
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-rules +docs/errors.md):\n%s", diff)
 	}
 }

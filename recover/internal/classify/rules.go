@@ -49,25 +49,25 @@ type outcome struct {
 	permanent bool
 }
 
-// The next steps name only commands that both generations of OpenCode have.
+// Next steps are short enough for the status row, and name only commands that both generations of OpenCode have.
 const (
-	pickAnother       = "pick another model with /models"
-	checkCertificates = "check your proxy and NODE_EXTRA_CA_CERTS"
+	pickAnother       = "switch model with /models"
+	checkCertificates = "check proxy and certificates"
 	lookAtIt          = "read the error, then try again"
 )
 
 var (
-	outage       = outcome{action: Continue, kind: KindOutage, nextStep: "try again later, or " + pickAnother}
+	outage       = outcome{action: Continue, kind: KindOutage, nextStep: "try again later"}
 	mishap       = outcome{action: Continue, nextStep: "try again"}
-	limited      = outcome{action: Limit, kind: KindLimit, nextStep: "wait for the limit to reset, or " + pickAnother}
+	limited      = outcome{action: Limit, kind: KindLimit, nextStep: "wait, or switch with /models"}
 	unrecognised = outcome{action: Stop, nextStep: lookAtIt}
 	fault        = outcome{action: Stop, permanent: true, nextStep: lookAtIt}
-	unpaid       = outcome{action: Stop, permanent: true, kind: KindBilling, nextStep: "add credit, or " + pickAnother}
+	unpaid       = outcome{action: Stop, permanent: true, kind: KindBilling, nextStep: "add credit, or use /models"}
 	badLogin     = outcome{action: Stop, permanent: true, kind: KindAuth, nextStep: "run opencode auth login"}
-	refused      = outcome{action: Stop, permanent: true, kind: KindAuth, nextStep: "check your account with the provider"}
+	refused      = outcome{action: Stop, permanent: true, kind: KindAuth, nextStep: "check your provider account"}
 	noModel      = outcome{action: Stop, permanent: true, kind: KindMissingModel, nextStep: pickAnother}
-	overflow     = outcome{action: Stop, permanent: true, kind: KindOverflow, nextStep: "run /compact, or start afresh with /new"}
-	badRequest   = outcome{action: Stop, permanent: true, kind: KindRequest, nextStep: "change the request, or " + pickAnother}
+	overflow     = outcome{action: Stop, permanent: true, kind: KindOverflow, nextStep: "run /compact"}
+	badRequest   = outcome{action: Stop, permanent: true, kind: KindRequest, nextStep: "change the prompt or the model"}
 )
 
 // decide goes through the whole table once for each kind of evidence, the

@@ -64,6 +64,7 @@ var passingRules = []rule{
 			"active request allowed",
 			"being|been|temporarily limited|limiting", "请求|调用|访问 ~ 太快|过快|太多|次数过多",
 		},
+		unless:   []string{"engine ~ overloaded"}, // Moonshot types this as a rate limit
 		examples: examples{reply(400, "Too many tokens, please wait before trying again.")},
 	},
 	{
@@ -98,7 +99,7 @@ var passingRules = []rule{
 		given: mayBeLoad,
 		codes: codes{
 			"Anthropic": "overloaded_error", "OpenAI": "server_is_overloaded flex_unavailable",
-			"Moonshot": "engine_overloaded_error", "Mistral": "backend_out_of_capacity", "Z.ai": "1312",
+			"Moonshot": "engine_overloaded_error", "Mistral": "backend_out_of_capacity", "Google": "MODEL_CAPACITY_EXHAUSTED", "Z.ai": "1312",
 		},
 		phrases:  namesOverload,
 		examples: examples{reply(429, "The engine is currently overloaded")},
@@ -121,7 +122,7 @@ var passingRules = []rule{
 		examples: examples{plain("The operation timed out.")},
 	},
 	{
-		name: "connection", outcome: outage, cause: "connection failed", nextStep: "check your network, then try again",
+		name: "connection", outcome: outage, cause: "connection failed", nextStep: "check your network",
 		hints: []string{"provider.transport"},
 		codes: codes{"OpenAI": "websocket_connection_limit_reached"},
 		phrases: []string{
@@ -146,6 +147,7 @@ var passingRules = []rule{
 			"unexpected eof", "incomplete chunked", "stream ~ not_closed_cleanly|idle_for", "error ~ while streaming",
 			"failed to process error|successful response", "^ terminated $", "^ type error terminated",
 			"decompression failed", "error reading|decoding ~ stream|response_body",
+			"ended the response", "request|response ended without|before", "not get|receive a|any response", "malformed response",
 			"unexpected end of stream", "not|failed_to|unable_to decode|read ~ response", "decode error #",
 		},
 		examples: examples{plain("The provider response ended unexpectedly.")},

@@ -11,7 +11,7 @@ import (
 var permanentRules = []rule{
 	// OpenCode's own database comes first, because a failed query quotes the conversation.
 	{
-		name: "database-fault", outcome: fault, cause: "database error", nextStep: "check the disk space and OpenCode's log",
+		name: "database-fault", outcome: fault, cause: "database error", nextStep: "check the free disk space",
 		given: isDatabaseFailure,
 		phrases: []string{
 			"constraint failed|violation",
@@ -27,7 +27,7 @@ var permanentRules = []rule{
 		examples: examples{plain("database is locked")},
 	},
 	{
-		name: "model-output", outcome: fault, cause: "unusable model output", nextStep: "ask again, or " + pickAnother,
+		name: "model-output", outcome: fault, cause: "unusable model output", nextStep: "ask again, or use /models",
 		classes: []string{"MessageOutputLengthError", "StructuredOutputError"},
 		hints:   []string{"provider.invalid-output"},
 		codes:   codes{"Groq": "tool_use_failed output_parse_failed json_validate_failed", "Google": "MALFORMED_FUNCTION_CALL"},
@@ -129,7 +129,7 @@ var permanentRules = []rule{
 			"Anthropic": "billing_error enforced_spend_limit_reached", "OpenCode Zen": "CreditsError MonthlyLimitError UserLimitError",
 			"New API": "insufficient_user_quota pre_consume_token_quota_failed", "Moonshot": "exceeded_current_quota_error",
 			"Alibaba": "Arrearage AllocationQuota.FreeTierOnly", "Volcengine": "AccountOverdueError SetLimitExceeded",
-			"LiteLLM": "budget_exceeded", "OpenRouter": "weight_exceeds_budget", "Z.ai": "1113 1309", "MiniMax": "1008",
+			"LiteLLM": "budget_exceeded terminal_quota_exhausted", "OpenRouter": "weight_exceeds_budget", "Z.ai": "1113 1309", "MiniMax": "1008",
 		},
 		phrases: []string{
 			"insufficient|not_enough|no_enough|out_of|negative " + funds,
@@ -254,7 +254,7 @@ var permanentRules = []rule{
 			"account|organization|workspace|project ~ suspended|disabled|deactivated|banned|terminated|locked|inactive|not_active|frozen",
 			"user is|was|has_been suspended|disabled|banned|blocked",
 			"verify your account", "must be verified", "disabled in this account", "violation of term",
-			"only allow|support ~ client", "version ~ no longer supported",
+			"only allow|support ~ client", "version|client ~ no longer supported",
 			"location|country|region|territory is_not_supported|not_supported", "unsupported country|countries|region",
 			"账户|账号|用户 ~ 封禁|禁用|锁定|冻结|停用|违规|不存在", "实名认证",
 			"ip ~ blocked|banned|not_allowed|not_authorized|blacklisted", "请勿|禁止 ~ 之外|以外", "仅限|仅支持|只支持|只允许 ~ 客户端|claude_code|codex",
@@ -264,7 +264,7 @@ var permanentRules = []rule{
 		examples: examples{reply(400, "This organization has been disabled.")},
 	},
 	{
-		name: "broken-history", outcome: badRequest, cause: "history rejected by the provider", nextStep: "run /compact, or " + pickAnother,
+		name: "broken-history", outcome: badRequest, cause: "history rejected by the provider", nextStep: "run /compact, or use /models",
 		phrases: []string{
 			"tool_use|tool_call ~ without|must_be_followed|must_be_unique|not_have_response", "unexpected tool use id",
 			"tool result ~ not_follow|corresponding|preceding", "no tool output|call found", "role tool must",

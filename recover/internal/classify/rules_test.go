@@ -15,7 +15,7 @@ func TestEachRuleDecidesItsExamples(t *testing.T) {
 			t.Errorf("rule %s has no example", r.name)
 		}
 		for _, failure := range r.examples {
-			if got := (Rules{}).Judge(failure, testNow); got.Rule != r.name || got.NextStep == "" {
+			if got := (Rules{}).Judge(failure, testNow); got.Rule != r.name || got.NextStep == "" || len(got.NextStep) > 30 {
 				t.Errorf("%q is an example of %s, but gives %+v", failure.Data.Message, r.name, got)
 			}
 		}
@@ -109,7 +109,7 @@ func TestKinds(t *testing.T) {
 		{reply(400, "The conversation is too long"), KindOverflow, "/compact"},
 		{named(overflowClass, "prompt is too long"), KindRequest, "/compact"},
 		{reply(400, "Blocked by the content filter"), KindRequest, "reword"},
-		{reply(400, "Unsupported parameter: top_k"), KindRequest, "change the request"},
+		{reply(400, "Unsupported parameter: top_k"), KindRequest, "change the prompt"},
 	} {
 		if got := (Rules{}).Judge(tt.failure, testNow); got.Kind != tt.want || !strings.Contains(got.NextStep, tt.nextStep) {
 			t.Errorf("%q: got %+v, want kind %d and a next step with %q", tt.failure.Data.Message, got, tt.want, tt.nextStep)
