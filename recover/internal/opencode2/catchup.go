@@ -1,0 +1,103 @@
+package opencode2
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// recentSessions is the size of a page of sessions, and so how many count as recent.
+const recentSessions = 100
+
+// sessionsSince lists the recent sessions that match query, and any more that changed after since.
+func (a *adapter) sessionsSince(ctx context.Context, query url.Values, since time.Time) (sessions []sessionInfo, err error) {
+	query.Set("limit", strconv.Itoa(recentSessions))
+	for {
+		next, err := ask[page[[]sessionInfo]](ctx, a, httpCall{route: listSessions, query: query})
+		if err != nil {
+			return nil, err
+		}
+		sessions = append(sessions, next.Data...)
+		if len(next.Data) < recentSessions || next.Cursor.Next == "" || next.Data[len(next.Data)-1].Time.Updated.Time().Before(since) {
+			return sessions, nil
+		}
+		query = url.Values{"limit": query["limit"], "cursor": {next.Cursor.Next}}
+	}
+}
+
+// catchUp covers all folders, but for the sessions that were prompted in the gap
+// and have ended. A user's OpenCode processes share one database, so outside the
+// folder that was asked for, such a session is ours to show only on the service.
+func (a *adapter) catchUp(ctx context.Context, directory string, order fact.CatchUp) error {
+	since := later(order.Since, a.started)
+	active, err := a.active(ctx)
+	if err != nil {
+		return err
+	}
+	recent, err := a.sessionsSince(ctx, url.Values{}, since)
+	if err != nil {
+		return err
+	}
+	name, _ := a.client.Name()
+	wanted := slices.AppendSeq(slices.Clone(order.Sessions), maps.Keys(active))
+	a.locked(func() {
+		for id, s := range a.sessions {
+			if s.phase != ended || len(s.shells) > 0 {
+				wanted = append(wanted, id)
+			}
+		}
+		for _, info := range recent {
+			changed := !max(info.Time.Updated, info.Time.Idle).Time().Before(since)
+			ours := name == "service" || info.Location.Directory == directory || a.sessions[info.ID] != nil
+			marked := info.Metadata.Countdown.Due.Time().After(time.Now()) || info.Metadata.Loan.Version != 0
+			if marked || changed && ours {
+				wanted = append(wanted, info.ID)
+			}
+		}
+	})
+	// Newer sessions have lower ids, so this reads subagents before their parents, which must never seem to have ended without them.
+	slices.Sort(wanted)
+	for _, id := range slices.Compact(wanted) {
+		if err := a.load(ctx, id, false); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			a.loadFailed(id, directory, err)
+		}
+	}
+	return nil
+}
+
+func (a *adapter) loadFailed(id, directory string, err error) {
+	a.locked(func() {
+		if errors.Is(err, fact.ErrGone) {
+			a.forget(id)
+			a.say(id, fact.Deleted{})
+			return
+		}
+		a.log.Info("a session was not read", "session", id, "reason", err)
+		a.session(id).knowledge = requested
+		a.say(id, fact.Unread{Directory: directory})
+	})
+}
+
+// find loads a folder's recent sessions whose title begins with title, or the ones above them.
+func (a *adapter) find(ctx context.Context, directory, title string) error {
+	found, err := get[[]sessionInfo](ctx, a, listSessions, "", url.Values{"directory": {directory}, "search": {title}, "limit": {"10"}})
+	for _, info := range found {
+		if !strings.HasPrefix(info.Title, title) {
+			continue
+		}
+		if info.ParentID != "" {
+			err = errors.Join(err, a.load(ctx, info.ParentID, false))
+		}
+		err = errors.Join(err, a.load(ctx, info.ID, false))
+	}
+	return err
+}

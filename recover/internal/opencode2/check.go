@@ -1,0 +1,125 @@
+package opencode2
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// look is a fresh view of a session, which changes nothing that is known of it.
+type look struct {
+	*session
+	messages []message
+	// active means that the server runs a turn in it.
+	active bool
+}
+
+func (a *adapter) look(ctx context.Context, id string) (look, error) {
+	r, err := a.read(ctx, id, newestPage)
+	if err != nil {
+		return look{}, err
+	}
+	s := newSession(id)
+	s.replay(r, time.Now())
+	return look{s, r.messages, r.active}, nil
+}
+
+// stored reports whether the session holds a message with that id, be it in the inbox.
+func (l look) stored(id string) bool { return l.reported[id] }
+
+// compare says what the session ends in. told reports whether the engine knows of a prompt.
+func (l look) compare(position string, told func(id string) bool) fact.Newest {
+	continuation := position + continueSuffix
+	for _, p := range l.inbox {
+		if p.wakes && p.id != continuation && p.id != position && (!p.queued || !told(p.id)) {
+			return fact.NewerPrompt
+		}
+	}
+	_, continuationWaits := l.pending(continuation)
+	switch {
+	case l.position == continuation, l.position == position && continuationWaits:
+		return fact.Continuation
+	case l.position == position:
+		return fact.Same
+	}
+	at := slices.IndexFunc(l.messages, func(m message) bool { return m.ID == position })
+	if at < 0 {
+		return fact.NewerPrompt
+	}
+	for _, m := range l.messages[at+1:] {
+		if (m.Type != "compaction" || m.Reason == "manual") && newPrompt(m.ID, m.Type, time.Time{}, m.payload).wakes {
+			return fact.NewerPrompt
+		}
+	}
+	return fact.NewerStep
+}
+
+// newestOf is compare, with what the engine has been told.
+func (a *adapter) newestOf(l look, position string) (newest fact.Newest) {
+	a.locked(func() {
+		reported := a.session(l.info.ID).reported
+		newest = l.compare(position, func(id string) bool { return reported[id] })
+	})
+	return newest
+}
+
+func (a *adapter) check(ctx context.Context, id string, order fact.Check) (result fact.Reading, err error) {
+	// The session itself is read last, so that its state is the freshest.
+	result.NextTry = map[string]time.Time{}
+	noteWait := func(l look) {
+		if wait, waiting := l.progress(time.Now()).(fact.WaitingToRetry); waiting {
+			result.NextTry[l.info.ID] = wait.Next
+		}
+	}
+	for _, other := range order.Waiting {
+		if other == id {
+			continue
+		}
+		if l, err := a.look(ctx, other); err == nil {
+			noteWait(l)
+		} else if !errors.Is(err, fact.ErrGone) {
+			return result, err
+		}
+	}
+	if !order.OtherWorkSince.IsZero() {
+		if result.OtherWork, err = a.otherWork(ctx, id, order.OtherWorkSince); err != nil {
+			return result, err
+		}
+	}
+	l, err := a.look(ctx, id)
+	if err != nil {
+		return result, err
+	}
+	if slices.Contains(order.Waiting, id) {
+		noteWait(l)
+	}
+	result.Newest = a.newestOf(l, order.Position)
+	result.Running, result.Undone, result.Cancel = l.active, l.info.Revert != nil, l.info.Metadata.Cancel
+	result.ToolRunning = l.step != nil && l.step.toolRunning()
+	return result, nil
+}
+
+// otherWork reports whether the user has prompted another top-level session in the same folder.
+func (a *adapter) otherWork(ctx context.Context, id string, since time.Time) (bool, error) {
+	own, err := get[sessionInfo](ctx, a, getSession, id, nil)
+	if err != nil {
+		return false, err
+	}
+	others, err := a.sessionsSince(ctx, url.Values{"directory": {own.Location.Directory}, "parentID": {"null"}}, since)
+	if err != nil {
+		return false, err
+	}
+	for _, other := range others {
+		if other.ID == id || other.ID == own.ParentID || other.Time.Updated.Time().Before(since) {
+			continue
+		}
+		if prompt, err := a.newest(ctx, other.ID, "user"); err != nil || prompt.Time.Created.Time().After(since) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,133 @@
+package opencode2
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// handle takes one event, and reports whether it was a delta. If the event shows
+// that a message of ours is undoing a stop, it also returns what to do about that.
+func (st *State) handle(data []byte, now time.Time) (delta bool, repair *fact.Command) {
+	var e event
+	// An event that is not read may give a field's name another meaning.
+	if err := json.Unmarshal(data, &e); err != nil && (e.Type == "" || isRead(e.Type)) && !st.tolerate(err, "event "+e.Type) {
+		return false, nil
+	}
+	st.order.Lock()
+	defer st.order.Unlock()
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.unusable != "" {
+		return false, nil
+	}
+	id := cmp.Or(e.Data.SessionID, e.Data.Form.SessionID, e.Data.Info.Metadata.SessionID)
+	switch {
+	case strings.HasPrefix(e.Type, "session.") && id == "":
+		st.warnOnce("an event of OpenCode's names no session", e.Type)
+	case slices.Contains(deltaEvents, e.Type):
+		st.wrote(st.session(id), &e)
+		return true, nil
+	case serverEvents[e.Type] != nil:
+		serverEvents[e.Type](st, &e, now)
+	case isRead(e.Type):
+		return false, st.apply(id, &e, now)
+	case strings.HasPrefix(e.Type, "session.") && !slices.Contains(unusedEvents, e.Type):
+		st.warnOnce("an event of OpenCode's is not known", e.Type)
+	}
+	return false, nil
+}
+
+// apply takes one of sessionEvents or turnEvents.
+func (st *State) apply(id string, e *event, now time.Time) (repair *fact.Command) {
+	change, isStored := turnEvents[e.Type]
+	if !isStored {
+		change = sessionEvents[e.Type]
+	}
+	// A form or a shell may belong to no session.
+	if !strings.HasPrefix(id, "ses") {
+		return nil
+	}
+	s := st.session(id)
+	if s.knowledge != current {
+		st.askForRead(s, e.Location.Directory)
+		return nil
+	}
+	if isStored && (s.covers(e) || e.messageID() == s.end.Position) {
+		return nil
+	}
+	wasRunning := s.phase == running
+	change(s, e)
+	if wasRunning && s.phase == ended && st.inBackground(s) {
+		s.announceBy = now.Add(announceTimeout)
+	}
+	st.settle(s, now)
+	if child := st.sessions[e.Data.Item.Payload.text("childID")]; child != nil {
+		child.announceBy = time.Time{}
+		st.settle(child, now)
+	}
+	return s.upholdStop(e)
+}
+
+// covers reports whether a read has already counted what the event says.
+func (s *session) covers(e *event) bool { return e.Created != 0 && e.Created.Time().Before(s.readUpTo) }
+
+// inBackground reports whether s is a subagent's session whose end will start a turn of its parent.
+func (st *State) inBackground(s *session) bool {
+	parent := st.sessions[s.info.ParentID]
+	return parent != nil && parent.phase == ended && s.end.Outcome != fact.Stopped
+}
+
+func (st *State) created(e *event, now time.Time) {
+	s, data := st.session(e.Data.SessionID), &e.Data
+	if s.knowledge == current {
+		return
+	}
+	s.info = sessionInfo{
+		ID: data.SessionID, ParentID: data.ParentID, Title: data.Title, Agent: data.Agent,
+		Location: data.Location, Model: data.Model, Metadata: readMarks(data.Metadata),
+	}
+	s.knowledge = current
+	st.settle(s, now)
+}
+
+// wrote is the frequent path, so it does not work out the session's other facts.
+func (st *State) wrote(s *session, e *event) {
+	if s.knowledge != current {
+		st.askForRead(s, e.Location.Directory)
+		return
+	}
+	working, isWorking := s.told.progress.(fact.Working)
+	if s.step == nil || s.step.done || !isWorking {
+		return
+	}
+	s.step.written += len(e.Data.Delta) + len(e.Data.Text)
+	working.Tokens = s.step.written / bytesPerToken
+	s.told.progress = working
+	st.say(s.info.ID, fact.Wrote{Tokens: working.Tokens})
+}
+
+func (st *State) deleted(e *event, _ time.Time) {
+	st.forget(e.Data.SessionID)
+	st.say(e.Data.SessionID, fact.Deleted{})
+}
+
+func (st *State) reloaded(e *event, _ time.Time) {
+	st.say("", fact.Reloaded{Directory: e.Location.Directory})
+}
+
+func (st *State) shellEnded(e *event, now time.Time) {
+	for _, s := range st.sessions {
+		if sh := s.shell(e.Data.ID); sh != nil && sh.announceBy.IsZero() {
+			sh.announceBy = now
+			if sh.kind == inBackground {
+				sh.announceBy = now.Add(announceTimeout)
+			}
+			st.settle(s, now)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package opencode2
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	// pageSize is small because a message holds the whole output of its tools.
+	pageSize = 20
+	// wholeTurn is the most pages that are read of one turn, and newestPage is enough to see how it stands.
+	wholeTurn, newestPage = 10, 1
+	// shellsTimeout is short because the server loads a folder before it lists the shells there.
+	shellsTimeout = 2 * time.Second
+)
+
+// reading is one read of a session.
+type reading struct {
+	info sessionInfo
+	// messages are the newest ones, oldest first.
+	messages []message
+	inbox    []inboxItem
+	// active means that the server ran a turn in the session at some time during the read.
+	active       bool
+	newestSwitch string
+}
+
+// read reads a session back to the user's newest message, or to the limit on pages.
+// It takes several requests, in an order in which nothing that moves meanwhile is missed.
+func (a *adapter) read(ctx context.Context, id string, pages int) (r reading, err error) {
+	// This comes first too, because only its answer tells that the session is gone.
+	before, err := get[sessionInfo](ctx, a, getSession, id, nil)
+	if err != nil {
+		return r, err
+	}
+	if r.inbox, err = get[[]inboxItem](ctx, a, listInbox, id, nil); err != nil {
+		return r, err
+	}
+	if r.messages, err = a.readMessages(ctx, id, pages); err != nil {
+		return r, err
+	}
+	active, err := a.active(ctx)
+	if err != nil {
+		return r, err
+	}
+	if r.info, err = get[sessionInfo](ctx, a, getSession, id, nil); err != nil {
+		return r, err
+	}
+	r.info.ID = id
+	_, r.active = active[id]
+	r.active = r.active || r.info.Time.Idle != before.Time.Idle
+	if r.info.Metadata.Loan.Version != 0 {
+		newest, err := a.newest(ctx, id, "model-switched")
+		r.newestSwitch = newest.ID
+		return r, err
+	}
+	return r, nil
+}
+
+func isFromUser(m message) bool { return m.Type == "user" }
+
+func (a *adapter) readMessages(ctx context.Context, id string, pages int) (messages []message, err error) {
+	query := url.Values{"limit": {strconv.Itoa(pageSize)}}
+	for range pages {
+		next, err := ask[page[[]message]](ctx, a, httpCall{route: listMessages, sessionID: id, query: query})
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, next.Data...)
+		if len(next.Data) < pageSize || slices.ContainsFunc(next.Data, isFromUser) {
+			break
+		}
+		query.Set("cursor", next.Cursor.Next)
+	}
+	slices.Reverse(messages)
+	return messages, nil
+}
+
+// load reads a session and reports its facts. Unless again is set, it leaves alone a session that is current.
+func (a *adapter) load(ctx context.Context, id string, again bool) error {
+	a.order.Lock()
+	defer a.order.Unlock()
+	isCurrent := false
+	a.locked(func() { isCurrent = a.session(id).knowledge == current })
+	if isCurrent && !again {
+		return nil
+	}
+	r, err := a.read(ctx, id, wholeTurn)
+	if err == nil && len(r.messages) == wholeTurn*pageSize && !slices.ContainsFunc(r.messages, isFromUser) {
+		var first message
+		first, err = a.newest(ctx, id, "user")
+		r.messages = slices.Insert(r.messages, 0, first)
+	}
+	var requests []request
+	if err == nil && r.active {
+		requests, err = a.readRequests(ctx, id)
+	}
+	if err != nil {
+		return err
+	}
+	shells := a.readShells(ctx, r.info.Location.Directory)
+
+	a.locked(func() {
+		s, now := a.session(id), time.Now()
+		// A fork's copies of messages are older than the fork.
+		s.oldBefore = a.started
+		if created := r.info.Time.Created.Time(); created.After(a.started) {
+			s.oldBefore = created
+		}
+		s.replay(r, now)
+		s.knowledge, s.requests, s.oldBefore = current, requests, time.Time{}
+		s.setShells(shells)
+		a.linkCalls(s)
+		a.settle(s, now)
+		if parent := a.sessions[s.info.ParentID]; parent != nil {
+			a.linkCalls(parent)
+			a.settle(parent, now)
+		}
+	})
+	return nil
+}
+
+func (a *adapter) readRequests(ctx context.Context, id string) (requests []request, err error) {
+	permissions, err := get[[]permission](ctx, a, listPermissions, id, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range permissions {
+		requests = append(requests, p.request())
+	}
+	forms, err := get[[]form](ctx, a, listForms, id, nil)
+	for _, f := range forms {
+		requests = append(requests, f.request())
+	}
+	return requests, err
+}
+
+// readShells returns the shells that run in a folder. A session is of use without them, so a failure is only logged.
+func (a *adapter) readShells(ctx context.Context, directory string) []shellInfo {
+	ctx, cancel := context.WithTimeout(ctx, shellsTimeout)
+	defer cancel()
+	shells, err := get[[]shellInfo](ctx, a, listShells, "", inFolder(directory))
+	if err != nil {
+		a.log.Info("the running shells were not read", "reason", err)
+	}
+	return shells
+}
+
+func (s *session) setShells(all []shellInfo) {
+	s.shells = nil
+	for _, info := range all {
+		if info.Metadata.SessionID != s.info.ID {
+			continue
+		}
+		s.addShell(info)
+		added := s.shell(info.ID)
+		runsIt := func(c *call) bool { return !c.ended && c.Command == added.tool.Command }
+		if added.kind == inCall && (s.step == nil || !slices.ContainsFunc(s.step.calls, runsIt)) {
+			added.kind = inBackground
+		}
+	}
+}
+
+// linkCalls finds the sessions of a parent's open subagent calls. OpenCode stores
+// that only when a call ends, so a read has to go by the title that the call gave.
+func (st *State) linkCalls(parent *session) {
+	if parent.step == nil {
+		return
+	}
+	for id, child := range st.sessions {
+		calls := parent.step.calls
+		if child.info.ParentID != parent.info.ID || child.phase == ended || slices.ContainsFunc(calls, func(c *call) bool { return c.SessionID == id }) {
+			continue
+		}
+		if i := slices.IndexFunc(calls, func(c *call) bool { return !c.ended && c.SessionID == "" && c.title == child.info.Title }); i >= 0 {
+			calls[i].SessionID = id
+		}
+	}
+}

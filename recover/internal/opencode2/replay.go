@@ -1,0 +1,126 @@
+package opencode2
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+// replay replaces what is known of the turn with a reading.
+func (s *session) replay(r reading, now time.Time) {
+	before := s.turn
+	s.info, s.newestSwitch, s.turn = r.info, r.newestSwitch, turn{asked: before.asked, agent: before.agent}
+	newestTurn := 0
+	for i, m := range r.messages {
+		if isFromUser(m) {
+			newestTurn = i
+		}
+	}
+	for i, m := range r.messages {
+		s.readUpTo = later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
+		s.images = s.images || slices.ContainsFunc(m.Files, content.isImage)
+		if i >= newestTurn {
+			s.replayMessage(m, now)
+		}
+		s.reported[m.ID] = true
+	}
+	if s.phase == running && !r.active {
+		s.concludeUnended(before, now)
+	}
+	for _, item := range r.inbox {
+		if !slices.ContainsFunc(r.messages, func(m message) bool { return m.ID == item.ID }) {
+			s.enqueue(newPrompt(item.ID, item.Type, item.Time.Created.Time(), item.Payload))
+		}
+	}
+	switch {
+	case s.phase == ended && r.active && s.awaitsPrompt():
+		s.expectStart(now)
+	case s.phase != starting:
+	case r.active:
+		s.startBy = now.Add(startTimeout)
+	case now.After(s.startBy):
+		s.endTurn(fact.TurnEnded{Outcome: fact.NotStarted}, s.startBy)
+	}
+}
+
+// concludeUnended judges a turn that has no end and is not running.
+func (s *session) concludeUnended(before turn, now time.Time) {
+	switch {
+	case s.refused():
+		s.endTurn(fact.TurnEnded{Outcome: fact.Refused}, s.readUpTo)
+	case before.phase == ended:
+		// We never saw it run, so another OpenCode process with the same database may be running it.
+		s.endTurn(fact.TurnEnded{Outcome: fact.CutOff}, s.readUpTo)
+		s.end.Old = true
+	case before.phase == suspended && before.readSuspended && !now.Before(before.startBy):
+		s.endTurn(fact.TurnEnded{Outcome: fact.CutOff}, now)
+	default:
+		// A service that has just started is about to resume it.
+		s.expectStart(now)
+		s.phase, s.readSuspended = suspended, true
+	}
+}
+
+func (s *session) replayMessage(m message, now time.Time) {
+	created := m.Time.Created.Time()
+	switch m.Type {
+	case "user", "synthetic":
+		stored := newPrompt(m.ID, m.Type, created, m.payload)
+		s.notePrompt(stored)
+		s.deliver(stored, created)
+	case "compaction":
+		if m.Reason == "manual" {
+			s.notePrompt(newPrompt(m.ID, m.Type, created, payload{}))
+		}
+		s.startCompaction(m.ID, m.Reason, created)
+		if m.Status != "running" {
+			s.endStep("", m.Error, m.usage, created)
+		}
+	case "assistant":
+		s.startStep(m.ID, m.Model, m.Agent, created)
+		for _, p := range m.Content {
+			s.replayPart(p, cmp.Or(p.Time.Created, m.Time.Created).Time())
+		}
+		if m.Finish != "" || m.Error.Type != "" {
+			s.endStep(m.Finish, m.Error, m.usage, m.Time.Completed.Time())
+		}
+		if m.Retry != nil {
+			s.scheduleRetry(*m.Retry, now)
+		}
+	case "idle":
+		s.finish(m.ID, m.Outcome, m.Error, created)
+	}
+}
+
+func (s *session) replayPart(p part, at time.Time) {
+	step := s.step
+	switch p.Type {
+	case "reasoning":
+		step.enter(status.Thinking, at)
+		step.reasoned = step.reasoned || p.Text != ""
+	case "text":
+		step.enter(status.Working, at)
+		step.addText(p.Text)
+	case "tool":
+		step.enter(status.Working, at)
+		step.openCall(p.ID, p.Name, at)
+		c := step.call(p.ID)
+		if p.State.Status == "running" || p.State.Status == "completed" || p.Time.Ran != 0 {
+			c.run(p.State.Input, s.info.Location.Directory, later(at, p.Time.Ran.Time()))
+			c.progress(readMetadata(p.State.Metadata))
+		}
+		if p.State.Status == "completed" || p.State.Status == "error" {
+			s.endCall(c, p.State.toolState)
+		}
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

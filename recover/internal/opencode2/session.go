@@ -1,0 +1,168 @@
+package opencode2
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+// announceTimeout is how long background work that has ended still counts as
+// running. Its end starts a turn a moment later, and the gap must not show as Done.
+const announceTimeout = time.Second
+
+// knowledge says whether a session's state is complete.
+type knowledge int
+
+const (
+	// stale is a session that is new to us, or that may have changed in a gap.
+	stale knowledge = iota
+	// requested is a stale session that has been reported as Unread.
+	requested
+	current
+)
+
+// session is what is known of one session. State.mu guards it, but for writing.
+type session struct {
+	info      sessionInfo
+	knowledge knowledge
+	turn
+	// newestSwitch is the id of the newest message that records a switch of model.
+	newestSwitch string
+	requests     []request
+	shells       []shell
+	todos        fact.Todos
+	images       bool
+	// announceBy, on a background subagent that has ended, is how long to wait for its parent to be told.
+	announceBy time.Time
+
+	// oldBefore is the time before which a prompt, a step or an end is Old.
+	oldBefore time.Time
+	// readUpTo is the time of the newest message that a read has found. The turn's
+	// events from before it were held back during that read, and are already counted.
+	readUpTo time.Time
+
+	// reported has the ids of the newest turns' prompts and steps, which are never reported twice.
+	reported map[string]bool
+	// news are the Prompted and StepEnded facts that are yet to be reported.
+	news []fact.Body
+	told told
+
+	// writing lets one command at a time write to the session.
+	writing sync.Mutex
+	// withdrawals counts Withdraw commands, so that a Continue can tell that it has been called off.
+	withdrawals int
+	// posted has the messages that this adapter has posted and that are not yet delivered.
+	posted map[string]bool
+	// overtaken means that one of them was in the inbox when the turn was stopped.
+	overtaken bool
+}
+
+func newSession(id string) *session {
+	return &session{info: sessionInfo{ID: id}, reported: map[string]bool{}, posted: map[string]bool{}}
+}
+
+func (s *session) isOld(at time.Time) bool { return at.Before(s.oldBefore) }
+
+// model returns the model of the next request, which is zero if the session is on a default that it has not used yet.
+func (s *session) model() modelRef { return cmp.Or(s.info.Model, s.asked) }
+
+// notePrompt queues the Prompted fact of a prompt.
+func (s *session) notePrompt(p prompt) {
+	s.images = s.images || p.images
+	s.shells = slices.DeleteFunc(s.shells, func(sh shell) bool { return sh.id == p.shell })
+	if !s.reported[p.id] && p.wakes {
+		if p.by == fact.ByUser && s.info.ParentID != "" {
+			p.by = fact.ByOpenCode // the parent's model wrote it
+		}
+		s.news = append(s.news, fact.Prompted{ID: p.id, By: p.by, At: p.at, Agent: cmp.Or(s.info.Agent, s.agent), Queued: p.queued, Old: s.isOld(p.at)})
+	}
+	s.reported[p.id] = true
+}
+
+// noteStep queues the StepEnded fact of the newest step.
+func (s *session) noteStep(used usage) {
+	step, tokens := s.step, used.Tokens
+	// A manual compaction has the id of its prompt.
+	key := "step " + step.id
+	if s.reported[key] {
+		return
+	}
+	s.reported[key] = true
+	ended := fact.StepEnded{
+		Model: step.model.model(), Began: step.began, Last: step.last(), Old: s.isOld(step.began), Cost: used.Cost,
+		Input: int(tokens.Input + tokens.Cache.Read + tokens.Cache.Write), Output: int(tokens.Output + tokens.Reasoning),
+	}
+	if step.compaction != "" {
+		ended.Kind = fact.Compaction
+		ended.Last = ended.Last && len(s.inbox) == 0
+	}
+	for _, c := range step.calls {
+		ended.Calls = append(ended.Calls, fact.Call{Name: c.Name, Command: c.Command, Digest: c.digest, Files: c.files})
+	}
+	s.news = append(s.news, ended)
+}
+
+// forgetBefore drops the ids of earlier turns. A read goes back only to the user's newest message.
+func (s *session) forgetBefore(newest prompt) {
+	s.reported = map[string]bool{newest.id: true}
+	for _, p := range s.inbox {
+		s.reported[p.id] = true
+	}
+}
+
+// request is an open permission or question.
+type request struct {
+	id string
+	fact.Request
+}
+
+func (p permission) request() request {
+	return request{p.ID, fact.Request{Tool: p.Action, Targets: p.Resources}}
+}
+
+func (f form) request() request {
+	question := ""
+	if len(f.Fields) > 0 {
+		question = f.Fields[0].Description
+	}
+	return request{f.ID, fact.Request{Question: cmp.Or(question, f.Title, "a question")}}
+}
+
+func (s *session) ask(r request) {
+	s.answer(r.id)
+	s.requests = append(s.requests, r)
+}
+
+func (s *session) answer(id string) {
+	s.requests = slices.DeleteFunc(s.requests, func(r request) bool { return r.id == id })
+}
+
+// shellKind says for whom a shell runs.
+type shellKind int
+
+const (
+	// inCall is the shell of a call that is still open.
+	inCall shellKind = iota
+	inBackground
+	forUser
+)
+
+// shell is a shell command that runs for the session.
+type shell struct {
+	id   string
+	kind shellKind
+	tool status.Tool
+	// announceBy is set once a shell in the background has exited.
+	announceBy time.Time
+}
+
+func (s *session) shell(id string) *shell {
+	if i := slices.IndexFunc(s.shells, func(sh shell) bool { return sh.id == id }); i >= 0 {
+		return &s.shells[i]
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+package opencode2
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// State is what is known of a server's sessions. It outlives a connection, and a restart of the server.
+type State struct {
+	log     *slog.Logger
+	started time.Time
+	report  fact.Report
+
+	// order is held for each event, and for the whole of a read that yields
+	// facts, so that such a read never overwrites something newer. It is taken before mu.
+	order sync.Mutex
+
+	// mu guards the rest.
+	mu       sync.Mutex
+	sessions map[string]*session
+	// unusable says why the server's API cannot be used, or is "".
+	unusable string
+	// due has the next deadline of each session that has one, and rescheduled says that it has changed.
+	due         map[string]time.Time
+	rescheduled chan struct{}
+	// changed is closed and replaced whenever a turn has ended.
+	changed chan struct{}
+
+	// logged has the subjects of the warnings that were given.
+	logged sync.Map
+}
+
+// New returns the state of an adapter for which whatever ended before started is Old.
+func New(log *slog.Logger, started time.Time, report fact.Report) *State {
+	return &State{
+		log: log, started: started.Truncate(time.Millisecond), report: report,
+		sessions: map[string]*session{}, due: map[string]time.Time{},
+		rescheduled: make(chan struct{}, 1), changed: make(chan struct{}),
+	}
+}
+
+// locked runs change under mu.
+func (st *State) locked(change func()) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	change()
+}
+
+// session returns a session's state, which is stale if it was not known.
+func (st *State) session(id string) *session {
+	if st.sessions[id] == nil {
+		st.sessions[id] = newSession(id)
+	}
+	return st.sessions[id]
+}
+
+func (st *State) forget(id string) {
+	delete(st.sessions, id)
+	delete(st.due, id)
+}
+
+func (st *State) say(sessionID string, bodies ...fact.Body) {
+	facts := make([]fact.Fact, len(bodies))
+	for i, body := range bodies {
+		facts[i] = fact.Fact{SessionID: sessionID, Body: body}
+	}
+	if len(facts) > 0 {
+		st.report(facts...)
+	}
+}
+
+// settle reports what has changed in a session, and notes its next deadline.
+func (st *State) settle(s *session, now time.Time) {
+	if s.knowledge != current {
+		return
+	}
+	st.say(s.info.ID, s.changes(now)...)
+	if s.phase == ended {
+		close(st.changed)
+		st.changed = make(chan struct{})
+	}
+	if due := s.due(now); due.IsZero() {
+		delete(st.due, s.info.ID)
+	} else if !due.Equal(st.due[s.info.ID]) {
+		st.due[s.info.ID] = due
+		select {
+		case st.rescheduled <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// askForRead has the engine Load a session. Its events are ignored until then, since the read covers them.
+func (st *State) askForRead(s *session, directory string) {
+	if s.knowledge != requested {
+		s.knowledge = requested
+		st.say(s.info.ID, fact.Unread{Directory: directory})
+	}
+}
+
+// lose marks the start or the end of a gap in the events. OpenCode replays none,
+// so no session is trusted again until it has been read.
+func (st *State) lose() {
+	for _, s := range st.sessions {
+		s.knowledge = stale
+	}
+	clear(st.due)
+}
+
+// tick handles the deadlines that have passed, and returns the next one or the zero time.
+func (st *State) tick(now time.Time) (next time.Time) {
+	st.order.Lock()
+	defer st.order.Unlock()
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	for id, due := range st.due {
+		if due.After(now) {
+			continue
+		}
+		delete(st.due, id)
+		if s := st.sessions[id]; (s.phase == starting || s.phase == suspended) && !s.startBy.After(now) {
+			// Only a read can tell a turn that will not start from a folder that is slow to load.
+			st.askForRead(s, s.info.Location.Directory)
+		} else {
+			st.settle(s, now)
+		}
+	}
+	for _, due := range st.due {
+		if next.IsZero() || due.Before(next) {
+			next = due
+		}
+	}
+	return next
+}
+
+// tolerate logs an error in decoding something from the server, and reports whether
+// the result can still be used. A field of an unexpected type is skipped and the rest is kept.
+func (st *State) tolerate(err error, subject string) bool {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		st.warnOnce("a field of OpenCode's has an unexpected type", subject+": "+mismatch.Field)
+		return true
+	}
+	st.warnOnce("something from OpenCode cannot be decoded", subject)
+	return false
+}
+
+// warnOnce logs the first time that something of OpenCode's is not understood,
+// so that a change in OpenCode never shows as silence.
+func (st *State) warnOnce(problem, subject string) {
+	if _, again := st.logged.LoadOrStore(problem+subject, true); !again {
+		st.log.Warn(problem, "what", subject)
+	}
+}

@@ -1,0 +1,235 @@
+package opencode2
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+const (
+	// windUpTimeout is how long an interrupted turn may take to report its end.
+	windUpTimeout = 10 * time.Second
+	// keptResult bounds a subagent's answer in its parent's continuation, in characters.
+	keptResult = 12_000
+)
+
+// newSynthetic returns a message for the model, of which the user sees only line.
+// Its text is never empty, because providers refuse that or drop the message.
+func newSynthetic(id, line string, paragraphs ...string) synthetic {
+	text := strings.TrimSpace(strings.Join(paragraphs, "\n\n"))
+	return synthetic{ID: id, Description: line, Text: cmp.Or(text, "Continue."), Metadata: map[string]bool{ourMark: true}, Delivery: "steer", Resume: true}
+}
+
+// writer is a command's right to write to one session.
+type writer struct {
+	*adapter
+	known *session
+	id    string
+	// withdrawals is the session's count when the command was given.
+	withdrawals int
+}
+
+// mayResume returns fact.ErrMovedOn unless the session's turn has ended at after, and nothing has been undone.
+func (w writer) mayResume(l look, after string) error {
+	if w.newestOf(l, after) != fact.Same || l.active || l.info.Revert != nil {
+		return fact.ErrMovedOn
+	}
+	return nil
+}
+
+// stillWanted repeats that check just before a write, with the events that have come since the read.
+func (w writer) stillWanted(after string) (err error) {
+	w.locked(func() {
+		s := w.known
+		// A message of ours for the same end has an id that begins with that position.
+		movedOn := !strings.HasPrefix(s.position, after) || s.info.Revert != nil
+		if s.withdrawals != w.withdrawals || s.knowledge == current && movedOn {
+			err = fact.ErrMovedOn
+		}
+	})
+	return err
+}
+
+func (w writer) post(ctx context.Context, message synthetic) error {
+	w.locked(func() { w.known.posted[message.ID] = true })
+	return w.send(ctx, postSynthetic, w.id, message)
+}
+
+// resume posts the continuation of a turn that has ended.
+func (w writer) resume(ctx context.Context, order fact.Continue) error {
+	l, err := w.look(ctx, w.id)
+	if err != nil {
+		return err
+	}
+	id := order.After + continueSuffix
+	_, waits := l.pending(id)
+	switch {
+	case waits && !l.active && l.info.Revert == nil && w.newestOf(l, order.After) == fact.Continuation:
+		// It was stored and never started. Posting it again only starts it.
+	case l.stored(id):
+		// Another wrapper was first. A repeat would add an empty turn that succeeds.
+		return nil
+	default:
+		if err := w.mayResume(l, order.After); err != nil {
+			return err
+		}
+	}
+	paragraphs := []string{order.Notice, order.Message}
+	for _, subagent := range order.Subagents {
+		paragraph, err := w.handBack(ctx, subagent)
+		if err != nil {
+			return err
+		}
+		paragraphs = append(paragraphs, paragraph)
+	}
+	if err := w.stillWanted(order.After); err != nil {
+		return err
+	}
+	if err := w.useModel(ctx, l.session, order.Model); err != nil {
+		return err
+	}
+	if err := w.stillWanted(order.After); err != nil {
+		return err
+	}
+	return w.post(ctx, newSynthetic(id, order.Line, paragraphs...))
+}
+
+// handBack prepares a subagent whose call our interrupt ended, and returns what to tell its parent.
+func (w writer) handBack(ctx context.Context, subagent fact.Subagent) (string, error) {
+	child, err := w.look(ctx, subagent.SessionID)
+	switch {
+	case errors.Is(err, fact.ErrGone):
+		return "", nil
+	case err != nil:
+		return "", err
+	case subagent.Continued && child.end.Outcome == fact.Answered && child.phase == ended:
+		return fmt.Sprintf("The subagent with sessionID %s has since finished, so do not call it again for the same work. Its answer:\n%s",
+			subagent.SessionID, activity.Shorten(child.end.Reply.Text, keptResult)), nil
+	}
+	// A switch of the parent's model does not reach a subagent that already exists.
+	return fmt.Sprintf("Your subagent was interrupted too, and has kept its work. Resume it: call the subagent tool with the same agent "+
+		"and with sessionID %s, and ask it to carry on.", subagent.SessionID), w.useModel(ctx, child.session, subagent.Model)
+}
+
+// compact asks for a compaction, with a message behind it that goes on with the work.
+func (w writer) compact(ctx context.Context, order fact.Compact) error {
+	l, err := w.look(ctx, w.id)
+	if err != nil || l.stored(order.After+compactSuffix) {
+		return err
+	}
+	// A compaction would also delete undone messages for good.
+	if err := w.mayResume(l, order.After); err != nil {
+		return err
+	}
+	if err := w.useModel(ctx, l.session, order.Model); err != nil {
+		return err
+	}
+	if !l.end.InCompaction {
+		// It goes first and waits in the queue, so that it cannot start a turn after a stop.
+		message := newSynthetic(order.After+resumeSuffix, order.Line, order.Notice)
+		message.Delivery, message.Resume = "queue", false
+		err = w.post(ctx, message)
+	}
+	if err == nil {
+		err = w.stillWanted(order.After)
+	}
+	if err == nil {
+		err = w.send(ctx, postCompact, w.id, map[string]string{"id": order.After + compactSuffix})
+	}
+	if err != nil {
+		return errors.Join(err, w.withdraw(ctx))
+	}
+	return nil
+}
+
+// tell posts a message for the next step of a running turn.
+func (w writer) tell(ctx context.Context, order fact.Tell) error {
+	l, err := w.look(ctx, w.id)
+	id := order.Position + tellSuffix
+	if err != nil || l.stored(id) {
+		return err
+	}
+	if l.phase != running || w.newestOf(l, order.Position) == fact.NewerPrompt {
+		return fact.ErrMovedOn
+	}
+	// It must not start a turn if this one has ended meanwhile.
+	message := newSynthetic(id, order.Line, order.Notice)
+	message.Resume = false
+	return w.post(ctx, message)
+}
+
+// withdraw deletes every message of ours from the inbox.
+func (w writer) withdraw(ctx context.Context) error {
+	inbox, err := get[[]inboxItem](ctx, w.adapter, listInbox, w.id, nil)
+	for _, item := range inbox {
+		if newPrompt(item.ID, item.Type, time.Time{}, item.Payload).by == fact.ByRecovery {
+			_, deleteErr := ask[struct{}](ctx, w.adapter, httpCall{route: deleteFromInbox, sessionID: w.id, inboxID: item.ID})
+			err = errors.Join(err, deleteErr)
+		}
+	}
+	return err
+}
+
+// upholdStop keeps a message of ours that was in the inbox at a stop from undoing
+// that stop: the TUI's Esc Esc asks OpenCode to go on with what is in the inbox.
+// It returns a command to withdraw the message, or to stop the turn that it has started.
+func (s *session) upholdStop(e *event) *fact.Command {
+	command := &fact.Command{Directory: s.info.Location.Directory, SessionID: s.info.ID}
+	switch e.Type {
+	case "session.execution.interrupted", "session.execution.failed", "session.execution.succeeded":
+		for _, p := range s.inbox {
+			if s.phase == ended && s.posted[p.id] && (s.end.Outcome == fact.Stopped || !p.wakes) {
+				command.Do = fact.Withdraw{}
+				s.overtaken = s.overtaken || s.end.Outcome == fact.Stopped
+			}
+		}
+		// The user's own pending prompt is a reason to go on.
+		for _, p := range s.inbox {
+			s.overtaken = s.overtaken && p.by != fact.ByUser
+		}
+	case "session.inbox.enqueued":
+		s.overtaken = false
+	case "session.inbox.delivered", "session.inbox.cancelled":
+		if s.overtaken && s.posted[e.Data.InboxID] && s.phase == running {
+			command.Do, s.overtaken = fact.Interrupt{}, false
+		}
+		delete(s.posted, e.Data.InboxID)
+	}
+	if command.Do == nil {
+		return nil
+	}
+	return command
+}
+
+// interrupt stops the session's turn, and reports whether it was this request that did.
+// Of two interrupts at once, OpenCode answers true to only one.
+func (a *adapter) interrupt(ctx context.Context, id string) (ours bool, err error) {
+	var before string
+	a.locked(func() { before = a.session(id).end.Position })
+	answer, err := ask[struct{ Interrupted bool }](ctx, a, httpCall{route: postInterrupt, sessionID: id})
+	if err != nil || !answer.Interrupted {
+		return false, err
+	}
+	// The answer comes before the turn has wound up.
+	for timeout := time.After(windUpTimeout); ; {
+		var end fact.TurnEnded
+		var changed <-chan struct{}
+		a.locked(func() { end, changed = a.session(id).end, a.changed })
+		if end.Position != before {
+			return end.Outcome == fact.Stopped, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-timeout:
+			return true, a.load(ctx, id, true)
+		}
+	}
+}
