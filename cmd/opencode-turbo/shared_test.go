@@ -185,13 +185,14 @@ func TestDoctor(t *testing.T) {
 	b := newBed(t, "")
 	b.Env = append(b.Env, "SHELL=/usr/bin/fish")
 	healthy := b.launch(t, "", wrapper, "turbo", "doctor").exits(t, 0).stdout.String()
-	contains(t, healthy, oc.Version()+", a tested version", "event stream answers", "auto-recover.log", "alias opencode opencode-turbo")
+	contains(t, healthy, oc.Version()+", a tested version", "event stream answers", "auto-recover.log", "warn  alias", "alias opencode opencode-turbo")
 
-	check(t, b.WriteConfig("turbo.jsonc", `{"fallback": {"fallbackModel": ["test/spare", "test/missing"]}}`))
+	check(t, b.WriteConfig("turbo.jsonc", `{"fallback": {"fallbackModel": ["test/spare", "test/missing", "test/main", "test/spaer"]}}`))
 	check(t, b.WriteConfig("rate-limit-fallback.json", "{\n\"cooldownMs\": \"long\"}"))
 	check(t, b.WriteConfig("plugin/opencode-retry.js", "export default async () => ({})\n"))
 	sick := b.launch(t, "", wrapper, "turbo", "doctor").exits(t, 1).stdout.String()
-	contains(t, sick, "ok    fallback  test/spare is offered", "FAIL  fallback  test/missing", "rate-limit-fallback.json:2:", "opencode-retry.js looks like a recovery plugin")
+	contains(t, sick, "ok    fallback  test/spare is offered", "FAIL  fallback  test/missing", "warn  fallback  test/main is your default", "Did you mean test/spare?",
+		"rate-limit-fallback.json:2:", "opencode-retry.js looks like a recovery plugin")
 }
 
 func TestDemo(t *testing.T) {

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,7 +26,7 @@ func examineBatchFile(file string) (*Program, error) {
 			return examine(native)
 		}
 	}
-	if _, err := newLauncher(file).Version(); err == errWrapper {
+	if _, err := newLauncher(file).Version(); errors.Is(err, errWrapper) {
 		return nil, err
 	}
 	return nil, fmt.Errorf("%s is a batch file, which would change your prompts on their way to OpenCode. Set OPENCODE_TURBO_BIN to the path of opencode.exe", file)

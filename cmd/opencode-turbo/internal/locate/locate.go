@@ -24,17 +24,8 @@ var ErrNotInstalled = errors.New("OpenCode was not found. Install it with " + in
 // errWrapper is about a program that is this one, or that calls it.
 var errWrapper = errors.New("it leads back to opencode-turbo")
 
-// OpenCode returns the program that OPENCODE_TURBO_BIN names, else the first on
-// PATH, else the one that OpenCode's own installer leaves.
-func OpenCode() (string, error) {
-	program, err := Find()
-	if err != nil {
-		return "", err
-	}
-	return program.Path, nil
-}
-
-// Find is OpenCode, for a caller that will also ask for the version.
+// Find returns the program that OPENCODE_TURBO_BIN names, else the first OpenCode
+// on PATH, else the one that OpenCode's own installer leaves.
 func Find() (*Program, error) {
 	var candidates []string
 	if named := os.Getenv("OPENCODE_TURBO_BIN"); named != "" {
@@ -65,6 +56,12 @@ func Find() (*Program, error) {
 		}
 	}
 	return nil, ErrNotInstalled
+}
+
+// LeadsToWrapper reports whether the program is this one, or a launcher that calls it.
+func LeadsToWrapper(file string) bool {
+	_, err := examine(file)
+	return errors.Is(err, errWrapper)
 }
 
 func examine(file string) (*Program, error) {

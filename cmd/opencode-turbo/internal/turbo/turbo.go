@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/doctor"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/serve"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/setup"
+	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 )
 
 const exitUsage = 2
@@ -30,13 +32,7 @@ func subcommands() []subcommand {
 		{"report", reportArguments, "tell what happened in a turn;\nwith no arguments, the last in this folder", withJournal("report "+reportArguments, journalCommand.report)},
 		{"stop", stopArguments, "cancel a session's pending recovery", withJournal("stop "+stopArguments, journalCommand.stop)},
 
-		{"doctor", "", "check the set-up", func(args []string) int {
-			if len(args) > 0 {
-				mode.Say("doctor takes no arguments")
-				return exitUsage
-			}
-			return doctor()
-		}},
+		{"doctor", "", "check the set-up", func(args []string) int { return doctor.Main(launch.OS(), args) }},
 
 		{"setup", "[--fallback MODEL,MODEL]", "choose fallback models, overnight options and notices", func(args []string) int {
 			return setup.Main(launch.OS(), args)
@@ -44,7 +40,7 @@ func subcommands() []subcommand {
 
 		{"explain", "[--json] [--status N] [MESSAGE]", "say whether an error would be retried, and why;\nwith no MESSAGE, read one OpenCode error a line", explain},
 
-		{"watch", "URL [--dir FOLDER] [--username NAME] [--password PASSWORD]", "supervise a running server, and print each change", func(args []string) int {
+		{"watch", "URL [--dir FOLDER] [--username NAME] [--password PASSWORD] [--verbose]", "supervise a running server, and print outcomes and\ndecisions; with --verbose, every phase", func(args []string) int {
 			return serve.Watch(launch.OS(), args)
 		}},
 
@@ -56,8 +52,8 @@ func subcommands() []subcommand {
 
 const helpHead = `opencode-turbo runs OpenCode with a live status row, and resumes failed turns.
 
-  opencode-turbo [ARGS]            as opencode: the TUI, run, serve, web and attach
-                                   are supervised, and the rest is handed through
+  opencode-turbo [ARGS]            as opencode: the TUI, run, serve, web, attach and
+                                   mini are supervised, and the rest is handed through
 `
 
 const helpFoot = `
@@ -98,5 +94,6 @@ func printHelp([]string) int {
 		fmt.Printf("%-*s%s\n", summaryColumn, call, strings.ReplaceAll(command.summary, "\n", newLine))
 	}
 	fmt.Print(helpFoot)
+	fmt.Printf("\nSettings: %s\n", config.File())
 	return 0
 }

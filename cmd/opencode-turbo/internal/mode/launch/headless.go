@@ -25,7 +25,8 @@ const (
 // commands and gives out API keys, so it must be ended at once.
 var ErrOpenServer = errors.New("OpenCode's launcher drops the password, so its server would be open to other users")
 
-var errOtherPassword = errors.New("OpenCode's launcher drops or changes the password of its server")
+// ErrOtherPassword is about a server of ours that does not let us in.
+var ErrOtherPassword = errors.New("OpenCode's launcher drops or changes the password of its server")
 
 // Headless is an `opencode serve` of our own, which ends when we do.
 type Headless struct {
@@ -135,7 +136,7 @@ func CheckLogin(ctx context.Context, client *opencode.Client) error {
 		err := probe(ctx, client, timeout)
 		switch {
 		case errors.Is(err, opencode.ErrUnauthorized):
-			return errOtherPassword
+			return ErrOtherPassword
 		case err == nil, errors.Is(err, ErrOpenServer), errors.Is(err, opencode.ErrUnknownAPI):
 			return err
 		case errors.Is(err, context.DeadlineExceeded):
