@@ -6,6 +6,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -22,6 +24,43 @@ func standIn(t *testing.T, script string) bed {
 
 // frame is the least that counts as a TUI, after which the row is painted.
 const frame = `printf '\033[?2026h\033[?2026l'; `
+
+func TestServeOutlivesItsReader(t *testing.T) {
+	b := standIn(t, `echo starting; read line; echo more; sleep 0.2; echo and more; exit 7`)
+	serve := b.Command(wrapper, "serve")
+	input, output := must(serve.StdinPipe())(t), must(serve.StdoutPipe())(t)
+	check(t, serve.Start())
+	must(output.Read(make([]byte, 100)))(t)
+	output.Close()
+	input.Close()
+	if serve.Wait(); serve.ProcessState.ExitCode() != 7 {
+		t.Errorf("it ended with %v, and not as its server did", serve.ProcessState)
+	}
+}
+
+func TestLauncherThatDropsThePassword(t *testing.T) {
+	b := newBed(t, "")
+	launcher := filepath.Join(b.Dir, "launcher")
+	script := "#!/bin/sh\necho \"$$ $*\" >> launches\nunset OPENCODE_SERVER_PASSWORD\nexec " + b.OpenCode + " \"$@\"\n"
+	check(t, os.WriteFile(launcher, []byte(script), 0o755))
+	b.Env = append(b.Env, "OPENCODE_TURBO_BIN="+launcher)
+	b.Play("hello", fine)
+
+	s := b.open(t, 30, wrapper, "--prompt", "hello")
+	s.shows(t, "All done")
+	s.row(t, "Recovery off · OpenCode's launcher drops the password")
+	contains(t, b.launch(t, "", wrapper, "turbo", "doctor").exits(t, 1).stdout.String(), "FAIL  server    OpenCode's launcher drops the password")
+
+	servers := regexp.MustCompile(`(?m)^(\d+) .*--port`).FindAllStringSubmatch(b.read("launches"), -1)
+	for _, server := range servers {
+		if alive(must(strconv.Atoi(server[1]))(t)) {
+			t.Errorf("an open server lives on: %s", server[0])
+		}
+	}
+	if len(servers) != 2 {
+		t.Errorf("the launches were:\n%s", b.read("launches"))
+	}
+}
 
 func TestLaunch(t *testing.T) {
 	const report = `echo "args: $*"; echo "password: $OPENCODE_SERVER_PASSWORD."; echo "direct: $no_proxy $NO_PROXY"; echo "term: $TERM"; exit 7`

@@ -5,8 +5,10 @@ package main
 import (
 	"os"
 	"runtime"
+	"slices"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/turbo"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
@@ -18,6 +20,9 @@ func main() {
 	// monitor thread spins through each blocking call, which doubles its CPU time.
 	runtime.GOMAXPROCS(1)
 	args := os.Args[1:]
+	if slices.Equal(args, detached.Args) {
+		os.Exit(detached.Main(launch.OS()))
+	}
 	if len(args) > 0 && args[0] == "turbo" {
 		os.Exit(turbo.Main(args[1:]))
 	}

@@ -21,6 +21,9 @@ func Replace(path string, args, env []string) (code int, err error) {
 // Isolate gives command a process group of its own, out of reach of Ctrl-C.
 func Isolate(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
 
+// Detach gives command a session of its own, so that it outlives the terminal.
+func Detach(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+
 // KillGroup kills an isolated program and what it has started.
 func KillGroup(process *os.Process) error { return syscall.Kill(-process.Pid, syscall.SIGKILL) }
 

@@ -29,6 +29,11 @@ func Isolate(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
 }
 
+// Detach gives command no console, so that it outlives ours.
+func Detach(command *exec.Cmd) {
+	command.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
+}
+
 // KillGroup kills an isolated program.
 func KillGroup(process *os.Process) error { return process.Kill() }
 
@@ -43,7 +48,7 @@ func MimicCtrlC(int) {}
 
 func terminate(command *exec.Cmd) { kill(command) }
 
-// kill takes the whole tree, since npm starts OpenCode through a batch file.
+// kill takes the whole tree, since Windows has no process groups to signal.
 func kill(command *exec.Cmd) {
 	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(command.Process.Pid)).Run()
 	_ = command.Process.Kill()

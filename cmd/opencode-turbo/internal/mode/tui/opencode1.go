@@ -60,9 +60,6 @@ func (t *tui) launchOnce() (ui.Result, error) {
 		}
 		result, err := t.onAddedPort(free)
 		if errors.Is(err, launch.ErrOpenServer) {
-			if sessions := t.Snapshot().Sessions; len(sessions) > 0 {
-				t.resume = sessions[0].ID // --prompt must not be sent twice
-			}
 			t.Say("starting OpenCode again with no port, and so with no recovery: %v", err)
 			return t.unsupervised(status.Unsupported, err.Error())
 		}
@@ -100,8 +97,10 @@ func (t *tui) onAddedPort(at launch.Address) (ui.Result, error) {
 	defer t.Supervise(client, sharing)()
 
 	open := make(chan struct{})
+	var begun string
 	defer t.Background(func(ctx context.Context) {
 		if errors.Is(launch.CheckLogin(ctx, client), launch.ErrOpenServer) {
+			begun = sessionWithWork(t.Snapshot())
 			close(open)
 		}
 	})()
@@ -110,10 +109,20 @@ func (t *tui) onAddedPort(at launch.Address) (ui.Result, error) {
 	result, err := ui.Run(options)
 	select {
 	case <-open:
+		t.resume = cmp.Or(begun, t.resume)
 		return result, launch.ErrOpenServer
 	default:
 		return result, err
 	}
+}
+
+// sessionWithWork returns the session in which --prompt may already have run a
+// tool, and so must not be sent again, or "".
+func sessionWithWork(snapshot status.Snapshot) string {
+	if len(snapshot.Sessions) > 0 && (snapshot.Steps > 0 || len(snapshot.Sessions[0].Tools) > 0) {
+		return snapshot.Sessions[0].ID
+	}
+	return ""
 }
 
 func (t *tui) servingOptions(at launch.Address, more ...string) ui.Options {

@@ -16,7 +16,7 @@ func uiOptions(w *launch.Wrapper, binary string, args []string) ui.Options {
 	}
 	return ui.Options{
 		Pane:       pane.Options{Path: binary, Args: args, Env: w.Env, In: w.Stdin, Out: w.Stdout, NoRow: !w.Settings().Status.Enabled},
-		Supervisor: w.Supervisor, ASCII: w.Settings().Status.ASCII, Warnings: warnings, Alerts: w.Alerts,
+		Supervisor: w.Supervisor, ASCII: w.Settings().Status.ASCII, Warnings: warnings, Alerts: w.Alerts, OnTitle: w.Find,
 		Fault: func(err error) { w.Log.Error("internal error", "reason", err) },
 	}
 }

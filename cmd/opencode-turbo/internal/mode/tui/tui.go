@@ -26,7 +26,9 @@ type tui struct {
 // Main runs the TUI, `attach` or `mini`, and returns its exit code.
 func Main(system launch.System, binary string, call cmdline.Call) int {
 	run := (*tui).withOwnPort
-	if call.Mode == cmdline.Attach {
+	if call.Generation == cmdline.V2 {
+		run = (*tui).asClient
+	} else if call.Mode == cmdline.Attach {
 		run = (*tui).attach
 	}
 	return start(system, binary, call, run)

@@ -1,0 +1,128 @@
+// Package detached supervises turns after their TUI has gone. On OpenCode 2 a turn
+// lives in the server and outlasts its terminal, so a small process of ours stays
+// with it, and exits when the turn has ended or the server has stopped.
+package detached
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+const (
+	// jobFormat is the version of job. An upgrade may have replaced the executable since the TUI started.
+	jobFormat = 1
+	// endDelay is how long the turns must have been over. It lets the last notice settle.
+	endDelay = 3 * time.Second
+	// loadTimeout is how long a session may take to be read. One that was deleted never is.
+	loadTimeout = 45 * time.Second
+)
+
+// Args are the arguments that make the wrapper's executable call Main.
+var Args = []string{"turbo", "detached"}
+
+// job goes through a pipe, since it may hold a password.
+type job struct {
+	Format int
+	// Server has no URL for the background service.
+	Server opencode.Server
+	Turns  []recovery.Turn
+}
+
+// Start starts the process for these sessions' turns.
+func Start(env launch.Env, server opencode.Server, sessions []status.Session) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	work := job{Format: jobFormat, Server: server}
+	for _, session := range sessions {
+		work.Turns = append(work.Turns, recovery.Turn{
+			Directory: session.Directory, SessionID: session.ID, PromptID: session.PromptID,
+			Attempts: session.Latest.Attempt, Recoveries: session.Recoveries,
+		})
+	}
+	command := exec.Command(self, Args...)
+	command.Env = env
+	child.Detach(command)
+	input, err := command.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(input).Encode(work), input.Close(), command.Process.Release())
+}
+
+// Main is the detached process. It only connects, and so never starts the service.
+func Main(system launch.System) int {
+	var work job
+	if launch.IsTerminal(system.Stdin) || json.NewDecoder(system.Stdin).Decode(&work) != nil || work.Format != jobFormat {
+		system.Say("`turbo detached` is only for the wrapper's own use; see `opencode-turbo turbo watch`")
+		return launch.ExitUsage
+	}
+	w := launch.NewWrapper(system, "detached", "")
+	defer w.Close()
+	client, err := launch.NewClient(system.Env, work.Server, w.Log)
+	if err != nil {
+		w.Log.Error("recovery is off", "reason", err)
+		return launch.ExitFailed
+	}
+	for _, turn := range work.Turns {
+		w.TakeOver(turn)
+	}
+	defer w.Supervise(client, recovery.Shared)()
+
+	ctx, end := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer end()
+	defer w.Background(func(watching context.Context) {
+		if launch.AwaitDeadServer(watching, w) {
+			w.Abandon(launch.OwnTurns(w.Snapshot()), "OpenCode's server is gone")
+			end()
+		}
+	})()
+	awaitEnd(ctx, w, work.Turns)
+	w.Log.Info("the detached process ends")
+	return 0
+}
+
+// awaitEnd returns when none of the turns goes on. A new prompt from another
+// client is not ours to recover, so it counts as an end.
+func awaitEnd(ctx context.Context, source status.Source, turns []recovery.Turn) {
+	var ended <-chan time.Time
+	unseen, loading := slices.Clone(turns), time.After(loadTimeout)
+	for changes := source.Changes(ctx); ctx.Err() == nil; launch.Pause(ctx, time.Second) {
+		over := false
+		select {
+		case <-changes:
+		case <-loading:
+			unseen = nil
+		case <-ended:
+			over = true
+		case <-ctx.Done():
+		}
+		snapshot := source.Snapshot()
+		unseen = slices.DeleteFunc(unseen, func(t recovery.Turn) bool { return snapshot.Session(t.SessionID).State != status.Ready })
+		switch {
+		case len(unseen) > 0 || len(launch.OwnTurns(snapshot)) > 0:
+			ended = nil
+		case over:
+			return
+		case ended == nil:
+			ended = time.After(endDelay)
+		}
+	}
+}

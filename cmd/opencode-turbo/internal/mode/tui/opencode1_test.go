@@ -1,0 +1,29 @@
+package tui
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+)
+
+func TestAskedAddress(t *testing.T) {
+	for args, want := range map[string]string{
+		"":                         "",
+		"--mdns=false":             "",
+		"-- --port 1":              "",
+		"--port 0":                 "127.0.0.1:4096",
+		"--hostname localhost":     "localhost:4096",
+		"--mdns":                   "0.0.0.0:4096",
+		"--mdns --hostname a":      "a:4096",
+		"--hostname=a --port 5000": "a:5000",
+	} {
+		got := ""
+		if at, asked := askedAddress(cmdline.V1.Parse(strings.Fields(args), true)); asked {
+			got = at.Host + ":" + at.Port + at.OwnPassword
+		}
+		if got != want {
+			t.Errorf("%q asks for %q, want %q", args, got, want)
+		}
+	}
+}
