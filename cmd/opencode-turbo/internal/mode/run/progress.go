@@ -1,10 +1,13 @@
 package run
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/term"
@@ -14,58 +17,94 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
-// progress is what a run says on standard error while it works.
-type progress struct{ stops []func() }
+// drainTimeout bounds the wait for the client's last output.
+const drainTimeout = 5 * time.Second
 
-func (p *progress) close() {
-	for _, stop := range p.stops {
-		stop()
-	}
+// progress is where a run says on standard error how it is doing.
+type progress struct {
+	// live is nil unless there is a status line under the output.
+	live *ui.LiveLine
+	// close passes on what the client has written. It may be called twice.
+	close func()
 }
 
-// showProgress starts the lines for waits and recoveries and, on a terminal, the live line.
-func (r *supervisedRun) showProgress(client *exec.Cmd) *progress {
-	r.SayProblems()
-	var p progress
-	out := io.Writer(r.Stderr)
+// newProgress decides whether there is a live line, and if so sends the client's output by way of it.
+func (r *supervisedRun) newProgress(client *exec.Cmd) progress {
+	none := progress{close: func() {}}
 	// Into a pipe, standard output may reach the terminal by way of another program, over our line.
-	if r.Settings().Status.Enabled && launch.IsTerminal(r.Stderr) && !isPipe(r.Stdout) && r.Env.Get("TERM") != "dumb" {
-		live := ui.NewLiveLine(r.Stderr, r.Settings().Status.ASCII)
-		if drain, err := r.writeThrough(client, live.Above()); err == nil {
-			out = live.Above()
-			p.stops = append(p.stops, drain, r.Background(func(ctx context.Context) { live.Run(ctx, r, r.proxy.Session) }))
-		}
+	if !r.Settings().Status.Enabled || !launch.IsTerminal(r.Stderr) || isPipe(r.Stdout) || r.Env.Get("TERM") == "dumb" {
+		return none
 	}
-	report := ui.Report{Source: r, Out: out, ASCII: r.Settings().Status.ASCII, Only: r.proxy.Session}
-	p.stops = append(p.stops, r.Background(report.Run))
-	return &p
-}
-
-// writeThrough sends what the client would write to the terminal to out instead.
-// It goes through a PTY, because the client's format depends on having one.
-func (r *supervisedRun) writeThrough(client *exec.Cmd, out io.Writer) (drain func(), err error) {
+	// The client gets a PTY, because its format depends on having one.
 	near, far, err := pty.Open()
 	if err != nil {
-		return nil, err
+		return none
 	}
 	_, _ = term.MakeRaw(far.Fd()) // the real terminal translates line ends
 	_ = pty.InheritSize(r.Stderr, far)
-	if client.Stderr = far; launch.IsTerminal(r.Stdout) {
+	client.Stderr = far
+	if launch.IsTerminal(r.Stdout) {
 		client.Stdout = far
 	}
+	live := ui.NewLiveLine(r.Stderr, r.Settings().Status.ASCII)
+	return progress{live, sync.OnceFunc(relay(live.Above(), near, far))}
+}
+
+// showProgress writes the lines for waits, warnings and recoveries, and the live line, until stop.
+func (r *supervisedRun) showProgress() (stop func()) {
+	session := r.turn.proxy.Session
+	report := ui.Report{Source: r, Out: r.Stderr, ASCII: r.Settings().Status.ASCII, Only: session}
+	stopLive := func() {}
+	if live := r.progress.live; live != nil {
+		report.Out = live.Above()
+		stopLive = r.Background(func(ctx context.Context) { live.Run(ctx, r, session) })
+	}
+	stopReport := r.Background(report.Run)
+	return func() {
+		stopLive()
+		stopReport()
+	}
+}
+
+// relay copies what is written to the far side of a PTY to out. drain waits
+// until all of that has been copied, and closes the PTY.
+//
+// macOS discards unread output when the far side is closed. So drain does not
+// close it to get an end of file. It writes a mark, and waits for that to come out.
+func relay(out io.Writer, near io.ReadCloser, far io.WriteCloser) (drain func()) {
+	// No text has a NUL, so ordinary output is never held back as the mark's start.
+	mark := []byte("\x00" + rand.Text())
 	copied := make(chan struct{})
 	go func() {
 		defer close(copied)
-		_, _ = io.Copy(out, near) // it ends with an error, when the far side closes
+		copyUntil(out, near, mark)
 	}()
 	return func() {
-		far.Close()
+		go far.Write(mark)
 		select {
 		case <-copied:
-		case <-time.After(5 * time.Second):
+		case <-time.After(drainTimeout):
 		}
+		far.Close()
 		near.Close()
-	}, nil
+	}
+}
+
+// copyUntil copies up to the mark, which may be split between reads, or to an error.
+func copyUntil(out io.Writer, in io.Reader, mark []byte) {
+	var held []byte
+	for buffer := make([]byte, 32<<10); ; {
+		n, err := in.Read(buffer)
+		text, _, found := bytes.Cut(append(held, buffer[:n]...), mark)
+		held = nil
+		if at := bytes.LastIndexByte(text, mark[0]); at >= 0 && !found && err == nil && bytes.HasPrefix(mark, text[at:]) {
+			text, held = text[:at], text[at:]
+		}
+		_, _ = out.Write(text) // a terminal that has gone must not block the client
+		if found || err != nil {
+			return
+		}
+	}
 }
 
 func isPipe(file *os.File) bool {

@@ -1,14 +1,16 @@
 // Package run supervises `opencode run`: one prompt, with no TUI.
+//
+// OpenCode's own client does all the printing, and answers permission requests.
+// It would end with the turn's first failure, so it is started behind a proxy
+// that keeps it waiting while the supervisor recovers the turn. The exit code
+// comes from the supervisor's snapshot.
 package run
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -17,90 +19,99 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 )
 
-// largestAttachment is what `run --attach` takes for -f.
-const largestAttachment = 10 << 20
+// wallClockInterval bounds one sleep before the deadline. Timers stand still while a laptop sleeps.
+const wallClockInterval = 5 * time.Second
 
-// interruption ends a run from outside: a signal, or the deadline.
-type interruption struct {
-	code   int
-	reason string
+// invocation is one call of `opencode run`.
+type invocation struct {
+	system launch.System
+	binary string
+	call   cmdline.Call
+	// deadline is zero if there is none.
+	deadline time.Time
 }
-
-func (i interruption) Error() string { return i.reason }
 
 // Main is `opencode run`, supervised if it can be.
 func Main(system launch.System, binary string, call cmdline.Call) int {
-	ctx, interrupt := context.WithCancelCause(context.Background())
-	defer interrupt(nil)
-	deadline := system.Env.Get("OPENCODE_TURBO_DEADLINE")
-	if deadline != "" {
-		limit, err := time.ParseDuration(deadline)
+	in := invocation{system: system, binary: binary, call: call}
+	ctx, end := context.WithCancelCause(context.Background())
+	defer end(nil)
+	if text := system.Env.Get("OPENCODE_TURBO_DEADLINE"); text != "" {
+		limit, err := time.ParseDuration(text)
 		if err != nil || limit <= 0 {
-			system.Say("OPENCODE_TURBO_DEADLINE is %q; it must be a length of time such as 90s, 45m or 2h", deadline)
+			system.Say("OPENCODE_TURBO_DEADLINE is %q; it must be a length of time such as 90s, 45m or 2h", text)
 			return launch.ExitUsage
 		}
-		// By the wall clock, which goes on while a laptop sleeps.
-		go func(end time.Time) {
-			for system.Now().Before(end) {
-				time.Sleep(min(end.Sub(system.Now()), 5*time.Second))
+		in.deadline = system.Now().Round(0).Add(limit)
+		go func() {
+			for system.Now().Before(in.deadline) {
+				time.Sleep(min(in.deadline.Sub(system.Now()), wallClockInterval))
 			}
-			interrupt(interruption{launch.ExitDeadline, "the deadline of " + deadline + " has passed"})
-		}(system.Now().Round(0).Add(limit))
+			end(ending{outOfTime, launch.ExitDeadline, "the deadline of " + text + " has passed"})
+		}()
 	}
 	// A reader that has gone, as head(1) does, must not end the turn.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
-		interrupt(interruption{launch.ExitSignalBase + int((<-signals).(syscall.Signal)), "interrupted"})
+		end(ending{interrupted, launch.ExitSignalBase + int((<-signals).(syscall.Signal)), "interrupted"})
 	}()
 
-	code, obstacle := runSupervised(ctx, system, binary, call)
-	if obstacle != nil && ctx.Err() == nil {
-		system.Say("running as plain `opencode run`, without recovery: %v", obstacle)
-		if deadline == "" {
-			return system.HandThrough(binary, call.Args)
-		}
-		code = runPlain(ctx, system, binary, call)
+	code, obstacle := in.supervised(ctx)
+	switch {
+	case obstacle == nil:
+		return code
+	case ctx.Err() != nil:
+		system.Say("%s before the turn began", endingOf(ctx))
+		return endingOf(ctx).code
 	}
-	if cause, ok := errors.AsType[interruption](context.Cause(ctx)); ok && code != 0 {
-		system.Say("%s; the turn was stopped", cause)
-		return cause.code
+	system.Say("running as plain `opencode run`, without recovery: %v", obstacle)
+	if in.deadline.IsZero() {
+		return system.HandThrough(binary, call.Args)
 	}
-	return code
+	return in.plain(ctx)
 }
 
-// runPlain keeps the deadline over a call that cannot be supervised.
-func runPlain(ctx context.Context, system launch.System, binary string, call cmdline.Call) int {
-	command := exec.Command(binary, call.Args...)
-	command.Stdin, command.Stdout, command.Stderr = system.Stdin, system.Stdout, system.Stderr
-	plain, err := child.Start(command)
+// plain keeps the deadline over a call that cannot be supervised.
+func (in invocation) plain(ctx context.Context) int {
+	command := in.command(in.call.Args...)
+	command.Stdin, command.Stdout, command.Stderr = in.system.Stdin, in.system.Stdout, in.system.Stderr
+	client, err := child.Start(command)
 	if err != nil {
-		system.Say("cannot run %s: %v", binary, err)
+		in.system.Say("cannot run %s: %v", in.binary, err)
 		return launch.ExitCannotRun
 	}
-	defer context.AfterFunc(ctx, plain.Stop)()
-	if code := plain.Code(); ctx.Err() == nil {
-		return code
+	select {
+	case <-client.Ended():
+		return client.Code()
+	case <-ctx.Done():
 	}
-	return launch.ExitFailed
+	// OpenCode 2's client stops its turn at Ctrl-C. Any other signal leaves it running in the service.
+	if in.call.Generation != cmdline.V1 {
+		// It has had the terminal's Ctrl-C already, and at a second one would leave at once.
+		if endingOf(ctx).code != launch.ExitSignalBase+int(syscall.SIGINT) || !endsWithin(client, stopTimeout) {
+			client.Signal(os.Interrupt)
+			endsWithin(client, stopTimeout)
+		}
+	}
+	client.Stop()
+	in.system.Say("%s; OpenCode was told to stop the turn", endingOf(ctx))
+	return endingOf(ctx).code
 }
 
-// runPaths returns the folder that a run with a server of ours works in and the
-// files that it attaches, or why `run --attach` would not do what plain `run` does.
-func runPaths(call cmdline.Call) (folder string, files []string, err error) {
-	if folder, err = launch.Resolve(call.Value("dir")); err != nil {
-		return "", nil, fmt.Errorf("--dir: %w", err)
+func endsWithin(program process, timeout time.Duration) bool {
+	select {
+	case <-program.Ended():
+		return true
+	case <-time.After(timeout):
+		return false
 	}
-	for _, name := range call.Values("file") {
-		path := name
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(folder, name)
-		}
-		if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > largestAttachment) {
-			return "", nil, fmt.Errorf("%s is a folder, a special file or over 10 MiB", name)
-		}
-		files = append(files, filepath.Clean(path))
-	}
-	return folder, files, nil
+}
+
+// command prepares OpenCode with the caller's environment.
+func (in invocation) command(args ...string) *exec.Cmd {
+	command := exec.Command(in.binary, args...)
+	command.Env = in.system.Env
+	return command
 }

@@ -7,100 +7,87 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-// serverPatience is how long a server may take to start and answer.
-const serverPatience = 90 * time.Second
+const (
+	// startTimeout is how long a server may take to start and answer.
+	startTimeout = 90 * time.Second
+	// offlineTimeout is how long a server may be out of reach in the middle of a run.
+	offlineTimeout = 2 * time.Minute
+)
 
-// supervisedRun is `opencode run --attach` behind an opencode.RunProxy.
+// supervisedRun is what both generations share of a run behind a proxy.
 type supervisedRun struct {
+	invocation
 	*launch.Wrapper
-	client *opencode.Client
-	proxy  *opencode.RunProxy
-	// server is nil if the user attached to one of their own.
-	server *launch.Headless
+	// front is where the client finds the proxy. Its connections wait there until serve.
+	front    net.Listener
+	progress progress
+	turn     turn
+	// resume is the command that reaches the session again, less its -s.
+	resume string
+	// cleanups run last to first when the run is over.
+	cleanups []func()
 }
 
-// runSupervised returns an obstacle, with nothing read or printed, if the call cannot be supervised.
-func runSupervised(ctx context.Context, system launch.System, binary string, call cmdline.Call) (code int, obstacle error) {
-	starting, cancel := context.WithTimeout(ctx, serverPatience)
-	defer cancel()
-	var r supervisedRun
-	folder, target, sharing := launch.RemoteFolder(call.Value("dir")), launch.RunningServer(system.Env, call.Value("attach"), call), recovery.Joined
-	var files []string
-	if !call.On("attach") {
-		var err error
-		if folder, files, err = runPaths(call); err != nil {
-			return launch.ExitFailed, err
+// supervised returns the exit code, or an obstacle if the call cannot be
+// supervised. No prompt has then been sent, and standard input is unread.
+func (in invocation) supervised(ctx context.Context) (code int, obstacle error) {
+	r := &supervisedRun{invocation: in, resume: "opencode run"}
+	defer func() {
+		for _, cleanup := range slices.Backward(r.cleanups) {
+			cleanup()
 		}
-		if r.server, err = launch.StartHeadless(starting, system.Env, binary, folder, call.Only("pure", "printlogs", "loglevel"), system.Stdout, system.Stderr); err != nil {
-			return launch.ExitFailed, err
-		}
-		defer r.server.Stop()
-		r.server.SuspendWithUs()
-		target, sharing = r.server.Server, recovery.Private
+	}()
+	switch in.call.Generation {
+	case cmdline.V1:
+		return r.onOpenCode1(ctx)
+	case cmdline.V2:
+		return r.onOpenCode2(ctx)
 	}
-
-	r.Wrapper = launch.NewWrapper(system, "run", folder)
-	defer r.Ring(r.Stderr)()
-	defer r.Close()
-	if r.client, obstacle = opencode.NewClient(target, r.Log); obstacle != nil {
-		return launch.ExitFailed, obstacle
-	}
-	r.proxy = r.client.RunProxy(files)
-	defer r.Supervise(r.client, sharing)()
-	if err := r.awaitLink(starting); err != nil {
-		return launch.ExitFailed, err
-	}
-	if r.server != nil {
-		defer r.dispose()
-		// `run --attach` would call a broken opencode.json "Session not found".
-		if _, err := r.client.Plugins(starting, folder); err != nil {
-			return launch.ExitFailed, errors.New("OpenCode cannot load its config")
-		}
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(launch.Loopback, "0"))
-	if err != nil {
-		return launch.ExitFailed, err
-	}
-	front := &http.Server{Handler: r.proxy, ErrorLog: slog.NewLogLogger(r.Log.Handler(), slog.LevelWarn)}
-	go front.Serve(listener)
-	defer front.Close()
-
-	command := r.clientCommand(binary, call, folder, listener.Addr().String())
-	output := r.showProgress(command)
-	client, err := child.Start(command)
-	if err != nil {
-		output.close()
-		return launch.ExitFailed, err
-	}
-	code, reason := r.outcome(ctx, client)
-	client.Stop()
-	output.close()
-	if reason != "" {
-		r.Say("%s", reason)
-	}
-	return code, nil
+	return 0, errors.New("this version of OpenCode is newer than opencode-turbo knows")
 }
 
-// dispose lets plugins finish their work, as plain `run` does on its way out.
-func (r *supervisedRun) dispose() {
-	ctx, cancel := context.WithTimeout(context.Background(), abortPatience)
-	defer cancel()
-	if err := r.client.Dispose(ctx); err != nil {
-		r.Log.Warn("request failed", "reason", err)
+func (r *supervisedRun) atEnd(cleanup func()) { r.cleanups = append(r.cleanups, cleanup) }
+
+// open makes the wrapper for a run in folder, and the port for its proxy.
+func (r *supervisedRun) open(folder string) (err error) {
+	r.Wrapper = launch.NewWrapper(r.system, "run", folder)
+	r.atEnd(r.Ring(r.Stderr))
+	r.atEnd(r.Close)
+	r.turn = turn{
+		source: r, now: r.Now, judge: judge{deadline: r.deadline, offlineTimeout: offlineTimeout},
+		cancel: r.Cancel, flushNotices: r.Close,
+		abandon: func(session status.Session, reason string) { r.Deliver(notify.Abandoned(session, reason)) },
 	}
+	if r.front, err = net.Listen("tcp", net.JoinHostPort(launch.Loopback, "0")); err == nil {
+		r.atEnd(func() { r.front.Close() })
+	}
+	return err
 }
 
-func (r *supervisedRun) awaitLink(ctx context.Context) error {
+// own makes a server of ours last as long as the run.
+func (r *supervisedRun) own(server *child.Child) {
+	r.atEnd(server.Stop)
+	server.SuspendWithUs()
+	r.turn.serverEnded = server.Ended()
+}
+
+// connect starts the supervisor, and waits until it follows the server.
+func (r *supervisedRun) connect(ctx context.Context, client *opencode.Client, sharing recovery.Sharing) error {
+	r.turn.endSupervision = sync.OnceFunc(r.Supervise(client, sharing))
+	r.atEnd(r.turn.endSupervision)
 	for changes := r.Changes(ctx); ; {
 		select {
 		case <-ctx.Done():
@@ -116,18 +103,44 @@ func (r *supervisedRun) awaitLink(ctx context.Context) error {
 	}
 }
 
-func (r *supervisedRun) clientCommand(binary string, call cmdline.Call, folder, front string) *exec.Cmd {
-	var at launch.Address
-	at.Host, at.Port, _ = net.SplitHostPort(front)
-	attach := "--attach=http://" + front
-	command := exec.Command(binary, call.Rewrite([]string{"attach"}, attach)...)
-	command.Env = at.Environ(r.Env)
-	if r.server != nil {
-		// Plain `run` has no use for a login, and finds -f files from --dir; `run --attach` from PWD.
-		at.OwnPassword = r.server.At.OwnPassword
-		command = exec.Command(binary, call.Rewrite([]string{"dir", "username", "password"}, attach, "--dir="+folder)...)
-		command.Dir, command.Env = folder, at.Environ(r.Env).With("PWD", folder)
+// startClient starts OpenCode's client, with the run's output.
+func (r *supervisedRun) startClient(command *exec.Cmd) (*child.Child, error) {
+	command.Stdout, command.Stderr = r.Stdout, r.Stderr
+	r.progress = r.newProgress(command)
+	r.atEnd(r.progress.close)
+	client, err := child.Start(command)
+	if err == nil {
+		r.turn.client = client
+		r.atEnd(client.Stop)
 	}
-	command.Stdin, command.Stdout, command.Stderr = r.Stdin, r.Stdout, r.Stderr
-	return command
+	return client, err
+}
+
+// serve lets the client through to the proxy, sees the turn to its end, and returns the exit code.
+func (r *supervisedRun) serve(ctx context.Context, client *child.Child) int {
+	front := &http.Server{Handler: r.turn.proxy, ErrorLog: slog.NewLogLogger(r.Log.Handler(), slog.LevelWarn)}
+	go front.Serve(r.front)
+	defer front.Close()
+	r.SayProblems()
+	stopShowing := r.showProgress()
+
+	end, session, err := r.turn.attend(ctx)
+	client.Stop()
+	r.progress.close()
+	stopShowing()
+	if err != nil {
+		r.Log.Warn("request failed", "reason", err)
+	}
+	if cutShort := end.outcome == outOfTime || end.outcome == interrupted; cutShort && end.reason != "" {
+		if err != nil {
+			end.reason += "; the turn could not be stopped: " + err.Error()
+		} else {
+			end.reason += "; the turn was stopped"
+		}
+	}
+	session.ID = r.turn.proxy.Session()
+	for _, line := range closingLines(end, session, r.resume, r.Now()) {
+		r.Say("%s", line)
+	}
+	return end.code
 }

@@ -1,0 +1,48 @@
+//go:build unix
+
+package run_test
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+)
+
+func TestOwnServerOfOpenCode1(t *testing.T) {
+	b := newBed(t, oc.V1, "")
+	t.Run("pauses at Ctrl+Z, in a run with -i", func(t *testing.T) {
+		b.Model.Play("paused", gateway, calls(oc.Bash("echo $PPID > paused; exec sleep 600")))
+		s := b.open(t, "/bin/sh", "-i")
+		s.Type(b.Wrapper + " run -i paused\r")
+		server := strconv.Itoa(b.pid(t, "paused"))
+		stopped := func() bool {
+			return bytes.HasPrefix(must(exec.Command("ps", "-o", "stat=", "-p", server).Output())(t), []byte("T"))
+		}
+		s.Type("\x1a")
+		s.shows(t, "Stopped")
+		await(t, "the pause", stopped)
+		s.Type("fg\r")
+		await(t, "its end", func() bool { return !stopped() })
+		s.Type("\x03")
+		s.shows(t, "the turn was stopped")
+		s.Type("echo code $?\r")
+		s.shows(t, "code 130")
+	})
+	t.Run("ends after kill -9", func(t *testing.T) {
+		b.Model.Play("killed", calls(oc.Bash("echo $PPID > server; echo $$ > tool; exec sleep 600")))
+		j := b.run(t, "killed")
+		defer syscall.Kill(b.pid(t, "tool"), syscall.SIGKILL)
+		check(t, j.Process.Kill())
+		await(t, "the server's end", func() bool { return !alive(b.pid(t, "server")) })
+	})
+	t.Run("leaves a broken opencode.json to plain run", func(t *testing.T) {
+		check(t, os.WriteFile(filepath.Join(b.Project, "opencode.json"), []byte(`{"model": 5,`), 0o644))
+		b.run(t, "hello").exits(t, 1).says(t, "running as plain", "opencode.json")
+	})
+}
