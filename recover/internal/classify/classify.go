@@ -142,14 +142,6 @@ func (r Rules) Judge(failure api.Error, now time.Time) Verdict {
 	return v
 }
 
-// Classify is [Rules.Judge] for the old engine.
-func (r Rules) Classify(failure api.Error, retried bool, now time.Time) Verdict {
-	if retried && failure.Data.StatusCode == 0 && !failure.Aborted() {
-		failure = FromRetryWait(failure.Data.Message)
-	}
-	return r.Judge(failure, now)
-}
-
 func (r rule) verdict(rep *report) Verdict {
 	v := Verdict{
 		Action:    r.outcome.action,
