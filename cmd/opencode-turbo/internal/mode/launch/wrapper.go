@@ -19,6 +19,7 @@ import (
 var tasks = []func(*Wrapper, context.Context){
 	(*Wrapper).watchForNotices,
 	(*Wrapper).keepAwake,
+	(*Wrapper).reloadSettings,
 }
 
 // Wrapper is what every supervised mode has: settings, a log, a supervisor and its notices.
@@ -34,6 +35,8 @@ type Wrapper struct {
 	Close func()
 
 	loaded atomic.Pointer[config.Loaded]
+	// hasRow says that a status row shows the settings' problems.
+	hasRow atomic.Bool
 	// commands are the user's notify.command, running.
 	commands sync.WaitGroup
 	// abandoned has the turns for which Abandon has sent its notice.
