@@ -11,6 +11,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode2"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -39,6 +40,7 @@ type adapters map[int]func(*opencode.Client) fact.Adapter
 func newAdapters(log *slog.Logger, started time.Time, report fact.Report) adapters {
 	return adapters{
 		1: opencode1.New(log, started, report).Connect,
+		2: opencode2.New(log, started, report).Connect,
 	}
 }
 
