@@ -108,7 +108,7 @@ func (e *Engine) prompted(s *session, prompt fact.Prompted) {
 			s.started, s.heard = false, e.now
 			s.working = &fact.Working{Position: prompt.ID, State: status.Waiting, Since: prompt.At}
 		}
-		s.end = nil
+		e.reopen(s)
 		s.moveTo(prompt.ID)
 	}
 	switch prompt.By {
@@ -174,11 +174,8 @@ func (e *Engine) stepEnded(s *session, step fact.StepEnded) {
 }
 
 func (e *Engine) working(s *session, working fact.Working) {
-	// A turn that runs again after its end is not the one that we are interrupting.
-	if s.phase == interrupting && s.end != nil {
-		e.abandonPlan(s, "the session runs again")
-	}
-	s.working, s.started, s.wait, s.end, s.heard = &working, true, nil, nil, e.now
+	e.reopen(s)
+	s.working, s.started, s.wait, s.heard = &working, true, nil, e.now
 	s.moveTo(working.Position)
 	if s.began.IsZero() {
 		s.began = e.now
@@ -186,6 +183,14 @@ func (e *Engine) working(s *session, working fact.Working) {
 	if working.State != status.Compacting {
 		s.usedModel(working.Model)
 	}
+}
+
+// reopen notes that the session goes on after an end. That is no longer the turn which we were interrupting.
+func (e *Engine) reopen(s *session) {
+	if s.phase == interrupting && s.end != nil {
+		e.abandonPlan(s, "the session runs again")
+	}
+	s.end = nil
 }
 
 func (e *Engine) waitingToRetry(s *session, wait fact.WaitingToRetry) {

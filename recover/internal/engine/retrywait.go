@@ -145,7 +145,7 @@ func (e *Engine) endingWaits(s *session, purpose purpose) *plan {
 
 // switchWaits moves the next try of each wait that allows it to a free model, which takes no interrupt.
 func (e *Engine) switchWaits(s *session) {
-	if !e.settings.Recover.Enabled || !e.acts(s) || s.stoppedByUser {
+	if !e.settings.Recover.Enabled || !e.acts(s) || s.stoppedByUser || !e.reached(s, s.escapedAt.Add(escapeWindow)) {
 		return
 	}
 	for member := range s.family() {

@@ -1,0 +1,241 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// legalTransitions are the only changes of phase that a test lets pass.
+var legalTransitions = map[phase][]phase{
+	idle:         {running, rereading},
+	running:      {running, inspecting, countingDown, standingBy, rereading, ended},
+	inspecting:   {running, interrupting, rereading, ended},
+	interrupting: {running, countingDown, rereading, ended},
+	countingDown: {running, checking, confirming, rereading, ended},
+	checking:     {running, delegating, confirming, ended},
+	delegating:   {running, countingDown, rereading, ended},
+	confirming:   {running, rereading, ended},
+	standingBy:   {running, ended},
+	rereading:    {running, countingDown, rereading, ended},
+	ended:        {running, countingDown, rereading},
+}
+
+// mishap is what can befall a kind of command.
+type mishap string
+
+const (
+	works mishap = "work"
+	// fails is not carried out, and says so.
+	fails mishap = "fail"
+	// vanishes is not carried out, and says that it was.
+	vanishes mishap = "vanish"
+	// misreports is carried out, and says that it failed.
+	misreports mishap = "misreport"
+	// waits is carried out at the next release.
+	waits mishap = "wait"
+	// lags is carried out at once, and answered at the next release.
+	lags mishap = "lag"
+)
+
+var (
+	mishaps       = []mishap{works, fails, vanishes, misreports, waits, lags}
+	errBrokenPipe = errors.New("the request failed")
+)
+
+// world joins an Engine to a fakeServer, as the driver and an adapter would, with all that can go wrong between them.
+type world struct {
+	*fakeServer
+	engine *Engine
+	failf  func(format string, values ...any)
+	// saw is given each output, and performing each command just before it takes effect.
+	saw        func(Output)
+	performing func(fact.Command)
+
+	pending []Request
+	// held are released together: requests that wait, and answers that lag.
+	held    []func()
+	mishaps map[string]mishap
+	// delayed holds the facts back while reads see the truth. cut does so too, and the engine knows it.
+	delayed, cut bool
+	// unknown are the sessions from before this engine began, until they are read.
+	unknown map[string]bool
+}
+
+func newWorld(settings config.Settings, failf func(string, ...any)) *world {
+	return &world{
+		fakeServer: newFakeServer(), engine: New(settings, project), failf: failf,
+		saw: func(Output) {}, performing: func(fact.Command) {}, mishaps: map[string]mishap{}, unknown: map[string]bool{},
+	}
+}
+
+func kindOf(order fact.Order) string { return strings.TrimPrefix(fmt.Sprintf("%T", order), "fact.") }
+
+func (w *world) step(input Input) {
+	for _, output := range w.engine.Step(w.now, input) {
+		w.saw(output)
+		switch output := output.(type) {
+		case Request:
+			w.pending = append(w.pending, output)
+		case Transition:
+			if !slices.Contains(legalTransitions[output.From], output.To) {
+				w.failf("illegal transition from %s to %s", output.From, output.To)
+			}
+		}
+	}
+}
+
+func (w *world) deliver() {
+	for len(w.facts) > 0 {
+		told := w.facts[0]
+		w.facts = w.facts[1:]
+		if w.unknown[told.SessionID] {
+			told.Body = fact.Unread{Directory: project}
+		}
+		w.step(Told(told))
+	}
+}
+
+func (w *world) cutStream() {
+	w.cut = true
+	w.step(Told{Body: fact.Disconnected{}})
+}
+
+// connect opens a connection. An abort of an idle session leaves no trace that a read could find.
+func (w *world) connect() {
+	w.facts = slices.DeleteFunc(w.facts, func(told fact.Fact) bool { return told.Body == fact.Body(fact.StopAsked{}) })
+	w.cut, w.delayed = false, true
+	w.step(Told{Body: fact.Connected{Version: "1.19.5"}})
+}
+
+// restartWrapper replaces the engine by that of a wrapper which starts now.
+func (w *world) restartWrapper(part Elected) {
+	w.engine, w.facts, w.pending, w.held = New(w.engine.settings, project), nil, nil, nil
+	for id := range w.sessions {
+		w.unknown[id] = true
+	}
+	w.step(part)
+	w.connect()
+}
+
+func (w *world) read(s *fakeSession) {
+	if w.unknown[s.id] {
+		delete(w.unknown, s.id)
+		for _, body := range s.history() {
+			w.step(Told{SessionID: s.id, Body: body})
+		}
+	}
+}
+
+// settle delivers facts and performs commands until there are no more.
+func (w *world) settle() {
+	for rounds := 0; ; rounds++ {
+		if !w.delayed && !w.cut {
+			w.deliver()
+		}
+		if len(w.pending) == 0 {
+			return
+		}
+		if rounds > 10_000 {
+			w.failf("the engine gives commands without end")
+		}
+		request := w.pending[0]
+		w.pending = w.pending[1:]
+		answer := func(answer fact.Answer) { w.step(Answered{request, answer}) }
+		switch w.mishaps[kindOf(request.Command.Do)] {
+		case fails:
+			answer(fact.Answer{Err: errBrokenPipe})
+		case vanishes:
+			answer(fact.Answer{Ours: true})
+		case misreports:
+			w.carryOut(request.Command)
+			answer(fact.Answer{Err: errBrokenPipe})
+		case waits:
+			w.held = append(w.held, func() { answer(w.carryOut(request.Command)) })
+		case lags:
+			result := w.carryOut(request.Command)
+			w.held = append(w.held, func() { answer(result) })
+		default:
+			answer(w.carryOut(request.Command))
+		}
+	}
+}
+
+func (w *world) release() {
+	held := w.held
+	w.held = nil
+	for kind, mishap := range w.mishaps {
+		if mishap == waits || mishap == lags {
+			delete(w.mishaps, kind)
+		}
+	}
+	for _, goOn := range held {
+		goOn()
+	}
+}
+
+func (w *world) carryOut(command fact.Command) fact.Answer {
+	w.performing(command)
+	switch order := command.Do.(type) {
+	case fact.Join:
+		return fact.Answer{Directory: command.Directory}
+	case fact.ReadCatalog:
+		return fact.Answer{Catalog: w.catalog}
+	case fact.CatchUp:
+		for _, s := range w.all() {
+			if s.step != nil || s.models.Borrowed || s.info.Countdown.Due.Time().After(w.now) {
+				w.read(s)
+			}
+		}
+		if !w.cut {
+			w.delayed = false
+			w.deliver()
+		}
+	case fact.Find:
+		for _, s := range w.all() {
+			if strings.HasPrefix(s.info.Title, order.Title) {
+				w.read(s)
+			}
+		}
+	case fact.Load:
+		if w.sessions[command.SessionID] == nil {
+			return fact.Answer{Err: fact.ErrGone}
+		}
+		w.read(w.sessions[command.SessionID])
+	case fact.Interrupt:
+		// An adapter answers only once it has reported all that came before, and is in doubt if it cannot.
+		answer := w.perform(command)
+		if w.cut {
+			answer.Ours = false
+		} else {
+			w.deliver()
+		}
+		return answer
+	default:
+		return w.perform(command)
+	}
+	return fact.Answer{}
+}
+
+// pass lets time go by, with a tick at each of the engine's deadlines and at no other time.
+func (w *world) pass(d time.Duration) {
+	end := w.now.Add(d)
+	for ticks := 0; ; ticks++ {
+		w.settle()
+		deadline := w.engine.Deadline()
+		if deadline.IsZero() || deadline.After(end) {
+			break
+		}
+		if ticks > 100_000 {
+			w.failf("the engine asks for ticks without end, the last at %s", deadline)
+		}
+		w.now = latest(w.now, deadline)
+		w.step(Tick{})
+	}
+	w.now = latest(w.now, end)
+}
