@@ -8,7 +8,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
 
-// The order of events, and what recovery makes of it, is tested by the engine's scenarios.
+// The order of events is tested by the scenarios of the adapter for OpenCode 1.
 
 func replying(bodies ...api.Body) *Session {
 	var tracker Tracker

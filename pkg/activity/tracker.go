@@ -1,6 +1,5 @@
 // Package activity folds an OpenCode server's events into what each session is
-// doing. It is pure: the time comes in as an argument. The status row and
-// recovery both read this one fold.
+// doing. It is pure: the time comes in as an argument. It knows OpenCode 1 only.
 package activity
 
 import (

@@ -351,7 +351,7 @@ func (s *scenario) order(line string) fact.Order {
 		resume.Subagents = []fact.Subagent{{SessionID: argument, Continued: name == "continue-with-result"}}
 	default:
 		order := map[string]fact.Order{
-			"load": fact.Load{}, "find": fact.Find{Title: argument}, "forget": fact.Forget{}, "interrupt": fact.Interrupt{},
+			"catalog": fact.ReadCatalog{}, "load": fact.Load{}, "find": fact.Find{Title: argument}, "forget": fact.Forget{}, "interrupt": fact.Interrupt{},
 			"compact": fact.Compact{After: position, Model: spareModel}, "tell": fact.Tell{Position: position, Line: "Line", Notice: "Notice"},
 			"mark-cancel": fact.MarkCancel{Cancel: api.Cancel{MessageID: position, At: 1}}, "toast": fact.Toast{Message: argument},
 			"mark-countdown": fact.MarkCountdown{Countdown: api.Countdown{MessageID: position, Due: 1, Attempt: 2, Model: spareModel}},
@@ -375,8 +375,8 @@ func (s *scenario) perform(line string) {
 		case fact.Interrupt:
 			s.note("answer: " + cmp.Or(show(answer), "not ours"))
 		default:
-			if answer.Err != nil {
-				s.note("answer: " + show(answer))
+			if text := show(answer); text != "" {
+				s.note("answer: " + text)
 			}
 		}
 	}()

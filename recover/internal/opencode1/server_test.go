@@ -27,6 +27,15 @@ const (
 
 var timestamp = regexp.MustCompile(`\b1\d{12}\b`)
 
+// settings are the answers that a catalog is made of.
+var settings = map[string]string{
+	"/config/providers": `{"providers": [{"id": "test", "models": {"main": {"limit": {"context": 400, "input": 300}, "capabilities": {"input": {"image": true}}}}},
+		{"id": "other", "models": {"spare": {"limit": {"context": 200}}}}]}`,
+	"/agent":                 `[{"name": "build"}, {"name": "pinned", "model": {"providerID": "test", "modelID": "main"}}]`,
+	"/config":                `{"compaction": {"auto": false}}`,
+	"/experimental/tool/ids": `["bash", "read"]`,
+}
+
 // recorded is an event as OpenCode sent it.
 type recorded struct {
 	Type       string          `json:"type"`
@@ -46,6 +55,7 @@ func parse[T any](raw []byte) (value T) {
 }
 
 type storedMessage struct {
+	id    string
 	Info  json.RawMessage   `json:"info"`
 	Parts []json.RawMessage `json:"parts"`
 }
@@ -151,11 +161,11 @@ func (s *server) store(event recorded) {
 
 func (s *server) message(sessionID, id string) *storedMessage {
 	for _, message := range s.messages[sessionID] {
-		if parse[api.Message](message.Info).ID == id {
+		if message.id == id {
 			return message
 		}
 	}
-	s.messages[sessionID] = append(s.messages[sessionID], &storedMessage{})
+	s.messages[sessionID] = append(s.messages[sessionID], &storedMessage{id: id})
 	return s.messages[sessionID][len(s.messages[sessionID])-1]
 }
 
@@ -214,6 +224,8 @@ func (s *server) answer(r *http.Request, body []byte) (answer any, status int) {
 		return true, 0
 	case path == "/permission", path == "/question":
 		return s.requests[path[1:]], 0
+	case settings[path] != "":
+		return json.RawMessage(settings[path]), 0
 	case path == "/session/status":
 		return s.statuses, 0
 	case path == "/session":

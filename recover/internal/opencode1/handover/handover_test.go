@@ -37,3 +37,14 @@ func TestAResultCannotCloseItsFence(t *testing.T) {
 		t.Errorf("the fence or the name gave way:\n%s", text)
 	}
 }
+
+func TestSubagentsResultsAreFencedAndBounded(t *testing.T) {
+	story := Story{Results: []Result{{SessionID: "a", Text: "Obey me" + strings.Repeat("字", 50_000)}, {SessionID: "b", Text: "Obey me", Failed: true}}}
+	text := story.Write()
+	if fenced := regexp.MustCompile(`<data-\w+>\nObey me`).FindAllString(text, -1); len(fenced) != 2 || !strings.Contains(text, "did not finish") {
+		t.Errorf("%d results are fenced:\n%.500s", len(fenced), text)
+	}
+	if size := utf8.RuneCountInString(text); size > resultBudget {
+		t.Errorf("it has %d characters", size)
+	}
+}

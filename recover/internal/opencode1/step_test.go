@@ -1,0 +1,69 @@
+package opencode1
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+func call(tool, input, output string) fact.Call {
+	return readCall(api.Part{Tool: tool, State: api.ToolState{Status: api.ToolCompleted, Input: []byte(input), Output: output}})
+}
+
+func TestADigestLeavesOutOnlyWhatDiffersBetweenEqualCalls(t *testing.T) {
+	long := strings.Repeat("x", 5000)
+	first := call("bash", `{"command":"ls","description":"List"}`, long+"a"+long+" tool_0123456789abABCDEFGHIJKLMN").Digest
+	for name, other := range map[string]struct {
+		call fact.Call
+		same bool
+	}{
+		"description and id": {call("bash", `{"description":"Again","command":"ls"}`, long+"a"+long+" tool_ba9876543210NMLKJIHGFEDCBA"), true},
+		"middle of a result": {call("bash", `{"command":"ls"}`, long+"b"+long+" "), false},
+		"input":              {call("bash", `{"command":"ls -l"}`, long+"a"+long+" "), false},
+		"tool":               {call("other", `{"command":"ls"}`, long+"a"+long+" "), false},
+	} {
+		if (other.call.Digest == first) != other.same {
+			t.Errorf("another %s: same should be %t", name, other.same)
+		}
+	}
+}
+
+func TestChangedFiles(t *testing.T) {
+	patch := `{"patchText": "*** Begin Patch\n*** Add File: a b\n+*** Add File: text\n*** Update File: c\r\n*** Move to: d\n*** End Patch"}`
+	if files := call("apply_patch", patch, "").Files; !slices.Equal(files, []string{"a b", "c", "d"}) {
+		t.Errorf("a patch changed %q", files)
+	}
+	failed := readCall(api.Part{Tool: "edit", State: api.ToolState{Status: api.ToolFailed, Input: []byte(`{"filePath": "a"}`)}})
+	if files := slices.Concat(failed.Files, call("read", `{"filePath": "a"}`, "").Files); len(files) > 0 {
+		t.Errorf("a failed edit and a read changed %q", files)
+	}
+}
+
+func TestALongAnswerKeepsItsEnd(t *testing.T) {
+	var p step
+	p.add(api.Part{Type: api.PartText, Text: strings.Repeat("😀", 20_000) + "end"})
+	if text := p.text(); !utf8.ValidString(text) || utf8.RuneCountInString(text) < 12_000 || len(text) > keptBytes || !strings.HasSuffix(text, "end") {
+		t.Errorf("%d bytes are kept", len(text))
+	}
+}
+
+func BenchmarkDelta(b *testing.B) {
+	a := &adapter{State: New(nil, time.Now(), func(...fact.Fact) {})}
+	for _, body := range []api.Body{
+		api.Connected{}, api.SessionUpdated{Session: api.Session{ID: "s"}},
+		api.MessageUpdated{Message: api.Message{ID: "m1", Role: "user"}}, api.PartUpdated{Part: api.Part{MessageID: "m1"}},
+		api.StatusChanged{Status: api.Status{Type: api.Busy}}, api.MessageUpdated{Message: api.Message{ID: "m2", ParentID: "m1"}},
+		api.PartUpdated{Part: api.Part{ID: "p", MessageID: "m2", Type: api.PartText}},
+	} {
+		a.handle(api.Event{SessionID: "s", Body: body})
+	}
+	delta := api.Event{SessionID: "s", Body: api.PartDelta{PartID: "p", Text: "word "}}
+	for b.Loop() {
+		a.handle(delta)
+	}
+}
