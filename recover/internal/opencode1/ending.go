@@ -107,8 +107,11 @@ func (s *session) isNews(end fact.TurnEnded) bool {
 	}
 	was := s.told.end.Outcome
 	endOfShell := s.shell.after == end.Position && end.Outcome == fact.Stopped
-	return (was == fact.CutOff || was == fact.NotStarted) && end.Outcome != was && !endOfShell
+	return isGuess(was) && end.Outcome != was && !endOfShell
 }
+
+// isGuess reports whether an outcome rests only on the lack of events, which a slow server may yet send.
+func isGuess(outcome fact.Outcome) bool { return outcome == fact.CutOff || outcome == fact.NotStarted }
 
 // ending says how an idle session's turn ended, and from when on that is certain.
 func (s *session) ending() (end fact.TurnEnded, due time.Time) {

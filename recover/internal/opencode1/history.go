@@ -154,6 +154,9 @@ func (s *session) ranHere(message api.Message, running bool) bool {
 	if running && !message.Completed() && s.shell.running == nil {
 		return true
 	}
+	if prompt := s.told.prompt; prompt != nil && prompt.Info.ID == message.ParentID && !s.told.promptOld {
+		return true
+	}
 	lastSign := max(message.Time.Created, message.Time.Completed).Time()
 	return !s.activeSince.IsZero() && lastSign.After(s.activeSince) && message.Time.Created >= s.Info.Time.Created
 }

@@ -124,7 +124,7 @@ func (a *adapter) candidates(ctx context.Context, directory string, order fact.C
 	var searched bool
 	named := slices.Clone(order.Sessions)
 	a.with(func(t *translator, _ time.Time) {
-		t.gapStart = later(t.started, order.Since)
+		t.setGapStart(order.Since)
 		since, searched = t.gapStart, a.searched[directory]
 		for id, s := range t.sessions {
 			if s.Directory == directory && (s.unfinished() || s.knowledge == unread) {

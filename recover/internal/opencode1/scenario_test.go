@@ -215,6 +215,14 @@ func (s *scenario) play(verb, rest string) {
 		time.Sleep(2 * time.Second)
 	case "delay", "deliver": // events, while reads see the truth
 		server.change(func() { server.delayed = verb == "delay" })
+	case "deliver-until": // TEXT: the delayed events up to the first that has it
+		server.change(func() {
+			at := slices.IndexFunc(server.queue, func(event string) bool { return strings.Contains(event, rest) })
+			for _, event := range server.queue[:at+1] {
+				server.stream <- event
+			}
+			server.queue = server.queue[at+1:]
+		})
 	case "fail": // the requests whose path has this text, or none
 		server.change(func() { server.failing = rest })
 	case "hold": // the answers to the requests whose path has this text

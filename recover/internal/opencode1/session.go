@@ -69,9 +69,15 @@ func (s *session) position() string {
 // hasEnded reports whether the engine has been told of the turn's end at its present position.
 func (s *session) hasEnded() bool { return s.told.end != nil && s.told.end.Position == s.position() }
 
-// unfinished reports whether a turn or a "!" command is under way, as far as is known.
+// unfinished reports whether a turn or a "!" command may be under way.
 func (s *session) unfinished() bool {
-	return s.Status.Running() || s.shell.running != nil || s.position() != "" && !s.hasEnded()
+	switch {
+	case s.Status.Running():
+		return true
+	case s.hasEnded():
+		return isGuess(s.told.end.Outcome) && !s.told.end.Old
+	}
+	return s.position() != ""
 }
 
 // promptKnown reports whether Prompt is really the newest. A prompt with a format

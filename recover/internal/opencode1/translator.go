@@ -22,6 +22,8 @@ type translator struct {
 	// The stream was last down between gapStart and gapEnd.
 	gapStart, gapEnd time.Time
 	online           bool
+	// lag is how late the newest step was announced. A busy server's events can be many seconds behind.
+	lag time.Duration
 
 	tracker  activity.Tracker
 	sessions map[string]*session
@@ -61,7 +63,7 @@ func (t *translator) deleted(id string) {
 
 func (t *translator) connected(now time.Time, connected api.Connected) {
 	t.online, t.gapEnd = true, now
-	t.gapStart = later(t.started, connected.LastHeard.Add(-inFlightMargin))
+	t.setGapStart(connected.LastHeard.Add(-inFlightMargin))
 	for _, s := range t.sessions {
 		if s.unfinished() && s.activeSince.IsZero() {
 			s.activeSince = t.gapStart
@@ -72,6 +74,9 @@ func (t *translator) connected(now time.Time, connected api.Connected) {
 	}
 	t.say("", fact.Connected{Version: connected.Version, LastHeard: connected.LastHeard})
 }
+
+// setGapStart takes the time since which events have been missed, by our clock.
+func (t *translator) setGapStart(since time.Time) { t.gapStart = later(t.started, since.Add(-t.lag)) }
 
 // disconnected stops the timers, since the event that one waits for may be lost.
 func (t *translator) disconnected(now time.Time) {
@@ -99,8 +104,12 @@ func (t *translator) event(now time.Time, event api.Event) {
 		}
 		return
 	}
+	step := s.step
 	event.Body = s.observe(now, event.Body)
 	t.tracker.Apply(now, event)
+	if s.step != step && s.step.witnessed {
+		t.lag = max(now.Sub(s.step.Time.Created.Time()), 0)
+	}
 
 	if s.knowledge == stale || s.knowledge == current && s.lacksPast(event.Body) {
 		t.unread(s)
