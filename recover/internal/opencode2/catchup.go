@@ -36,7 +36,8 @@ func (a *adapter) sessionsSince(ctx context.Context, query url.Values, since tim
 // and have ended. A user's OpenCode processes share one database, so outside the
 // folder that was asked for, such a session is ours to show only on the service.
 func (a *adapter) catchUp(ctx context.Context, directory string, order fact.CatchUp) error {
-	since := later(order.Since, a.started)
+	var since time.Time
+	a.locked(func() { since = later(order.Since, a.started) })
 	active, err := a.active(ctx)
 	if err != nil {
 		return err

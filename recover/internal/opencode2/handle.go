@@ -25,6 +25,10 @@ func (st *State) handle(data []byte, now time.Time) (delta bool, repair *fact.Co
 	if st.unusable != "" {
 		return false, nil
 	}
+	// On a server whose clock is behind ours, what we have seen happen is still not Old.
+	if e.Created != 0 && e.Created.Time().Before(st.started) {
+		st.started = e.Created.Time()
+	}
 	id := cmp.Or(e.Data.SessionID, e.Data.Form.SessionID, e.Data.Info.Metadata.SessionID)
 	switch {
 	case strings.HasPrefix(e.Type, "session.") && id == "":

@@ -12,16 +12,17 @@ import (
 
 // State is what is known of a server's sessions. It outlives a connection, and a restart of the server.
 type State struct {
-	log     *slog.Logger
-	started time.Time
-	report  fact.Report
+	log    *slog.Logger
+	report fact.Report
 
 	// order is held for each event, and for the whole of a read that yields
 	// facts, so that such a read never overwrites something newer. It is taken before mu.
 	order sync.Mutex
 
 	// mu guards the rest.
-	mu       sync.Mutex
+	mu sync.Mutex
+	// started is the time before which whatever a read finds is Old.
+	started  time.Time
 	sessions map[string]*session
 	// unusable says why the server's API cannot be used, or is "".
 	unusable string

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -44,16 +45,26 @@ func (w writer) mayResume(l look, after string) error {
 }
 
 // stillWanted repeats that check just before a write, with the events that have come since the read.
-func (w writer) stillWanted(after string) (err error) {
+func (w writer) stillWanted(l look, after string) (err error) {
 	w.locked(func() {
 		s := w.known
-		// A message of ours for the same end has an id that begins with that position.
-		movedOn := !strings.HasPrefix(s.position, after) || s.info.Revert != nil
+		movedOn := s.position != after && s.position != l.position || s.info.Revert != nil
 		if s.withdrawals != w.withdrawals || s.knowledge == current && movedOn {
 			err = fact.ErrMovedOn
 		}
 	})
 	return err
+}
+
+// prepare puts the session on the model that the turn is to go on with.
+func (w writer) prepare(ctx context.Context, l look, after string, model api.Model) error {
+	if err := w.stillWanted(l, after); err != nil {
+		return err
+	}
+	if err := w.useModel(ctx, l.session, model); err != nil {
+		return err
+	}
+	return w.stillWanted(l, after)
 }
 
 func (w writer) post(ctx context.Context, message synthetic) error {
@@ -88,13 +99,7 @@ func (w writer) resume(ctx context.Context, order fact.Continue) error {
 		}
 		paragraphs = append(paragraphs, paragraph)
 	}
-	if err := w.stillWanted(order.After); err != nil {
-		return err
-	}
-	if err := w.useModel(ctx, l.session, order.Model); err != nil {
-		return err
-	}
-	if err := w.stillWanted(order.After); err != nil {
+	if err := w.prepare(ctx, l, order.After, order.Model); err != nil {
 		return err
 	}
 	return w.post(ctx, newSynthetic(id, order.Line, paragraphs...))
@@ -127,7 +132,7 @@ func (w writer) compact(ctx context.Context, order fact.Compact) error {
 	if err := w.mayResume(l, order.After); err != nil {
 		return err
 	}
-	if err := w.useModel(ctx, l.session, order.Model); err != nil {
+	if err := w.prepare(ctx, l, order.After, order.Model); err != nil {
 		return err
 	}
 	if !l.end.InCompaction {
@@ -137,7 +142,7 @@ func (w writer) compact(ctx context.Context, order fact.Compact) error {
 		err = w.post(ctx, message)
 	}
 	if err == nil {
-		err = w.stillWanted(order.After)
+		err = w.stillWanted(l, order.After)
 	}
 	if err == nil {
 		err = w.send(ctx, postCompact, w.id, map[string]string{"id": order.After + compactSuffix})

@@ -1,0 +1,165 @@
+package opencode2
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+func TestLaterVersions(t *testing.T) {
+	document := func(routes []route) string {
+		byPath := map[string][]string{}
+		for _, r := range routes {
+			method, path, _ := strings.Cut(string(r), " ")
+			byPath[path] = append(byPath[path], fmt.Sprintf(`%q: {}`, strings.ToLower(method)))
+		}
+		var paths []string
+		for path, methods := range byPath {
+			paths = append(paths, fmt.Sprintf(`%q: {%s}`, path, strings.Join(methods, ",")))
+		}
+		return `{"paths": {` + strings.Join(paths, ",") + `}}`
+	}
+	lacking := slices.DeleteFunc(slices.Clone(neededRoutes), func(r route) bool { return r == postSynthetic })
+	for _, c := range []struct {
+		version, document string
+		usable            bool
+	}{
+		{"2.2.9", "", true}, {"2.9.0", document(neededRoutes), true}, {"2.9.0", "<html>", true},
+		{"2.10.0", document(lacking), false}, {"3.0.0", document(neededRoutes), false},
+	} {
+		r := newRig(t, "failure")
+		r.answers["/openapi.json"] = c.document
+		r.link(t.Context(), api.Event{Body: api.Connected{Version: c.version}})
+		r.play(r.events...)
+		r.do(fact.MarkCancel{})
+		facts := r.take()
+		if _, unusable := facts[0].Body.(fact.Unusable); unusable == c.usable || (len(facts) > 1) != c.usable || (len(r.writes) > 0) != c.usable {
+			t.Errorf("%s wrote %q after:\n%s", c.version, r.writes, transcript(facts))
+		}
+	}
+}
+
+func TestWhatIsNotUnderstoodIsLoggedOnce(t *testing.T) {
+	r, _ := played(t, "waiting")
+	for range 2 {
+		r.play([]byte("{broken"), r.event("future", `"title": 7`), r.event("renamed", `"title": "New", "agent": {}`))
+	}
+	r.play(r.event("execution.failed", `"error": "only text"`))
+	facts := r.take()
+	if len(facts) != 2 || all[fact.Described](facts)[0].Title != "New" || all[fact.TurnEnded](facts)[0].Outcome != fact.Failed {
+		t.Error(transcript(facts))
+	}
+	if logged := r.logged.String(); strings.Count(logged, "\n") != 3 || !strings.Contains(logged, "session.future") || !strings.Contains(logged, "data.agent") {
+		t.Error(logged)
+	}
+}
+
+func TestAnAnswerOfAnotherShapeAllowsNoWrite(t *testing.T) {
+	r, position := played(t, "failure")
+	r.answers["/api/session/active"] = `{"data": ["` + r.id + `"]}`
+	if err := r.do(fact.Continue{After: position}).Err; err == nil || len(r.writes) > 0 {
+		t.Errorf("wrote %q: %v", r.writes, err)
+	}
+}
+
+func TestAnEmptyTurnHidesNoFailure(t *testing.T) {
+	r, _ := played(t, "failure")
+	r.play(r.event("execution.started", ""), r.event("execution.succeeded", ""))
+	if facts := r.take(); len(facts) > 0 {
+		t.Error(transcript(facts))
+	}
+}
+
+// A prompt from another client may have come in the gap, so the end that follows is not that of the turn we knew.
+func TestNoEndIsReportedAfterAGapBeforeARead(t *testing.T) {
+	r, _ := played(t, "waiting")
+	r.link(t.Context(), api.Event{Body: api.Connected{Version: "2.2.5"}})
+	r.play(r.event("step.failed", ""), r.event("execution.failed", ""))
+	if got := transcript(r.take()); got != " Connected{Version:2.2.5}\nses1 Unread{}\n" {
+		t.Error(got)
+	}
+}
+
+func TestATurnThatDoesNotRun(t *testing.T) {
+	outcomes := func(r *rig) (got string) {
+		if err := r.do(fact.Load{}).Err; err != nil {
+			t.Fatal(err)
+		}
+		for _, end := range all[fact.TurnEnded](r.take()) {
+			got += regexp.MustCompile(`Position:\w+ | Model:\w+`).ReplaceAllString(transcript([]fact.Fact{{Body: end}}), "")
+		}
+		return strings.TrimSpace(got)
+	}
+	idle := func(r *rig) *rig { r.answers["/api/session/active"] = `{"data": {}}`; return r }
+	overdue := func(r *rig) {
+		if r.tick(time.Now().Add(startTimeout)); len(all[fact.Unread](r.take())) != 1 {
+			t.Error("no read was asked for at the deadline")
+		}
+		r.sessions[r.id].startBy = time.Now()
+	}
+
+	// Another process may be running it.
+	if got := outcomes(idle(newRig(t, "waiting"))); got != "TurnEnded{Outcome:CutOff Old:true}" {
+		t.Errorf("a turn that we never saw run: %s", got)
+	}
+
+	r, _ := played(t, "waiting")
+	if got := outcomes(idle(r)); got != "" {
+		t.Errorf("the service was given no time to resume it: %s", got)
+	}
+	if overdue(r); outcomes(r) != "TurnEnded{Outcome:CutOff}" {
+		t.Error("a turn that nobody resumed is not cut off")
+	}
+
+	r, _ = played(t, "failure")
+	r.play(r.event("inbox.enqueued", `"inboxID": "msg_new", "item": {"type": "user"}`))
+	r.edit("S/inbox", `"data":[`, fmt.Sprintf(`{"id": "msg_new", "type": "user", "time": {"created": %d}}`, r.sessions[r.id].end.At.UnixMilli()+1))
+	if overdue(r); outcomes(r) != "TurnEnded{Outcome:NotStarted}" {
+		t.Error("a prompt that started no turn is not reported")
+	}
+}
+
+func TestDigest(t *testing.T) {
+	digest := func(input, result string) uint64 {
+		c := call{}
+		c.Name = shellTool
+		c.run([]byte(input), "/", time.Time{})
+		c.end(toolState{Content: []content{{Text: result}}})
+		return c.digest
+	}
+	first := digest(`{"command": "ls", "description": "One"}`, "a sh_2b2064c11001j6sk3ONq4DA7ZU")
+	if digest(`{"description": "Two", "command": "ls"}`, "a sh_2b2064c0f002OCXW7myQG973f2") != first {
+		t.Error("the description or an id counts")
+	}
+	if digest(`{"command": "ls -l"}`, "a ") == first || digest(`{"command": "ls"}`, "b ") == first {
+		t.Error("the input or the result does not count")
+	}
+}
+
+func TestCatchUpCoversWhatMayHaveChanged(t *testing.T) {
+	now := time.Now().UnixMilli()
+	for name, c := range map[string]struct {
+		listed string
+		read   bool
+	}{
+		"prompted in the gap": {fmt.Sprintf(`"time": {"updated": %d}, "location": {"directory": "/p"}`, now), true},
+		"in another folder":   {fmt.Sprintf(`"time": {"updated": %d}, "location": {"directory": "/q"}`, now), false},
+		"unchanged":           {`"location": {"directory": "/p"}`, false},
+		"counting down":       {fmt.Sprintf(`"metadata": {"opencodeTurboCountdown": {"due": %d}}`, now+3600_000), true},
+		"on a borrowed model": {`"metadata": {"opencodeTurboModel": {"version": 1}}`, true},
+	} {
+		r := newRig(t, "failure")
+		r.answers["/api/session/active"] = `{"data": {}}`
+		r.answers["/api/session"] = fmt.Sprintf(`{"data": [{"id": %q, %s}]}`, r.id, c.listed)
+		err := r.Perform(t.Context(), fact.Command{Directory: "/p", Do: fact.CatchUp{Since: time.UnixMilli(now - 1)}}).Err
+		if read := len(all[fact.TurnEnded](r.take())) == 1; read != c.read || err != nil {
+			t.Errorf("%s: read is %t: %v", name, read, err)
+		}
+	}
+}
