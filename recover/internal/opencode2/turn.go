@@ -144,6 +144,8 @@ func (s *session) endCall(c *call, result toolState) {
 func (s *session) endStep(finish string, err failure, used usage, at time.Time) {
 	step := s.step
 	step.done, step.finish, step.err = true, finish, err
+	// A reload of the folder drops a permission with no event, and the turn goes on.
+	s.requests = nil
 	switch {
 	case err.Type == "":
 		step.aborted, s.since, s.compactionErr = false, at, failure{}
