@@ -155,16 +155,12 @@ func TestFallback(t *testing.T) {
 	})
 
 	t.Run("an hour-long wait is ended, and a broken fallback skipped", func(t *testing.T) {
-		s.Script("hour", on(map[string]oc.Reply{"main": hour, "spare": oc.Failure(401, "bad key", 0), "reserve": fine}))
+		s.Script("hour", on(map[string]oc.Reply{"main": hour, "spare": oc.Failure(404, "The model does not exist", 0), "reserve": fine}))
 		wantOutline(t, s.finishes(t, s.start(t, "hour", nil, `"agent": "plan"`)), "user:plan:main stopped user:plan:spare failed user:plan:reserve ok")
 		contains(t, s.asked(t, "hour", 2).LastUser(), "onwards")
 	})
 
 	t.Run("a parked subagent is moved through its parent", func(t *testing.T) {
-		s.Script("pinnedchild", on(map[string]oc.Reply{"main": hour}))
-		pinned := s.start(t, "pinnedparent", []oc.Reply{task("pinned", "pinnedchild")})
-		s.asked(t, "pinnedchild", 1)
-
 		s.Script("child", on(map[string]oc.Reply{"main": hour, "spare": {Text: "Found it."}}))
 		s.Script("parent", func(r oc.Request) oc.Reply {
 			call := task("general", "child")
@@ -178,8 +174,13 @@ func TestFallback(t *testing.T) {
 		if first, second := s.asked(t, "child", 1), s.asked(t, "child", 2); first.SessionID != second.SessionID || second.Model != "spare" {
 			t.Errorf("the subagent went on as %s on %s", second.SessionID, second.Model)
 		}
-		if history := must(s.Messages(pinned))(t); len(history) != 2 || history[1].Info.Completed() {
-			t.Errorf("the parent of a subagent with its own model was touched: %s", outline(history))
-		}
+	})
+
+	t.Run("one with a model of its own is continued, and its parent gets the result", func(t *testing.T) {
+		s.Script("pinnedchild", on(map[string]oc.Reply{"main": hour, "spare": {Text: "Found it."}}))
+		s.finishes(t, s.start(t, "pinnedparent", []oc.Reply{task("pinned", "pinnedchild"), fine}))
+		s.wantRequests(t, "pinnedchild", 2)
+		contains(t, s.asked(t, "pinnedparent", 2).LastUser(), "\nFound it.\n")
+		lacks(t, s.asked(t, "pinnedparent", 2).LastUser(), "task_id")
 	})
 }

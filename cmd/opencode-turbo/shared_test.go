@@ -95,7 +95,7 @@ func TestGapInTheStream(t *testing.T) {
 
 	relay := oc.NewRelay(s.Server)
 	t.Cleanup(relay.Close)
-	watch := b.launch(t, "", wrapper, "turbo", "watch", relay.URL, "-p", oc.Password)
+	watch := b.launch(t, "", wrapper, "turbo", "watch", relay.URL, "-p", oc.Password, "--verbose")
 	watch.stdout.shows(t, "connected")
 	hold, open := gate()
 	known := s.start(t, "known", []oc.Reply{{Text: "Half a sen", Hold: hold, Error: oc.StreamCut}, fine})

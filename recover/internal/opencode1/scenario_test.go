@@ -301,19 +301,20 @@ func (s *scenario) emit(event recorded) {
 
 // madeUp are events in the shapes of the recorded ones. $1 and so on are the words after the name.
 var madeUp = map[string][]string{
-	"idle":     {`session.status "status": {"type": "idle"}`},
-	"busy":     {`session.status "status": {"type": "busy"}`},
-	"retry":    {`session.status "status": {"type": "retry", "attempt": 1, "message": "Overloaded", "next": $NOW}`},
-	"error":    {`session.error "error": {"name": "$1", "data": {"message": "database is locked"}}`},
-	"deleted":  {`session.deleted "info": {"id": "$S"}`},
-	"disposed": {`server.instance.disposed "directory": "/project"`},
-	"session":  {`session.updated "info": {"id": "$S", "title": "$1", "time": {"created": 1, "updated": $NOW} $2}`},
-	"message":  {userMessage},
-	"part":     {userPart + `"text": "do it"}`},
-	"prompt":   {userMessage, userPart + `"text": "do it"}`},
-	"note":     {userMessage, userPart + `"text": "a note", "ignored": true}`},
-	"ours":     {userMessage, userPart + `"text": "Notice", "synthetic": true, "metadata": {"opencodeTurbo": true}}`},
-	"subtask":  {userMessage, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "subtask"}`},
+	"idle":        {`session.status "status": {"type": "idle"}`},
+	"busy":        {`session.status "status": {"type": "busy"}`},
+	"retry":       {`session.status "status": {"type": "retry", "attempt": 1, "message": "Overloaded", "next": $NOW}`},
+	"error":       {`session.error "error": {"name": "$1", "data": {"message": "database is locked"}}`},
+	"deleted":     {`session.deleted "info": {"id": "$S"}`},
+	"disposed":    {`server.instance.disposed "directory": "/project"`},
+	"session":     {`session.updated "info": {"id": "$S", "title": "$1", "time": {"created": 1, "updated": $NOW} $2}`},
+	"message":     {userMessage},
+	"old-message": {strings.Replace(userMessage, "$NOW", "1", 1)},
+	"part":        {userPart + `"text": "do it"}`},
+	"prompt":      {userMessage, userPart + `"text": "do it"}`},
+	"note":        {userMessage, userPart + `"text": "a note", "ignored": true}`},
+	"ours":        {userMessage, userPart + `"text": "Notice", "synthetic": true, "metadata": {"opencodeTurbo": true}}`},
+	"subtask":     {userMessage, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "subtask"}`},
 }
 
 const (
@@ -342,7 +343,7 @@ func (s *scenario) order(line string) fact.Order {
 	case "catch-up": // [SESSION...]
 		return fact.CatchUp{Since: s.lastHeard.Add(-inFlightMargin), Sessions: strings.Fields(argument)}
 	case "catch-up-after-crash":
-		return fact.CatchUp{Since: s.lastHeard.Add(-inFlightMargin), AfterCrash: true}
+		return fact.CatchUp{Since: s.lastHeard.Add(-inFlightMargin), Sessions: strings.Fields(argument), AfterCrash: true}
 	case "check": // [POSITION]
 		return fact.Check{Position: cmp.Or(argument, position)}
 	case "check-waits": // SESSION...
