@@ -44,20 +44,20 @@ func TestCrash(t *testing.T) {
 	s.exits(t, 128+9)
 }
 
-func TestCrashesEndInACallBack(t *testing.T) {
-	for restart, launches := range map[string]int{"false": 1, "true": 4} {
-		t.Run("restartOnCrash "+restart, func(t *testing.T) {
-			b := newBed(t, `{"recover": {"baseDelayMs": 100, "restartOnCrash": `+restart+`}, "notify": {"command": ["tee", "notice"]}}`)
-			b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 1; kill -9 $PPID")}})
-			s := b.open(t, 30, wrapper, "--prompt", "crash")
-			// On a loaded machine, all the launches together outlast one wait.
-			for launch := 1; launch <= launches; launch++ {
-				b.asked(t, "crash", launch)
-			}
-			s.exits(t, 128+9)
-			b.wantRequests(t, "crash", launches)
-			contains(t, b.read("notice"), `"event":"failed"`, "OpenCode crashed")
-			contains(t, s.Output(), "\x1b]9;")
-		})
-	}
+func TestATurnThatEndsWithTheTUIIsReported(t *testing.T) {
+	b := newBed(t, `{"recover": {"restartOnCrash": false}, "notify": {"command": ["tee", "notice"]}}`)
+	b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 1; kill -9 $PPID")}})
+	s := b.open(t, 30, wrapper, "--prompt", "crash")
+	s.exits(t, 128+9)
+	b.wantRequests(t, "crash", 1)
+	contains(t, b.read("notice"), `"event":"failed"`, "OpenCode crashed")
+	contains(t, s.Output(), "\x1b]9;", `"crash" is unfinished`)
+
+	b.Play("hangup", oc.Reply{Text: "For ever", Hold: oc.Forever})
+	s = b.open(t, 30, wrapper, "--prompt", "hangup")
+	s.row(t, "Working")
+	check(t, s.Process.Signal(syscall.SIGHUP))
+	await(t, "the exit", func() bool { return s.Exit() != nil })
+	contains(t, b.read("notice"), `"event":"failed"`, "the terminal was closed")
+	contains(t, s.Output(), `"hangup" is unfinished. To go on: opencode-turbo -s ses_`)
 }

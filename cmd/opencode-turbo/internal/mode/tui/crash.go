@@ -19,16 +19,26 @@ const (
 // crashCount counts restarts since the last sign of progress.
 type crashCount struct{ restarts, steps int }
 
+// allowsAnother counts a crash after that many model steps in all.
+func (c *crashCount) allowsAnother(steps int) bool {
+	if steps > c.steps {
+		*c = crashCount{steps: steps}
+	}
+	c.restarts++
+	return c.restarts <= maxRestarts
+}
+
 // afterCrash returns the session to start OpenCode on again, or "" to exit.
 func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 	snapshot := t.Snapshot()
 	interrupted := launch.OwnTurns(snapshot)
-	if !result.Crashed || len(interrupted) == 0 {
+	if len(interrupted) == 0 {
 		return ""
 	}
 	callBack := func() {
 		defer t.Ring(t.Stdout)()
 		t.Abandon(interrupted, "OpenCode crashed")
+		t.sayOfEach(interrupted, unfinishedLine)
 	}
 	if !t.Settings().Recover.RestartOnCrash {
 		callBack()
@@ -43,17 +53,14 @@ func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 	if snapshot.Session(result.OnScreen).State.InTurn() {
 		session = result.OnScreen
 	}
-	if snapshot.Steps > count.steps {
-		*count = crashCount{steps: snapshot.Steps}
-	}
-	if count.restarts++; count.restarts > maxRestarts {
+	if !count.allowsAnother(snapshot.Steps) {
 		t.Log.Warn("not restarted", "reason", "no progress")
-		t.Say("Not restarting: %d restarts brought no progress. To go on by hand: opencode -s %s", maxRestarts, session)
+		t.Say("Not restarting: %d restarts brought no progress.", maxRestarts)
 		callBack()
 		return ""
 	}
 	if t.declined() {
-		t.Say("Not restarting. To go on by hand: opencode -s %s", session)
+		t.sayOfEach(interrupted, unfinishedLine)
 		return ""
 	}
 	t.Crashed()

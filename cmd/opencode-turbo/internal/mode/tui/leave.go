@@ -18,6 +18,8 @@ const (
 	// maxNamed is how many sessions the exit text names.
 	maxNamed    = 3
 	maxTitleLen = 40
+
+	unfinishedLine = "%s is unfinished. To go on: opencode-turbo -s %s, then F5"
 )
 
 // leaveEnded says which turns are unfinished now that their server has ended with the TUI.
@@ -33,7 +35,7 @@ func (t *tui) leaveEnded(result ui.Result) {
 			unfinished = append(unfinished, session)
 		}
 	}
-	t.sayOfEach(append(cutOff, unfinished...), "%s is unfinished. To go on: opencode-turbo -s %s, then F5")
+	t.sayOfEach(append(cutOff, unfinished...), unfinishedLine)
 	t.callBack(result, cutOff)
 }
 

@@ -27,3 +27,15 @@ func TestAskedAddress(t *testing.T) {
 		}
 	}
 }
+
+func TestRestartsEndWithoutProgress(t *testing.T) {
+	var count crashCount
+	for i, steps := range []int{0, 0, 0, 1, 1, 1} {
+		if !count.allowsAnother(steps) {
+			t.Errorf("crash %d is not restarted", i+1)
+		}
+	}
+	if count.allowsAnother(1) {
+		t.Error("a fourth restart with no step is allowed")
+	}
+}
