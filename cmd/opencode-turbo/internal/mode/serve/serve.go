@@ -18,14 +18,16 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
+// The first two delays count from the server's first output, since a busy machine may be slow to start it.
 const (
-	// guessDelay is how long after a server's first output its banner must have come.
-	// After that, the wrapper tries the --port that was given, or a URL in the output.
+	// guessDelay is how long to wait for a known banner, before trying the
+	// --port that was given or a URL in the output.
 	guessDelay = 3 * time.Second
-	// silenceTimeout takes its place for a server that prints nothing.
-	silenceTimeout = 20 * time.Second
-	// warnDelay is how long after that the wrapper says that it has not reached the server.
-	warnDelay = 7 * time.Second
+	// warnDelay is when the wrapper says that it has not reached the server.
+	warnDelay = 10 * time.Second
+	// These take their place for a server that prints nothing.
+	silentGuessDelay = 10 * time.Second
+	silentWarnDelay  = 2 * time.Minute
 )
 
 // host is a server of the user's, which the wrapper has started.
@@ -76,21 +78,22 @@ func Main(system launch.System, binary string, call cmdline.Call) int {
 func (h *host) attend(server *child.Child, banners <-chan launch.Banner, signals <-chan os.Signal) {
 	var (
 		banner            launch.Banner
-		guess             = time.NewTimer(silenceTimeout)
-		warn              <-chan time.Time
+		guess             = time.NewTimer(silentGuessDelay)
+		warn              = time.NewTimer(silentWarnDelay)
 		printed, guessing bool
 		ending            = "OpenCode's server died"
 	)
 	for {
 		select {
 		case banner = <-banners:
-			if !printed && !guessing {
+			if !printed {
+				warn.Reset(warnDelay)
 				guess.Reset(guessDelay)
 			}
 			printed = true
 		case <-guess.C:
-			guessing, warn = true, time.After(warnDelay)
-		case <-warn:
+			guessing = true
+		case <-warn.C:
 			h.warnIfUnsupervised()
 		case received := <-signals:
 			server.Signal(received)
