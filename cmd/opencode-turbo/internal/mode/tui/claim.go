@@ -106,12 +106,16 @@ func (c *claimer) see(event pane.Event, now time.Time) {
 // run claims sessions until ctx ends. It is idle unless a submission is undecided.
 func (c *claimer) run(ctx context.Context, w *launch.Wrapper) {
 	for {
-		sessions, undecided := c.decide(w.Snapshot().Sessions, w.Now())
+		now, last := w.Now(), ctx.Err() != nil
+		if last {
+			now = now.Add(rivalWindow) // the TUI has exited, so no prompt of ours is still to come
+		}
+		sessions, undecided := c.decide(w.Snapshot().Sessions, now)
 		for _, session := range sessions {
 			w.Log.Info("prompted in this terminal", "session", session.ID)
 			w.Claim(session.ID, session.Prompted)
 		}
-		if ctx.Err() != nil {
+		if last {
 			return
 		}
 		if undecided {
