@@ -164,6 +164,9 @@ func entryOf(event status.Event) Entry {
 	if entry.Started.IsZero() {
 		entry.Started = event.At
 	}
+	if session.State == status.Ready {
+		entry.Cause = "undone, or never started"
+	}
 	if !entry.State.InTurn() && !session.Ended.IsZero() {
 		entry.Since = session.Ended
 	}
@@ -182,7 +185,7 @@ func stateOf(state status.State) State {
 	switch state {
 	case status.Retrying, status.Recovering, status.NeedsYou, status.Done, status.Failed, status.Stopped, status.Unfinished:
 		return State(state)
-	case status.Ready: // the prompt was undone, or its session deleted
+	case status.Ready:
 		return Stopped
 	}
 	return Working

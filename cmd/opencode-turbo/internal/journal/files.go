@@ -22,7 +22,7 @@ import (
 const (
 	maxAge       = 30 * 24 * time.Hour
 	maxSize      = 32 << 20
-	maxFileCount = 1000
+	maxFileCount = 500
 	// maxFileSize is where a wrapper begins another file, so that a long session can lose its start alone.
 	maxFileSize = 256 << 10
 	// tailSize holds the last line of nearly every file.
@@ -70,6 +70,11 @@ func (j Journal) files() ([]file, error) {
 		}
 	}
 	return files, err
+}
+
+func (f file) writtenAfter(moment time.Time) bool {
+	info, err := os.Stat(f.path)
+	return err == nil && info.ModTime().After(moment)
 }
 
 // decode reads one line, and reports whether it is whole and of this version.

@@ -21,8 +21,8 @@ const (
 // Supervisor is what a Recorder needs of the supervisor whose events it records.
 type Supervisor interface {
 	Snapshot() status.Snapshot
-	// Stop obeys `turbo stop`.
-	Stop(folder, sessionID string)
+	Cancel(sessionID string)
+	Stop(sessionID string)
 }
 
 // Recorder keeps one wrapper's part of a journal. Its methods are safe for concurrent use.
@@ -80,12 +80,7 @@ func (r *Recorder) Run(ctx context.Context, supervisor Supervisor) {
 			r.reconcile(supervisor.Snapshot(), time.Now())
 		case <-poll:
 			poll = nil
-			for _, last := range r.openTurns() {
-				if last.Wrapper.canStop(last.Turn) && r.writer.journal.stopAsked(last.Turn) {
-					r.log.Info("turbo stop", "session", last.Session)
-					supervisor.Stop(last.Folder, last.Session)
-				}
-			}
+			r.obeyStops(supervisor)
 		}
 		for _, last := range r.openTurns() {
 			if check == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 )
 
 const (
@@ -21,13 +22,6 @@ const (
 
 // Serves reports whether the mode is one that takes up its turns after a restart.
 func Serves(mode string) bool { return mode == "serve" || mode == "web" }
-
-// TakeOver is a turn for a restarted `serve` to go on with.
-type TakeOver struct {
-	Folder, Session, Prompt string
-	// InARow and Recoveries are what the turn has used of maxAttempts and maxPerPrompt.
-	InARow, Recoveries int
-}
 
 // lockTakeOvers keeps two processes from deciding about one turn at the same time.
 func (j Journal) lockTakeOvers(ctx context.Context) (unlock func(), err error) {
@@ -54,7 +48,7 @@ func (s Session) leftByServe() (Entry, bool) {
 // and records them as this wrapper's, so that no other takes them too. A turn
 // that has reached a bound is recorded as failed instead. mayRunElsewhere
 // reports whether some server that the journal does not know may have resumed a turn.
-func (r *Recorder) TakeOvers(ctx context.Context, settings config.Recover, now time.Time, mayRunElsewhere func(Turn) bool) ([]TakeOver, error) {
+func (r *Recorder) TakeOvers(ctx context.Context, settings config.Recover, now time.Time, mayRunElsewhere func(Turn) bool) ([]recovery.Turn, error) {
 	journal, self := r.writer.journal, r.self()
 	if _, err := os.Stat(string(journal)); err != nil || !settings.Enabled {
 		return nil, nil
@@ -69,7 +63,7 @@ func (r *Recorder) TakeOvers(ctx context.Context, settings config.Recover, now t
 		return nil, err
 	}
 	alive := journal.alive()
-	var taken []TakeOver
+	var taken []recovery.Turn
 	for _, session := range sessions {
 		last, left := session.leftByServe()
 		if !left || alive[last.Wrapper.ID] || !self.succeeds(last.Wrapper) {
@@ -96,12 +90,12 @@ func (w Wrapper) succeeds(earlier Wrapper) bool {
 
 // takeOver records that the turn is taken up, or why it is not. A turn whose line
 // cannot be written is not taken, since nothing would then end a loop of crashes.
-func (r *Recorder) takeOver(story Story, last Entry, settings config.Recover, now time.Time) (TakeOver, bool) {
+func (r *Recorder) takeOver(story Story, last Entry, settings config.Recover, now time.Time) (recovery.Turn, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	entry := Entry{At: now, Turn: last.Turn}
 	entry.Recoveries = max(story.Recoveries, story.restarts)
-	takeOver := TakeOver{last.Folder, last.Session, last.Prompt, story.inARow, entry.Recoveries}
+	takeOver := recovery.Turn{Directory: last.Folder, SessionID: last.Session, PromptID: last.Prompt, Attempts: story.inARow, Recoveries: entry.Recoveries}
 	// A countdown that is not yet due has sent nothing, so it cannot be what ended the server.
 	if last.State == Recovering && last.Next.After(now) {
 		return takeOver, r.write(entry)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -24,7 +25,7 @@ func newRestart() restart {
 	return restart{wrapper: serve, settings: config.Default().Recover, second: 60}
 }
 
-func (r restart) run(t *testing.T, j Journal) (*actor, []TakeOver) {
+func (r restart) run(t *testing.T, j Journal) (*actor, []recovery.Turn) {
 	a := start(t, j, r.wrapper)
 	taken, err := a.TakeOvers(t.Context(), r.settings, at(r.second), func(Turn) bool { return r.elsewhere })
 	want(t, "error", err, nil)

@@ -24,14 +24,22 @@ type Session struct {
 }
 
 // Sessions returns every session in the journal, the most recently changed first.
-func (j Journal) Sessions() ([]Session, error) {
+func (j Journal) Sessions() ([]Session, error) { return j.sessionsSince(time.Time{}) }
+
+// sessionsSince saves time by leaving out the sessions that no live wrapper has seen and none has written to since then.
+func (j Journal) sessionsSince(since time.Time) ([]Session, error) {
 	// Locks are read before lines, so that the last line of a wrapper that is taken for dead has been seen.
 	alive := j.alive()
 	files, err := j.files()
+	byKey, wanted := map[string][]file{}, map[string]bool{}
+	for _, f := range files {
+		byKey[f.key] = append(byKey[f.key], f)
+		wanted[f.key] = wanted[f.key] || since.IsZero() || alive[f.wrapperID] || f.writtenAfter(since)
+	}
 	lasts := map[string][]Entry{}
 	var read file
 	for _, f := range slices.Backward(files) {
-		if f.key == read.key && f.wrapperID == read.wrapperID {
+		if !wanted[f.key] || f.key == read.key && f.wrapperID == read.wrapperID {
 			continue
 		}
 		if entry, ok := f.last(); ok {
@@ -44,10 +52,6 @@ func (j Journal) Sessions() ([]Session, error) {
 		alive[id] = alive[id] || held
 	}
 	sessions := make([]Session, 0, len(lasts))
-	byKey := map[string][]file{}
-	for _, f := range files {
-		byKey[f.key] = append(byKey[f.key], f)
-	}
 	for id, entries := range lasts {
 		session := sessionOf(entries, alive)
 		session.files = byKey[keyOf(id)]
@@ -112,7 +116,7 @@ var urgency = []State{NeedsYou, Failed, Unfinished, CutOff, Unwatched, Recoverin
 // Status returns the sessions of live wrappers and those lately left unfinished,
 // with what needs the user first.
 func (j Journal) Status(now time.Time) ([]Session, error) {
-	sessions, err := j.Sessions()
+	sessions, err := j.sessionsSince(now.Add(-listedFor))
 	sessions = slices.DeleteFunc(sessions, func(s Session) bool {
 		return s.State == Replaced || !s.Live && (!s.State.NeedsUser() || now.Sub(s.Since) > listedFor)
 	})

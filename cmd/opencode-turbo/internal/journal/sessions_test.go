@@ -90,6 +90,8 @@ func TestStatusListsWhatNeedsTheUserFirst(t *testing.T) {
 	play(dead, "dead-failed", 6, status.Failed)
 	play(dead, "dead-working", 7, status.Working)
 	dead.kill()
+	done, _ := j.Find("live-done")
+	os.Chtimes(done.files[0].path, time.Time{}, at(twoDaysAgo))
 
 	sessions, err := j.Status(at(10))
 	var ids []string
@@ -161,7 +163,7 @@ func BenchmarkStatus(b *testing.B) {
 		for session := range maxFileCount / 20 {
 			a.session.ID = fmt.Sprint("ses_", wrapper, "_", session)
 			a.is(0, status.Working)
-			for step := range 70 {
+			for step := range 140 {
 				a.step(float64(step), float64(step+1), "main", "/work/parser.go")
 			}
 		}

@@ -39,6 +39,20 @@ func (w Wrapper) canStop(turn Turn) bool {
 	return turn.State == Recovering || w.Mode == Detached && turn.State.InTurn()
 }
 
+func (r *Recorder) obeyStops(supervisor Supervisor) {
+	for _, last := range r.openTurns() {
+		if !last.Wrapper.canStop(last.Turn) || !r.writer.journal.stopAsked(last.Turn) {
+			continue
+		}
+		r.log.Info("turbo stop", "session", last.Session)
+		if last.Wrapper.Mode == Detached {
+			supervisor.Stop(last.Session)
+		} else {
+			supervisor.Cancel(last.Session)
+		}
+	}
+}
+
 // ErrNothingPending is Stop's answer for a session that has no recovery to cancel.
 var ErrNothingPending = errors.New("no recovery is pending")
 

@@ -28,15 +28,15 @@ func TestStop(t *testing.T) {
 			t.Parallel()
 			j := newJournal(t)
 			a := start(t, j, test.wrapper).is(0, test.before)
-			a.run(t, func() {
-				if test.before == test.after {
-					t.Error("the supervisor was told to stop")
+			a.run(t, func(method string) {
+				if test.before == test.after || (method == "Stop") != (test.wrapper == detached) {
+					t.Error("the supervisor was told to", method)
 				}
 				a.is(1, test.after)
 			})
 			other := start(t, j, tui)
 			other.session.ID = "ses_other"
-			other.is(0, status.Recovering).run(t, func() { t.Error("another session was stopped") })
+			other.is(0, status.Recovering).run(t, func(string) { t.Error("another session was stopped") })
 
 			session, err := j.Stop(t.Context(), find(t, j))
 			if !errors.Is(err, test.err) || session.State != stateOf(test.after) {

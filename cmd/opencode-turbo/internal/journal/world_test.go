@@ -79,11 +79,11 @@ func (a *actor) leaves(second float64) {
 }
 
 // run starts the Recorder's loop, with a supervisor that calls stop for `turbo stop`.
-func (a *actor) run(t *testing.T, stop func()) {
+func (a *actor) run(t *testing.T, stop stopper) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan struct{})
 	go func() {
-		a.Run(ctx, stopper(stop))
+		a.Run(ctx, stop)
 		close(ended)
 	}()
 	a.wakeUp()
@@ -93,9 +93,10 @@ func (a *actor) run(t *testing.T, stop func()) {
 	})
 }
 
-type stopper func()
+type stopper func(method string)
 
-func (s stopper) Stop(_, _ string)        { s() }
+func (s stopper) Cancel(string)           { s("Cancel") }
+func (s stopper) Stop(string)             { s("Stop") }
 func (stopper) Snapshot() status.Snapshot { return status.Snapshot{} }
 
 func find(t testing.TB, j Journal) Session {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -140,7 +142,6 @@ func (s Screen) next(story journal.Story) string {
 
 // advice says what the user can do about a session. The command that opens it follows.
 func advice(session journal.Session) string {
-	const resume = "pen the session and press F5 to continue."
 	switch state := session.State; {
 	case session.OnlyInItsTerminal() && state == journal.NeedsYou:
 		return fmt.Sprintf("Answer it in its terminal (pid %d).", session.Wrapper.PID)
@@ -155,7 +156,8 @@ func advice(session journal.Session) string {
 	case state == journal.Unwatched:
 		return "Open the session to see how it ended. F5 continues a turn that did not finish."
 	case session.NextStep != "":
-		return "First " + session.NextStep + ". Then o" + resume
+		first, size := utf8.DecodeRuneInString(session.NextStep)
+		return string(unicode.ToUpper(first)) + session.NextStep[size:] + ". In the session, F5 continues the turn."
 	}
-	return "O" + resume
+	return "Open the session and press F5 to continue."
 }

@@ -115,8 +115,8 @@ Files changed
   /etc/b
 
 Next
-  First run opencode auth login. Then open the session and press
-  F5 to continue.
+  Run opencode auth login. In the session, F5 continues the
+  turn.
   opencode-turbo ~/app -s ses_1
 `)
 }

@@ -20,6 +20,8 @@ var tasks = []func(*Wrapper, context.Context){
 	(*Wrapper).watchForNotices,
 	(*Wrapper).keepAwake,
 	(*Wrapper).reloadSettings,
+	(*Wrapper).resumeServe,
+	(*Wrapper).keepJournal,
 }
 
 // Wrapper is what every supervised mode has: settings, a log, a supervisor and its notices.
@@ -39,6 +41,7 @@ type Wrapper struct {
 	hasRow atomic.Bool
 	// commands are the user's notify.command, running.
 	commands sync.WaitGroup
+	journal  *journalLink
 	// abandoned has the turns for which Abandon has sent its notice.
 	abandoned sync.Map
 }
@@ -61,6 +64,8 @@ func NewWrapper(system System, mode, directory string) *Wrapper {
 	if data := logfile.DataDir(); data != "" {
 		options.LockDir = filepath.Join(data, "turbo-locks")
 	}
+	w.journal = newJournalLink(w)
+	options.Record = w.journal.recorder.Record
 	w.Supervisor = recovery.New(options)
 
 	var stops []func()
@@ -110,6 +115,7 @@ func (w *Wrapper) Background(task func(context.Context)) (stop func()) {
 
 // Supervise follows a server until stop.
 func (w *Wrapper) Supervise(client *opencode.Client, sharing recovery.Sharing) (stop func()) {
+	w.journal.follow(client, sharing)
 	// Run logs its own fault, and puts it into the snapshot.
 	return w.Background(func(ctx context.Context) { _ = w.Run(ctx, client, sharing) })
 }
