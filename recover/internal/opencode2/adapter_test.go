@@ -117,6 +117,16 @@ func TestATurnThatDoesNotRun(t *testing.T) {
 		t.Error("a turn that nobody resumed is not cut off")
 	}
 
+	// A service that stops ends the turn just as a refusal does, but for the call's error.
+	r, _ = played(t, "asking")
+	step := r.sessions[r.id].step
+	r.play(
+		r.event("tool.failed", fmt.Sprintf(`"assistantMessageID": %q, "id": %q, "error": {"type": "aborted", "message": "Tool execution interrupted"}`, step.id, step.calls[0].id)),
+		r.event("execution.interrupted", `"reason": "shutdown"`))
+	if facts := r.take(); len(all[fact.TurnEnded](facts)) > 0 || len(all[fact.NeedsAnswer](facts)) != 1 {
+		t.Errorf("at a shutdown: %s", transcript(facts))
+	}
+
 	r, _ = played(t, "failure")
 	r.play(r.event("inbox.enqueued", `"inboxID": "msg_new", "item": {"type": "user"}`))
 	r.edit("S/inbox", `"data":[`, fmt.Sprintf(`{"id": "msg_new", "type": "user", "time": {"created": %d}}`, r.sessions[r.id].end.At.UnixMilli()+1))

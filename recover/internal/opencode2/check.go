@@ -39,15 +39,16 @@ func (l look) compare(position string, told func(id string) bool) fact.Newest {
 			return fact.NewerPrompt
 		}
 	}
+	at := slices.IndexFunc(l.messages, func(m message) bool { return m.ID == position })
+	// The inbox survives a stop, so a continuation may wait there behind a later end.
+	endedSince := at >= 0 && slices.ContainsFunc(l.messages[at+1:], func(m message) bool { return m.Type == "idle" && m.Outcome != "succeeded" })
 	_, continuationWaits := l.pending(continuation)
 	switch {
-	case l.position == continuation, l.position == position && continuationWaits:
+	case l.position == continuation && !endedSince, l.position == position && continuationWaits:
 		return fact.Continuation
 	case l.position == position:
 		return fact.Same
-	}
-	at := slices.IndexFunc(l.messages, func(m message) bool { return m.ID == position })
-	if at < 0 {
+	case at < 0:
 		return fact.NewerPrompt
 	}
 	for _, m := range l.messages[at+1:] {

@@ -227,6 +227,7 @@ func standing(facts []fact.Fact) map[string]string {
 func TestAReadAfterAGapAgreesWithTheEvents(t *testing.T) {
 	for name := range scenes() {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			whole := newRig(t, name)
 			whole.play(whole.events...)
 			whole.tick(time.Now())

@@ -99,6 +99,19 @@ func TestAPromptDuringTheSwitchStopsTheContinuation(t *testing.T) {
 	}
 }
 
+// A compaction would delete the undone messages.
+func TestAnUndoBetweenTheTwoPostsStopsTheCompaction(t *testing.T) {
+	r, position := played(t, "failure")
+	r.onRequest = func(request string) {
+		if request == "POST S/synthetic" {
+			r.play(r.event("revert.staged", ""))
+		}
+	}
+	if err := r.do(fact.Compact{After: position}).Err; !errors.Is(err, fact.ErrMovedOn) || strings.Contains(fmt.Sprint(r.writes), "S/compact") {
+		t.Errorf("wrote %q: %v", r.writes, err)
+	}
+}
+
 func TestWrites(t *testing.T) {
 	const (
 		posted   = `POST S/synthetic {"id":"Pturbo","text":"Go on.","description":"Resumed","metadata":{"opencodeTurbo":true},"delivery":"steer","resume":true}`
@@ -145,6 +158,13 @@ func TestWrites(t *testing.T) {
 		"a stored continuation is started": {"failure", func(r *rig, at string) {
 			r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`)
 		}, resume(mainModel), []string{posted}, false},
+		"a stored continuation is not started after an undo": {"undo", func(r *rig, at string) {
+			r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`)
+		}, resume(mainModel), nil, false},
+		"a stored continuation is not started after a stop": {"failure", func(r *rig, at string) {
+			r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`)
+			r.store("S/message", "msg_new", "idle", `, "outcome": "interrupted"`)
+		}, resume(mainModel), nil, false},
 		"the mark comes before the switch": {"failure", func(r *rig, _ string) {
 			r.edit("S", `"data":{`, `"model": {"providerID": "test", "id": "main", "variant": "high"}, "metadata": {"theirs": 1}`)
 			r.answers["/api/session/"+r.id+"/message?model-switched"] = `{"data": [{"id": "msg_ours", "model": ` + spare + `}]}`
