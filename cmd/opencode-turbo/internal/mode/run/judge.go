@@ -18,6 +18,8 @@ const (
 	noTurnTimeout = 15 * time.Second
 	// fallbackTimeout is how long the supervisor gets to end a wait by moving to another model.
 	fallbackTimeout = 2 * time.Second
+	// wakeTimeout is how long after a background subagent's end its result may still start the model again.
+	wakeTimeout = time.Second
 )
 
 // outcome says how a run ends.
@@ -58,6 +60,9 @@ type judge struct {
 	// standing has been what it is since that time.
 	standing standing
 	since    time.Time
+	// subagentSeen is when a subagent was last seen at work in the background, or first seen gone.
+	subagentSeen time.Time
+	subagentRuns bool
 }
 
 // standing is what has to stay the same for a timeout to run out.
@@ -80,6 +85,7 @@ func (j *judge) look(now time.Time, snapshot status.Snapshot, id string, answere
 		j.standing, j.since = standing, now
 	}
 	lasted := now.Sub(j.since)
+	j.followSubagents(now, session.Tools)
 
 	switch {
 	case snapshot.Link != status.Online:
@@ -95,7 +101,9 @@ func (j *judge) look(now time.Time, snapshot status.Snapshot, id string, answere
 	case !answered:
 	// Plain `run` too exits 0 when a permission that it refused ends the turn.
 	case session.State == status.Done, session.Refused, onlyShellsRemain(session.Activity):
-		return ending{outcome: finished}
+		if now.Sub(j.subagentSeen) > wakeTimeout {
+			return ending{outcome: finished}
+		}
 	case session.State == status.Failed, session.State == status.Unfinished:
 		return ending{failed, launch.ExitFailed, explain(session.Activity)}
 	case session.State == status.Stopped && lasted > stoppedTimeout:
@@ -104,6 +112,14 @@ func (j *judge) look(now time.Time, snapshot status.Snapshot, id string, answere
 		return ending{failed, launch.ExitFailed, "failed: the prompt started no turn"}
 	}
 	return ending{}
+}
+
+func (j *judge) followSubagents(now time.Time, tools []status.Tool) {
+	runs := slices.ContainsFunc(tools, func(tool status.Tool) bool { return tool.Background && tool.Subagent != nil })
+	if runs || j.subagentRuns {
+		j.subagentSeen = now
+	}
+	j.subagentRuns = runs
 }
 
 // explain returns a line such as "failed: rate limit: Too many requests".
@@ -138,5 +154,5 @@ func onlyShellsRemain(activity status.Activity) bool {
 }
 
 func isBackgroundShell(tool status.Tool) bool {
-	return tool.Background && tool.Subagent == nil && tool.Command != ""
+	return tool.Background && tool.Subagent == nil
 }

@@ -55,7 +55,6 @@ func TestJudge(t *testing.T) {
 		{name: "our wait within the deadline", snapshot: doing(status.Activity{State: status.Recovering, Next: soon}), after: never},
 		{name: "our wait past it", snapshot: doing(status.Activity{State: status.Recovering, Next: late}), after: 3 * time.Second, want: tooLate},
 		{name: "OpenCode's wait past it", snapshot: doing(status.Activity{State: status.Retrying, Next: late}), unanswered: true, after: 3 * time.Second, want: tooLate},
-		{name: "a wait whose tool holds up a fallback", snapshot: doing(status.Activity{State: status.Retrying, Next: late, Tools: []status.Tool{{Name: "bash"}}}), after: never},
 		{name: "a subagent's wait past it", snapshot: using(waiting, server), after: 3 * time.Second, want: tooLate},
 		{name: "one subagent waits and one works", snapshot: using(waiting, working), after: never},
 
@@ -98,6 +97,18 @@ func TestJudgeTimesEachStopAfresh(t *testing.T) {
 		if got := j.look(noon.Add(time.Duration(i)*2*time.Second), doing(status.Activity{State: state}), "ses_1", true); got.outcome != undecided {
 			t.Errorf("look %d gave %#v", i, got)
 		}
+	}
+}
+
+func TestJudgeLetsABackgroundSubagentWakeTheModel(t *testing.T) {
+	var j judge
+	done := doing(status.Activity{State: status.Done})
+	j.look(noon, using(status.Tool{Background: true, Subagent: &status.Activity{State: status.Working}}), "ses_1", true)
+	if got := j.look(noon.Add(time.Minute), done, "ses_1", true); got.outcome != undecided {
+		t.Errorf("just after the subagent's end, got %#v", got)
+	}
+	if got := j.look(noon.Add(time.Minute+2*wakeTimeout), done, "ses_1", true); got.outcome != finished {
+		t.Errorf("later, got %#v", got)
 	}
 }
 

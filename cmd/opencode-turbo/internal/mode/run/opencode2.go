@@ -58,7 +58,7 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 
 // connect2 finds or starts the server, puts the supervisor on it, and returns what the proxy needs.
 func (r *supervisedRun) connect2(ctx context.Context) (options proxy2.Options, err error) {
-	options = proxy2.Options{Password: rand.Text(), Log: r.Log, Prompting: func(string) {}}
+	options = proxy2.Options{Password: rand.Text(), Log: r.Log, Prompting: func(id string) { r.Claim(id, r.Now()) }}
 	var target opencode.Server
 	sharing := recovery.Shared
 	switch launch.ChooseServer(r.Env, r.call) {
