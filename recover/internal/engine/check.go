@@ -49,13 +49,10 @@ func (e *Engine) checked(s *session, answer fact.Answer) {
 		e.becomeEnded(s, cancelled("the session was deleted"))
 		return
 	}
-	if answer.Err == nil {
-		before := s.phase
-		if e.heedCancelMark(s, reading.Cancel); s.phase != before {
-			return
-		}
-	}
+	before := s.phase
+	e.heedCancelMark(s, reading.Cancel)
 	switch {
+	case s.phase != before:
 	case s.phase == inspecting:
 		e.inspected(s, answer)
 	case answer.Err != nil:
@@ -168,10 +165,6 @@ func (e *Engine) continuationStored(s *session) {
 		s.plan.stored = true
 	case confirming:
 		s.plan.stored = true
-	case standingBy, ended:
-		if s.phase == standingBy || s.ending.decision == "" || s.ending.rule == notClaimedRule {
-			e.becomeRunning(s)
-		}
 	}
 }
 

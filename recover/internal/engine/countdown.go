@@ -24,6 +24,10 @@ func (e *Engine) countDown(s *session) {
 		e.becomeEnded(s, cancelled("recovery cancelled"))
 		return
 	}
+	if !e.settings.Recover.Enabled && p.timing != onRequest {
+		e.becomeEnded(s, p.otherwise.because("recovery-off", "recovery is off"))
+		return
+	}
 	e.schedule(s)
 	e.markCountdown(s)
 	switch {

@@ -68,7 +68,7 @@ func (e *Engine) setAside(s *session, f failure) {
 	}
 	if f.model == e.ownModel(s) {
 		s.leftFor, s.ownBack = &f, time.Time{}
-		if f.Wait > 0 && s.ownFailures <= maxWrongWaits {
+		if f.Wait > 0 && f.Action != classify.Stop && s.ownFailures <= maxWrongWaits {
 			s.ownBack = e.now.Add(f.Wait)
 		}
 	}
@@ -191,8 +191,8 @@ func (e *Engine) giveBack(s *session) {
 
 // giveBackAtReset does so in a running turn, for its next step, once the reset that the own model stated has passed.
 func (e *Engine) giveBackAtReset(s *session) {
-	fallbackAnswers := s.started && s.wait == nil && s.working.Model == s.models.Model
-	if s.models.Borrowed && fallbackAnswers && e.acts(s) && !s.ownBack.IsZero() && !s.isBarred(s.models.Own) && e.reached(s, s.ownBack) {
+	fallbackAnswers := s.working.Model == s.models.Model
+	if s.models.Borrowed && fallbackAnswers && e.acts(s) && !s.ownBack.IsZero() && e.reached(s, s.ownBack) {
 		e.giveBack(s)
 	}
 }

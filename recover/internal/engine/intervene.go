@@ -36,7 +36,7 @@ func (e *Engine) watch(s *session) {
 
 // intervention returns what is to be done about the running turn now, or nil.
 func (e *Engine) intervention(s *session) *plan {
-	if !e.settings.Recover.Enabled || !s.started || s.stoppedByUser {
+	if !e.settings.Recover.Enabled || s.stoppedByUser {
 		return nil
 	}
 	for _, find := range []func(*session) *plan{e.againstSpending, e.againstLoop, e.againstWait, e.againstStall} {

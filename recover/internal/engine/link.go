@@ -118,10 +118,7 @@ func (e *Engine) crashed() {
 	e.link = link{state: status.Connecting, afterCrash: true}
 	for _, id := range slices.Sorted(maps.Keys(e.sessions)) {
 		s := e.sessions[id]
-		s.started, s.wait, s.requests, s.shells = false, nil, nil, fact.Shells{}
-		if s.parent != nil {
-			s.working = nil
-		}
+		s.working, s.started, s.wait, s.requests, s.shells = nil, false, nil, nil, fact.Shells{}
 		switch s.phase {
 		case idle, ended, countingDown, checking, standingBy:
 			// OpenCode was not running the turn, so nothing was lost.

@@ -144,8 +144,9 @@ func (e *Engine) dropOvertakenPlan(s *session) {
 	switch s.phase {
 	case idle, ended:
 		// A continuation that was cancelled may be stored and never start, and then changes nothing.
-		unstarted := !s.started && (s.end == nil || s.end.Outcome == fact.NotStarted)
-		if movedOn && !(unstarted && s.phase == ended && s.prompt.By == fact.ByRecovery && s.ending.decision != "") {
+		unstarted := s.prompt.By == fact.ByRecovery && !s.started && (s.end == nil || s.end.Outcome == fact.NotStarted)
+		calledOff := s.ending.decision != "" && s.ending.rule != notClaimedRule
+		if movedOn && !(unstarted && calledOff) {
 			e.becomeRunning(s)
 		}
 	case inspecting:

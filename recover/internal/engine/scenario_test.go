@@ -84,11 +84,11 @@ type story struct {
 	// unclaimed are the commands that have moved a turn, and that no line has claimed yet.
 	unclaimed    []string
 	continuation string
-	// recording puts the Records into the transcript.
-	recording bool
+	// recording puts the Records into the transcript, and showReads the reads.
+	recording, showReads bool
 }
 
-func playStory(fatalf func(string, ...any), text string) (transcript string) {
+func newStory(fatalf func(string, ...any)) *story {
 	s := &story{focus: "A"}
 	settings := config.Default()
 	settings.Status.Toasts = false
@@ -98,6 +98,11 @@ func playStory(fatalf func(string, ...any), text string) (transcript string) {
 	s.saw, s.performing = s.note, s.noteCommand
 	s.connect()
 	s.settle()
+	return s
+}
+
+func playStory(fatalf func(string, ...any), text string) (transcript string) {
+	s := newStory(fatalf)
 	for line := range strings.Lines(text) {
 		if strings.HasPrefix(line, " ") || strings.TrimSpace(line) == "" {
 			continue
@@ -171,6 +176,9 @@ func (s *story) note(output Output) {
 		}
 	case Decision:
 		details := slices.DeleteFunc([]string{o.Rule, o.Reason, o.Model.ModelID, strings.TrimSpace(inWords(o.Wait))}, func(d string) bool { return d == "" })
+		if o.SessionID != "" && o.SessionID != s.focus {
+			details = append(details, "in "+o.SessionID)
+		}
 		s.write("log:", o.Message, "("+strings.Join(details, ", ")+")")
 	case Record:
 		switch {
@@ -180,7 +188,7 @@ func (s *story) note(output Output) {
 		case o.Failure != nil:
 			s.write("record:", o.Failure.Cause, "on", o.Failure.Model.ModelID+":", o.Failure.Response)
 		default:
-			s.write("record:", s.describe(o.Session))
+			s.write("record:", s.describe(o.Session), o.Session.Models, o.Session.Cost)
 		}
 	}
 }
@@ -210,10 +218,14 @@ func (s *story) noteCommand(command fact.Command) {
 		moved("switch to", o.To.ModelID)
 	case fact.GiveBack:
 		moved("give back")
+	case fact.CatchUp, fact.Load, fact.ReadCatalog, fact.Check:
+		if s.showReads {
+			s.write("read:", kindOf(o), command.Directory, command.SessionID, s.gapOf(o))
+		}
 	case fact.Withdraw:
 		s.write("withdraw the continuation")
 	case fact.MarkCancel:
-		s.write("mark the cancel")
+		s.write("mark the cancel at", o.Cancel.MessageID)
 	case fact.MarkCountdown:
 		if o.Countdown.MessageID == "" {
 			s.write("unmark the countdown")
@@ -223,6 +235,15 @@ func (s *story) noteCommand(command fact.Command) {
 	case fact.Toast:
 		s.write("toast:", o.Message)
 	}
+}
+
+// gapOf describes what a CatchUp is to cover.
+func (s *story) gapOf(order fact.Order) string {
+	catchUp, ok := order.(fact.CatchUp)
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("since %s %v after a crash: %t", catchUp.Since.Format(time.TimeOnly), catchUp.Sessions, catchUp.AfterCrash)
 }
 
 func (s *story) state() string {

@@ -102,6 +102,8 @@ func (a *arguments) setUp(verb string) (known bool) {
 		a.step(a.part())
 	case "record":
 		a.recording = true
+	case "reads":
+		a.showReads = true
 	default:
 		return false
 	}
@@ -180,7 +182,7 @@ func (a *arguments) surroundings(verb string) (known bool) {
 	case "mend":
 		a.connect()
 	case "crash":
-		a.cutStream()
+		a.cut, a.lastHeard = true, a.now
 		a.crash()
 		a.step(Crashed{})
 	case "unusable":
@@ -223,6 +225,9 @@ func (a *arguments) user(verb string) (known bool) {
 		a.beginStep(s)
 	case "pick": // MODEL
 		a.setModel(s, model(a.next()), true)
+	case "store": // a prompt that starts no turn
+		a.setModel(s, model("main"), true)
+		a.store(s, fact.Prompted{By: fact.ByUser})
 	case "secret": // a prompt through another OpenCode process
 		s.secret = true
 	case "move": // FOLDER
@@ -256,7 +261,7 @@ func (a *arguments) user(verb string) (known bool) {
 			break
 		}
 		a.newID()
-		s.info.Cancel = api.Cancel{MessageID: s.position, At: api.Millis(a.now.UnixMilli())}
+		s.info.Cancel = api.Cancel{MessageID: cmp.Or(a.named("at"), s.storedAfter, s.position), At: api.Millis(a.now.UnixMilli())}
 		a.say(s, s.info)
 	case "stop":
 		a.step(Stop{s.id})
@@ -283,13 +288,21 @@ var finishes = map[string]fact.Finish{
 
 func (a *arguments) opencode(verb string) (known bool) {
 	s := a.focused()
-	if s.step == nil && !slices.Contains([]string{"wakes", "starts", "never-starts", "todos"}, verb) {
+	if s.step == nil && !slices.Contains([]string{"wakes", "ends-again", "fail-unstarted", "starts", "never-starts", "todos"}, verb) {
 		a.failf("the turn does not run; its state is %q", a.state())
 	}
 	switch verb {
 	case "wakes": // OpenCode begins a turn by itself
 		a.store(s, fact.Prompted{By: fact.ByOpenCode, Agent: s.prompt.Agent})
 		a.beginStep(s)
+	case "ends-again": // [cut-off]: a read reports the turn's end once more, or as cut off
+		end := *s.end
+		if a.next("", "cut-off") != "" {
+			end.Outcome = fact.CutOff
+		}
+		a.say(s, end)
+	case "fail-unstarted": // a stored prompt fails before any step
+		a.endTurn(s, fact.TurnEnded{Outcome: fact.Failed, Error: apiError(401, 0, "")})
 	case "starts": // the continuation that was stored
 		a.beginStep(s)
 	case "never-starts":
@@ -333,6 +346,7 @@ func (a *arguments) opencode(verb string) (known bool) {
 	case "compaction":
 		s.compacting = true
 		a.beginStep(s)
+		s.step.Model = model(cmp.Or(a.named("model"), s.models.Model.ModelID))
 	case "finish":
 		a.finish(s, fact.Reply{Text: "Done."})
 	case "answer": // FINISH, or "reasoning", "nothing", or "text TEXT"

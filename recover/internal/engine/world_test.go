@@ -37,6 +37,10 @@ const (
 	vanishes mishap = "vanish"
 	// misreports is carried out, and says that it failed.
 	misreports mishap = "misreport"
+	// doubts is an interrupt that is carried out, and cannot tell whether it was the one that ended the turn.
+	doubts mishap = "doubt"
+	// isRefused is not carried out, because the session has moved on.
+	isRefused mishap = "refuse"
 	// waits is carried out at the next release.
 	waits mishap = "wait"
 	// lags is carried out at once, and answered at the next release.
@@ -44,7 +48,7 @@ const (
 )
 
 var (
-	mishaps       = []mishap{works, fails, vanishes, misreports, waits, lags}
+	mishaps       = []mishap{works, fails, vanishes, misreports, doubts, isRefused, waits, lags}
 	errBrokenPipe = errors.New("the request failed")
 )
 
@@ -63,6 +67,7 @@ type world struct {
 	mishaps map[string]mishap
 	// delayed holds the facts back while reads see the truth. cut does so too, and the engine knows it.
 	delayed, cut bool
+	lastHeard    time.Time
 	// unknown are the sessions from before this engine began, until they are read.
 	unknown map[string]bool
 }
@@ -102,7 +107,7 @@ func (w *world) deliver() {
 }
 
 func (w *world) cutStream() {
-	w.cut = true
+	w.cut, w.lastHeard = true, w.now
 	w.step(Told{Body: fact.Disconnected{}})
 }
 
@@ -110,7 +115,7 @@ func (w *world) cutStream() {
 func (w *world) connect() {
 	w.facts = slices.DeleteFunc(w.facts, func(told fact.Fact) bool { return told.Body == fact.Body(fact.StopAsked{}) })
 	w.cut, w.delayed = false, true
-	w.step(Told{Body: fact.Connected{Version: "1.19.5"}})
+	w.step(Told{Body: fact.Connected{LastHeard: w.lastHeard}})
 }
 
 // restartWrapper replaces the engine by that of a wrapper which starts now.
@@ -153,8 +158,14 @@ func (w *world) settle() {
 		case vanishes:
 			answer(fact.Answer{Ours: true})
 		case misreports:
+			result := w.carryOut(request.Command)
+			result.Err = errBrokenPipe
+			answer(result)
+		case doubts:
 			w.carryOut(request.Command)
-			answer(fact.Answer{Err: errBrokenPipe})
+			answer(fact.Answer{})
+		case isRefused:
+			answer(fact.Answer{Err: fact.ErrMovedOn})
 		case waits:
 			w.held = append(w.held, func() { answer(w.carryOut(request.Command)) })
 		case lags:
