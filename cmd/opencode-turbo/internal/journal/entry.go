@@ -147,6 +147,8 @@ type Failure struct {
 	Model    string `json:"model"`
 	Cause    string `json:"cause"`
 	Response string `json:"response"`
+	// Message is the id of the message at which the turn stood. Every wrapper has the same for one failure.
+	Message string `json:"message,omitzero"`
 	// RepeatsTools means that OpenCode retried a step whose tools had already run.
 	RepeatsTools bool `json:"repeatsTools,omitzero"`
 }
@@ -174,7 +176,7 @@ func entryOf(event status.Event) Entry {
 		entry.Step = &Step{step.Model.String(), step.Began, step.Input, step.Output, step.Cost, step.Files[:min(len(step.Files), maxFiles)]}
 	}
 	if failure := event.Failure; failure != nil {
-		entry.Failure = &Failure{failure.Model.String(), safe(failure.Cause), safe(failure.Response), failure.RepeatsTools}
+		entry.Failure = &Failure{failure.Model.String(), safe(failure.Cause), safe(failure.Response), session.LastMessage, failure.RepeatsTools}
 	}
 	return entry
 }

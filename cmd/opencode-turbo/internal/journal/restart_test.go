@@ -118,7 +118,6 @@ func TestACrashLoopEnds(t *testing.T) {
 		"3 takes, failed: 3 restarts brought no progress": func(*actor, float64) {},
 		"7 takes, failed: 7 recoveries for one prompt":    func(a *actor, second float64) { a.is(second+1, status.Working).step(second, second+2, "main") },
 		"20 takes, cut off: its wrapper was killed during a countdown": func(a *actor, second float64) {
-			a.session.Recoveries = 0
 			a.fails(second+1, 9000, "usage limit") // restarts during a wait use up nothing
 		},
 	} {

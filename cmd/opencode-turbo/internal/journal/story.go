@@ -130,22 +130,21 @@ func told(entries []Entry) (lines []Entry) {
 	return lines
 }
 
-// addFailures lists each failure once. A wrapper that takes over a countdown
-// records its failure again, with no work in between.
+// addFailures lists each failure once. A wrapper that takes over a wait records its failure again.
 func (s *Story) addFailures(lines []Entry) {
 	var previous Entry
 	for _, line := range lines {
-		switch failure := line.Failure; {
-		case failure == nil && line.State == Working:
-			previous = Entry{}
-		case failure == nil:
-		case previous.Failure != nil && previous.Wrapper.ID != line.Wrapper.ID && !line.Restart &&
-			previous.Failure.Cause == failure.Cause && previous.Failure.Model == failure.Model:
-			previous = line
-		default:
-			previous = line
-			s.Failures = append(s.Failures, TimedFailure{line.At, *failure})
+		if line.Failure == nil {
+			continue
 		}
+		// All of OpenCode's own tries of one step fail at the same message.
+		again := previous.Failure != nil && previous.Wrapper.ID != line.Wrapper.ID &&
+			previous.Failure.Message == line.Failure.Message && previous.Failure.Cause == line.Failure.Cause &&
+			(line.State != Retrying || previous.Attempt == line.Attempt)
+		if !again {
+			s.Failures = append(s.Failures, TimedFailure{line.At, *line.Failure})
+		}
+		previous = line
 	}
 }
 

@@ -38,7 +38,7 @@ func TestAStoryComesOutOnceAndWhole(t *testing.T) {
 		}, wholeNight},
 		"a countdown that passes to the detached process": {func(t *testing.T, j Journal) {
 			start(t, j, tui2).is(0, status.Working).step(0, 10, "main").fails(12, 100, "rate limit").leaves(20)
-			start(t, j, detached).fails(21, 100, "rate limit").is(100, status.Working).fails(110, 120, "rate limit").is(120, status.Working).step(120, 130, "main").is(130, status.Done)
+			start(t, j, detached).is(21, status.Waiting).fails(21, 100, "rate limit").is(100, status.Working).fails(110, 120, "rate limit").is(120, status.Working).step(120, 130, "main").is(130, status.Done)
 		}, "done, working 12s, waiting for a provider 1m28s, working 10s, waiting for a provider 10s, working 10s, !rate limit, !rate limit, test/main 2 steps 20s, 2 recoveries, $0.5"},
 		"a running turn that passes on with a gap": {func(t *testing.T, j Journal) {
 			start(t, j, tui2).is(0, status.Working).fails(5, 6, "cut").is(6, status.Working).leaves(20)
@@ -78,12 +78,12 @@ func TestFilesAreListedOnce(t *testing.T) {
 func TestANewPromptEndsTheStoryBeforeIt(t *testing.T) {
 	j := newJournal(t)
 	a := start(t, j, tui).is(0, status.Working).fails(10, 100, "outage")
-	a.session.PromptID, a.session.Started, a.session.Recoveries = "msg_2", at(30), 0
+	a.session.PromptID, a.session.Started, a.session.State = "msg_2", at(30), status.Ready
 	a.is(30, status.Working).is(40, status.Done)
 	stories := find(t, j).Stories(at(200))
 	if len(stories) != 2 || stories[0].Newest || !stories[1].Newest {
 		t.Fatalf("got %+v", stories)
 	}
-	want(t, "first", outline(stories[0]), "replaced, working 10s, waiting for a provider 20s, !outage, test/main 0 steps 0s, 1 recoveries, $0")
+	want(t, "first", outline(stories[0]), "replaced, working 10s, waiting for a provider 20s, !outage, test/main 0 steps 0s, 0 recoveries, $0")
 	want(t, "second", outline(stories[1]), "done, working 10s, 0 recoveries, $0")
 }

@@ -55,6 +55,9 @@ func (a *actor) emit(event status.Event) *actor {
 }
 
 func (a *actor) is(second float64, state status.State) *actor {
+	if a.session.State == status.Recovering && state != status.Stopped {
+		a.session.Recoveries++
+	}
 	a.session.Activity = status.Activity{State: state}
 	return a.emit(status.Event{At: at(second)})
 }
@@ -65,8 +68,8 @@ func (a *actor) step(began, ended float64, name string, files ...string) *actor 
 
 // fails records a failure, and the countdown to its recovery.
 func (a *actor) fails(second, due float64, cause string) *actor {
-	a.session.Recoveries++
-	a.session.Activity = status.Activity{State: status.Recovering, SafeCause: cause, Next: at(due), Attempt: a.session.Recoveries, MaxAttempts: 10}
+	a.session.LastMessage = fmt.Sprint("msg_due_", due)
+	a.session.Activity = status.Activity{State: status.Recovering, SafeCause: cause, Next: at(due), Attempt: a.session.Recoveries + 1, MaxAttempts: 10}
 	return a.emit(status.Event{At: at(second), Failure: &status.Failure{Model: a.session.Model, Cause: cause, Response: "continued"}})
 }
 
