@@ -144,6 +144,8 @@ func (r *Recorder) reconcile(snapshot status.Snapshot, now time.Time) {
 	for _, entry := range r.open {
 		session := snapshot.Session(entry.Session)
 		switch {
+		case snapshot.Link != status.Online && entry.State == Recovering:
+			// The recovery is still pending, and is sent once the server is back.
 		case snapshot.Link != status.Online || session.PromptID == "":
 			r.leave(entry, now)
 		case session.PromptID != entry.Prompt:

@@ -32,16 +32,25 @@ func (j Journal) lockTakeOvers(ctx context.Context) (unlock func(), err error) {
 	return func() { lock.Close() }, nil
 }
 
-// leftByServe returns the last line of the `serve` that had the turn when it was
-// cut off. There is none if a wrapper on another server has had the turn since.
-func (s Session) leftByServe() (Entry, bool) {
+// leftByServe returns the last line of a `serve` that ended during the turn, if
+// nobody has ended the turn or taken it over since. A wrapper that has joined the
+// server at ownURL does not count: the wrappers of one server agree on who acts.
+func (s Session) leftByServe(ownURL string) (Entry, bool) {
 	at := slices.IndexFunc(s.lasts, func(e Entry) bool { return Serves(e.Wrapper.Mode) })
-	if s.State != CutOff || at < 0 {
+	if at < 0 {
 		return Entry{}, false
 	}
 	last := s.lasts[at]
-	elsewhere := func(e Entry) bool { return e.Wrapper.Server.URL != last.Wrapper.Server.URL }
-	return last, last.State.InTurn() && !slices.ContainsFunc(s.lasts[:at], elsewhere)
+	for i, line := range s.lasts {
+		server := line.Wrapper.Server
+		changed := i <= at && (!line.State.InTurn() || server.URL != last.Wrapper.Server.URL)
+		watches := s.alive[line.Wrapper.ID] && line.Left.IsZero() && line.State.InTurn() && (server.Kind != Joined || server.URL != ownURL)
+		if changed || watches {
+			return last, false
+		}
+	}
+	// OpenCode 2's service resumes a running turn by itself.
+	return last, !s.alive[last.Wrapper.ID] && (last.Wrapper.Server.Kind == Hosted || last.State == Recovering)
 }
 
 // TakeOvers returns the turns that an earlier run of this `serve` left unfinished,
@@ -62,16 +71,15 @@ func (r *Recorder) TakeOvers(ctx context.Context, settings config.Recover, now t
 	if err != nil {
 		return nil, err
 	}
-	alive := journal.alive()
 	var taken []recovery.Turn
 	for _, session := range sessions {
-		last, left := session.leftByServe()
-		if !left || alive[last.Wrapper.ID] || !self.succeeds(last.Wrapper) {
+		last, left := session.leftByServe(self.Server.URL)
+		if !left || !self.succeeds(last.Wrapper) {
 			continue
 		}
 		cutOff := last.State != Recovering
 		// A countdown counts from when it was due, so that a long one is not too old before its end.
-		recent := now.Sub(session.Since) <= settings.MaxWait || !cutOff && now.Sub(last.Next) <= settings.MaxWait
+		recent := now.Sub(last.seenUntil()) <= settings.MaxWait || !cutOff && now.Sub(last.Next) <= settings.MaxWait
 		if !recent || cutOff && (!settings.RestartOnCrash || mayRunElsewhere(last.Turn)) {
 			continue
 		}

@@ -47,24 +47,27 @@ func TestWhatARestartTakes(t *testing.T) {
 		change func(*restart)
 		taken  bool
 	}{
-		"a turn that was cut off":            {running, nil, true},
-		"a countdown":                        {counting, nil, true},
-		"a countdown that was lately due":    {counting, func(r *restart) { r.second = day + 3600 }, true},
-		"a countdown with no restartOnCrash": {counting, func(r *restart) { r.settings.RestartOnCrash = false }, true},
-		"on another port":                    {running, func(r *restart) { r.wrapper.Server.URL = "http://127.0.0.1:1" }, true},
-		"from another folder":                {running, func(r *restart) { r.wrapper.Folder = "/else" }, true},
-		"one that an attached TUI saw too":   {then(attach, func(a *actor) { a.is(1, status.Working).leaves(9) }), nil, true},
+		"a turn that was cut off":              {running, nil, true},
+		"a countdown":                          {counting, nil, true},
+		"a countdown that was lately due":      {counting, func(r *restart) { r.second = day + 3600 }, true},
+		"a countdown with no restartOnCrash":   {counting, func(r *restart) { r.settings.RestartOnCrash = false }, true},
+		"on another port":                      {running, func(r *restart) { r.wrapper.Server.URL = "http://127.0.0.1:1" }, true},
+		"from another folder":                  {running, func(r *restart) { r.wrapper.Folder = "/else" }, true},
+		"one that an attached TUI saw too":     {then(attach, func(a *actor) { a.is(1, status.Working).leaves(9) }), nil, true},
+		"one that an attached TUI still shows": {then(attach, func(a *actor) { a.is(1, status.Working) }), nil, true},
 
-		"another serve's":         {running, func(r *restart) { r.wrapper.Folder, r.wrapper.Server.URL = "/else", "http://127.0.0.1:1" }, false},
-		"the other generation's":  {running, func(r *restart) { r.wrapper.Server.Generation = 2 }, false},
-		"an old turn":             {running, func(r *restart) { r.second = day + 1 }, false},
-		"an old countdown":        {counting, func(r *restart) { r.second = 2*day + 1 }, false},
-		"with recovery off":       {counting, func(r *restart) { r.settings.Enabled = false }, false},
-		"with no restartOnCrash":  {running, func(r *restart) { r.settings.RestartOnCrash = false }, false},
-		"one the service may run": {running, func(r *restart) { r.elsewhere = true }, false},
-		"a live serve's":          {func(t *testing.T, j Journal) { start(t, j, serve).is(0, status.Working) }, nil, false},
-		"a countdown of a live serve that is offline": {func(t *testing.T, j Journal) {
-			start(t, j, serve).fails(0, day, "outage").reconcile(status.Snapshot{Link: status.Offline}, at(5))
+		"another serve's":                     {running, func(r *restart) { r.wrapper.Folder, r.wrapper.Server.URL = "/else", "http://127.0.0.1:1" }, false},
+		"the other generation's":              {running, func(r *restart) { r.wrapper.Server.Generation = 2 }, false},
+		"an old turn":                         {running, func(r *restart) { r.second = day + 1 }, false},
+		"an old countdown":                    {counting, func(r *restart) { r.second = 2*day + 1 }, false},
+		"with recovery off":                   {counting, func(r *restart) { r.settings.Enabled = false }, false},
+		"with no restartOnCrash":              {running, func(r *restart) { r.settings.RestartOnCrash = false }, false},
+		"one the service may run":             {running, func(r *restart) { r.elsewhere = true }, false},
+		"a live serve's":                      {func(t *testing.T, j Journal) { start(t, j, serve).is(0, status.Working) }, nil, false},
+		"one that is watched on the old port": {then(attach, func(a *actor) { a.is(1, status.Working) }), func(r *restart) { r.wrapper.Server.URL = "http://127.0.0.1:1" }, false},
+		"one that an attached TUI stopped":    {then(attach, func(a *actor) { a.is(1, status.Stopped) }), nil, false},
+		"a live serve's that is offline": {func(t *testing.T, j Journal) {
+			start(t, j, serve).is(0, status.Working).reconcile(status.Snapshot{Link: status.Offline}, at(5))
 		}, nil, false},
 		"a TUI's":                   {func(t *testing.T, j Journal) { start(t, j, tui).is(0, status.Working).kill() }, nil, false},
 		"one that failed":           {func(t *testing.T, j Journal) { start(t, j, serve).is(0, status.Failed).kill() }, nil, false},

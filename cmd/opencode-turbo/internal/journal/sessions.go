@@ -21,6 +21,8 @@ type Session struct {
 	// lasts has each wrapper's last line about the turn, the newest first.
 	lasts []Entry
 	files []file
+	// alive says which wrappers live.
+	alive map[string]bool
 }
 
 // Sessions returns every session in the journal, the most recently changed first.
@@ -68,7 +70,7 @@ func sessionOf(lasts []Entry, alive map[string]bool) Session {
 	slices.SortFunc(lasts, func(a, b Entry) int { return b.At.Compare(a.At) })
 	newest := lasts[0]
 	lasts = slices.DeleteFunc(lasts, func(e Entry) bool { return e.Prompt != newest.Prompt })
-	session := Session{Turn: newest.Turn, Wrapper: newest.Wrapper, lasts: lasts}
+	session := Session{Turn: newest.Turn, Wrapper: newest.Wrapper, lasts: lasts, alive: alive}
 
 	// The wrapper that acts speaks before one that follows.
 	for _, following := range []bool{false, true} {

@@ -33,6 +33,9 @@ func TestHowASessionStands(t *testing.T) {
 			a := start(t, j, attach).is(0, status.Working)
 			a.reconcile(status.Snapshot{Link: status.Offline, Sessions: []status.Session{a.session}}, at(9))
 		},
+		"recovering since 0s in attach, live: outage": func(t *testing.T, j Journal) {
+			start(t, j, attach).fails(0, 100, "outage").reconcile(status.Snapshot{Link: status.Offline}, at(9))
+		},
 		"working since 0s in attach, live: ": func(t *testing.T, j Journal) {
 			a := start(t, j, attach).is(0, status.Working)
 			a.reconcile(status.Snapshot{Link: status.Offline}, at(9))

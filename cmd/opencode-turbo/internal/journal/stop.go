@@ -59,7 +59,7 @@ var ErrNothingPending = errors.New("no recovery is pending")
 // Stop cancels the session's pending recovery, and returns the session as it then
 // stands. Its error is nil only once the journal shows the turn as stopped.
 func (j Journal) Stop(ctx context.Context, session Session) (Session, error) {
-	if _, waits := session.leftByServe(); waits {
+	if _, waits := session.leftByServe(""); waits {
 		return j.stopAbandoned(ctx, session)
 	}
 	if !session.Wrapper.canStop(session.Turn) {
@@ -98,7 +98,7 @@ func (j Journal) stopAbandoned(ctx context.Context, session Session) (Session, e
 		unlock()
 		return session, err
 	}
-	if _, waits := session.leftByServe(); !waits {
+	if _, waits := session.leftByServe(""); !waits {
 		unlock()
 		return j.Stop(ctx, session)
 	}
