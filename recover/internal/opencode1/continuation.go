@@ -34,7 +34,7 @@ func (t *translator) writable(id string) *session {
 	if s == nil || s.knowledge == unread || !s.promptKnown() || s.Info.Revert != nil {
 		return nil
 	}
-	if d := s.draft; d != nil && d != s.told.prompt && d.Info.After(&s.Prompt.Message) && len(d.Parts) == 0 {
+	if d := s.draft; d != nil && len(d.Parts) == 0 && d.Info.After(&s.Prompt.Message) {
 		return nil // a message is being stored
 	}
 	return s
@@ -125,7 +125,7 @@ func (t *translator) story(s *session, order fact.Continue) handover.Story {
 		return story
 	}
 	// The model sees this message. It lacks only text that was never stored, and a warning about calls that were cut off.
-	if stored := s.step.text(); stored != "" && strings.HasSuffix(stored, story.Text) {
+	if strings.HasSuffix(s.step.text(), story.Text) {
 		story.Text = ""
 	}
 	story.Tools = slices.DeleteFunc(slices.Clone(story.Tools), func(tool *activity.Tool) bool { return !tool.CutOff && !tool.Open() })

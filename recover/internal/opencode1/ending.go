@@ -167,7 +167,7 @@ func (s *session) outcomeOf(reply *activity.Reply) (outcome fact.Outcome, due ti
 		return fact.Answered, due
 	case reply.Error != nil:
 		return outcomeOfError(reply.Error), due
-	case reply.Refused || s.step.refused:
+	case s.step.refused || reply.Refused:
 		return fact.Refused, due
 	case reply.Finish == "" && !bool(reply.Structured):
 		// An abort in a retry wait leaves no error.

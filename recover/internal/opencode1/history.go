@@ -192,13 +192,16 @@ func (s *session) newest(position string, reading api.Reading) fact.Newest {
 	switch {
 	case last.ID == position && last.Completed() && stands && s.Reply != nil && !s.Reply.Completed():
 		return fact.NewerStep
+	case last.ID == "" && stands && shells.replyID != "" && shells.replyID == s.shell.replyID:
+		// A prompt with a format hides all but this "!" command, and events have told of what came before it.
+		return fact.Same
 	case last.ID == "":
 	case last.ID == position:
 		return fact.Same
 	case last.ID == continuationID(position):
 		return fact.Continuation
 	case told == nil:
-	case stands && (last.ID == told.Info.ID || last.ID == s.shell.replyID):
+	case stands && last.ID == told.Info.ID:
 		return fact.Same
 	case !last.FromUser() && slices.Contains(s.promptIDs, last.ParentID):
 		return fact.NewerStep

@@ -204,7 +204,9 @@ func (s *scenario) play(verb, rest string) {
 		server.change(func() { server.version = rest })
 	case "cut", "crash":
 		server.change(func() {
-			close(server.stream)
+			if server.stream != nil {
+				close(server.stream)
+			}
 			server.stream, server.down = nil, true
 			if verb == "crash" {
 				clear(server.statuses)
@@ -310,16 +312,22 @@ var madeUp = map[string][]string{
 	"session":     {`session.updated "info": {"id": "$S", "title": "$1", "time": {"created": 1, "updated": $NOW} $2}`},
 	"message":     {userMessage},
 	"old-message": {strings.Replace(userMessage, "$NOW", "1", 1)},
-	"part":        {userPart + `"text": "do it"}`},
-	"prompt":      {userMessage, userPart + `"text": "do it"}`},
-	"note":        {userMessage, userPart + `"text": "a note", "ignored": true}`},
-	"ours":        {userMessage, userPart + `"text": "Notice", "synthetic": true, "metadata": {"opencodeTurbo": true}}`},
-	"subtask":     {userMessage, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "subtask"}`},
+	"reply":       {replyMessage + `"time": {"created": $NOW}}`},
+	"bad-call":    {replyMessage + `"finish": "error", "time": {"created": $NOW, "completed": $NOW}}`},
+	"attachment":  {`message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "state": {"attachments": [{"mime": "image/png"}]}}`},
+	"shell": {userMessage, userPart + `"synthetic": true, "text": "` + shellText + `"}`,
+		strings.NewReplacer("$1", "$2", "$2", "$1").Replace(replyMessage) + `"time": {"created": $NOW, "completed": $NOW}}`},
+	"part":    {userPart + `"text": "do it"}`},
+	"prompt":  {userMessage, userPart + `"text": "do it"}`},
+	"note":    {userMessage, userPart + `"text": "a note", "ignored": true}`},
+	"ours":    {userMessage, userPart + `"text": "Notice", "synthetic": true, "metadata": {"opencodeTurbo": true}}`},
+	"subtask": {userMessage, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "subtask"}`},
 }
 
 const (
-	userMessage = `message.updated "info": {"id": "$1", "role": "user", "agent": "$2", "model": {"providerID": "test", "modelID": "reserve"}, "time": {"created": $NOW}}`
-	userPart    = `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "text", `
+	userMessage  = `message.updated "info": {"id": "$1", "role": "user", "agent": "$2", "model": {"providerID": "test", "modelID": "reserve"}, "time": {"created": $NOW}}`
+	replyMessage = `message.updated "info": {"id": "$1", "role": "assistant", "parentID": "$2", `
+	userPart     = `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "text", `
 )
 
 func (s *scenario) sendMadeUp(line string) {
@@ -330,6 +338,7 @@ func (s *scenario) sendMadeUp(line string) {
 	fill := strings.NewReplacer("$S", s.focus, "$NOW", fmt.Sprint(time.Now().UnixMilli()), "$1", words[1], "$2", words[2])
 	for _, template := range madeUp[words[0]] {
 		kind, fields, _ := strings.Cut(fill.Replace(template), " ")
+		time.Sleep(time.Millisecond)
 		s.emit(recorded{Type: kind, Properties: fmt.Appendf(nil, `{"sessionID": %q, %s}`, s.focus, fields)})
 	}
 }

@@ -37,7 +37,7 @@ func (s *shell) takesPart(now time.Time, part api.Part) bool {
 		if part.MessageID != s.promptID {
 			*s = shell{promptID: part.MessageID}
 		}
-	case s.replyID == "" || part.MessageID != s.replyID:
+	case part.MessageID != s.replyID:
 		return false
 	case part.State.Status != api.ToolRunning:
 		s.running = nil
