@@ -298,6 +298,8 @@ var (
 	fine = oc.Reply{Text: "All done."}
 	// usageLimit fails at once on both generations.
 	usageLimit = oc.Failure(400, "Usage limit reached", 0)
+	// longCountdown fails at once too, and makes a supervisor with no fallback count down for minutes.
+	longCountdown = oc.Failure(400, "Usage limit reached. Try again in 5 minutes.", 0)
 	// longWait makes OpenCode wait for many minutes before it tries again.
 	longWait = oc.Failure(429, "Rate limit reached", time.Hour)
 )
@@ -319,5 +321,5 @@ func withFallback(s *config.Settings) {
 	s.Fallback.Models = []api.Model{{ProviderID: "test", ModelID: "spare"}, {ProviderID: "test", ModelID: "reserve"}}
 }
 
-// withLongBackoff makes a countdown last until the case ends it.
+// withLongBackoff makes the countdown after a second failure last until the case ends it. The first retry is at once.
 func withLongBackoff(s *config.Settings) { s.Recover.BaseDelay = 5 * time.Minute }

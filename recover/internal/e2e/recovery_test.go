@@ -61,8 +61,8 @@ var _ = add(
 		p.pause()
 		p.wantAsked("main", 0)
 	}},
-	testCase{name: "an-undo-ends-the-countdown", settings: withLongBackoff, play: func(p *play) {
-		p.start(oc.GatewayFailure(), fine)
+	testCase{name: "an-undo-ends-the-countdown", play: func(p *play) {
+		p.start(longCountdown, fine)
 		p.reaches(status.Recovering)
 		p.must(p.server.Undo(p.session))
 		p.await("the countdown to end", func() bool { return !p.status().State.InTurn() })
@@ -93,9 +93,9 @@ var _ = add(
 		p.reaches(status.Done)
 		p.wantAsked("main main", 0)
 	}},
-	testCase{name: "a-cancel-reaches-the-wrapper-that-acts", settings: withLongBackoff, play: func(p *play) {
+	testCase{name: "a-cancel-reaches-the-wrapper-that-acts", play: func(p *play) {
 		other := p.supervise(p.client())
-		p.start(oc.GatewayFailure(), fine)
+		p.start(longCountdown, fine)
 		p.reaches(status.Recovering)
 		p.await("the other to show the countdown", func() bool { return other.Snapshot().Session(p.session).State == status.Recovering })
 		other.Cancel(p.session)
@@ -125,8 +125,8 @@ var _ = add(
 			p.Errorf("the second failure is shown as %q and %q", first, second)
 		}
 	}},
-	testCase{name: "a-countdown-is-taken-over", settings: withLongBackoff, play: func(p *play) {
-		p.start(oc.GatewayFailure(), fine)
+	testCase{name: "a-countdown-is-taken-over", play: func(p *play) {
+		p.start(longCountdown, fine)
 		before := p.reaches(status.Recovering)
 		p.pause()
 		p.quit()
@@ -202,14 +202,14 @@ var _ = add(
 		wait := oc.Call{Tool: "subagent", Input: `{"agent": "general", "description": "Look", "prompt": "background-child", "background": true}`}
 		p.backgroundWork(wait, func() { close(release) })
 	}},
-	testCase{name: "the-service-restarts", only: oc.V2, alone: true, settings: withLongBackoff, play: func(p *play) {
+	testCase{name: "the-service-restarts", only: oc.V2, alone: true, play: func(p *play) {
 		// One session counts down, and the other is running, which the service resumes by itself.
 		running, err := p.server.NewSession("running")
 		p.must(err)
 		p.bed.Model.Play("resumed-by-the-service", oc.Reply{Text: "Half of ", Hold: oc.Forever}, fine)
 		p.Claim(running, time.Now())
 		p.must(p.server.Prompt(running, "resumed-by-the-service"))
-		p.start(oc.GatewayFailure(), fine)
+		p.start(longCountdown, fine)
 		p.reaches(status.Recovering)
 		p.await("the other turn to run", func() bool { return p.Snapshot().Session(running).State == status.Working })
 
