@@ -38,7 +38,7 @@ func (p *play) endsAs(state status.State, words string) {
 	})
 	said := session.Cause + strings.Join(session.Remarks, ", ")
 	if session.State != state || !strings.Contains(said, words) || words == "" && said != "" {
-		p.Errorf("it ended as %s (%s), want %s (%s)", session.State, said, state, words)
+		p.Errorf("it ended as %s (%s), want %s (%s): %+v", session.State, said, state, words, session)
 	}
 }
 

@@ -29,6 +29,25 @@ func (t *translator) promptedInGap(reading api.Reading) bool {
 	})
 }
 
+// unheardPrompt returns the id of the prompt that a read ends in, or ends in an
+// answer to, if that came while the stream was up and yet no event has told of it.
+// Either its events are on their way, or it belongs to another OpenCode process.
+func (t *translator) unheardPrompt(reading api.Reading) string {
+	if len(reading.Messages) == 0 {
+		return ""
+	}
+	last := reading.Messages[len(reading.Messages)-1].Info
+	id := cmp.Or(last.ParentID, last.ID)
+	at := slices.IndexFunc(reading.Messages, func(entry api.Entry) bool { return entry.Info.ID == id })
+	if at >= 0 {
+		last = reading.Messages[at].Info
+	}
+	if s := t.sessions[reading.Session.ID]; last.Time.Created.Time().Before(t.gapEnd) || s != nil && slices.Contains(s.promptIDs, id) {
+		return ""
+	}
+	return id
+}
+
 // read takes a session's history, and reports what is new in it.
 func (t *translator) read(now time.Time, h history) {
 	s := t.session(now, cmp.Or(h.directory, h.Session.Directory), h.Session.ID)

@@ -39,7 +39,23 @@ func (a *adapter) fetch(ctx context.Context, directory, id string) (h history, e
 	return h, err
 }
 
+// load reads a session. If the read has overtaken a prompt's events, it waits for
+// them and reads again, since only they show that the turn is this server's.
 func (a *adapter) load(ctx context.Context, directory, id string) error {
+	for awaited := ""; ; {
+		unheard, err := a.loadUnlessAhead(ctx, directory, id, awaited)
+		if unheard == "" {
+			return err
+		}
+		awaited = unheard
+		if err := a.awaitEvents(ctx, directory); err != nil {
+			a.log.Warn("a session is read without its events", "session", id, "reason", err)
+		}
+	}
+}
+
+// loadUnlessAhead reports nothing if the read shows a prompt whose events are yet to be awaited, and returns that prompt's id.
+func (a *adapter) loadUnlessAhead(ctx context.Context, directory, id, awaited string) (unheard string, err error) {
 	a.order.Lock()
 	defer a.order.Unlock()
 	h, err := a.fetch(ctx, directory, id)
@@ -47,11 +63,14 @@ func (a *adapter) load(ctx context.Context, directory, id string) error {
 		switch {
 		case errors.Is(err, opencode.ErrNotFound):
 			t.deleted(id)
-		case err == nil:
+		case err != nil:
+		case t.unheardPrompt(h.Reading) == "", t.unheardPrompt(h.Reading) == awaited:
 			t.read(now, h)
+		default:
+			unheard = t.unheardPrompt(h.Reading)
 		}
 	})
-	return err
+	return unheard, err
 }
 
 func (a *adapter) find(ctx context.Context, directory, title string) error {
@@ -107,11 +126,14 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 			if reasons[id] == running {
 				s.activeSince = t.gapStart
 			}
-			if err == nil {
-				t.read(now, h)
-			} else {
+			switch {
+			case err != nil:
 				a.log.Warn("a session could not be read", "session", id, "reason", err)
 				t.unread(s)
+			case t.unheardPrompt(h.Reading) != "":
+				t.unread(s) // a Load can wait for its events
+			default:
+				t.read(now, h)
 			}
 		})
 	}

@@ -217,6 +217,8 @@ func (s *scenario) play(verb, rest string) {
 		time.Sleep(2 * time.Second)
 	case "delay", "deliver": // events, while reads see the truth
 		server.change(func() { server.delayed = verb == "delay" })
+	case "lose": // the delayed events
+		server.change(func() { server.queue, server.delayed = nil, false })
 	case "deliver-until": // TEXT: the delayed events up to the first that has it
 		server.change(func() {
 			at := slices.IndexFunc(server.queue, func(event string) bool { return strings.Contains(event, rest) })
