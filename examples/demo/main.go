@@ -1,6 +1,8 @@
 // Command demo opens the real wrapper around the real OpenCode, in a throwaway
-// home and with a scripted model that fails in mid-sentence. It needs Go, npm
-// and git, and no API key. Without a terminal it prints the rows as they change.
+// home. Its scripted model meets a failing gateway and then a usage limit, and a
+// fallback model finishes the turn. Afterwards it prints `turbo report`.
+//
+// It needs Go, npm and git, and no API key. Without a terminal it prints the rows as they change.
 package main
 
 import (
@@ -10,47 +12,85 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"syscall"
 
 	"github.com/charmbracelet/x/term"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
+// pictures name the SVG files to save, if any.
+type pictures struct{ recovery, report string }
+
 func main() {
+	var save pictures
+	generation := flag.Int("opencode", 2, "the major `version` of OpenCode to play: 1 or 2")
 	wrapper := flag.String("wrapper", "", "use this opencode-turbo `binary`, and build none")
-	picture := flag.String("picture", "", "save the screen during the recovery as an SVG `file`")
+	flag.StringVar(&save.recovery, "picture", "", "save the screen during the recovery as an SVG `file`")
+	flag.StringVar(&save.report, "report-picture", "", "save the report as an SVG `file`")
 	flag.Parse()
-	if err := run(*wrapper, *picture); err != nil {
+	if *generation != 1 && *generation != 2 {
+		fmt.Fprintln(os.Stderr, "demo: -opencode must be 1 or 2")
+		os.Exit(2)
+	}
+	if err := run(opencodetest.Generation(*generation), *wrapper, save); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func run(wrapper, picture string) error {
-	bed, err := opencodetest.NewBed(wrapper, os.Stderr)
+func run(generation opencodetest.Generation, wrapper string, save pictures) error {
+	bed, err := generation.NewBed(wrapper, os.Stderr)
 	if err != nil {
 		return err
 	}
+	// Closing the bed stops OpenCode 2's service, so no signal may end the demo before that.
 	defer bed.Close()
-	bed.Model.Script(storyName, story)
-	command := bed.Command(bed.Wrapper, "--prompt", storyPrompt)
-	if picture != "" || !term.IsTerminal(os.Stdin.Fd()) || !term.IsTerminal(os.Stdout.Fd()) {
-		return play(command, picture)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	if err := bed.WriteConfig("turbo.jsonc", settings); err != nil {
+		return err
 	}
-	return open(command)
+	bed.Model.Script(storyName, story(bed.Project))
+
+	command := bed.Command(bed.Wrapper, "--prompt", storyPrompt)
+	if save != (pictures{}) || !term.IsTerminal(os.Stdin.Fd()) || !term.IsTerminal(os.Stdout.Fd()) {
+		err = play(command, save.recovery, signals)
+	} else {
+		err = open(command, signals)
+	}
+	if err != nil {
+		return err
+	}
+	if save.report != "" {
+		return drawReport(bed.Command(bed.Wrapper, "turbo", "report"), save.report)
+	}
+	fmt.Print("\n$ opencode-turbo turbo report\n")
+	return open(bed.Command(bed.Wrapper, "turbo", "report"), signals)
 }
 
-// open hands the user's terminal to the wrapper.
-func open(command *exec.Cmd) error {
+// open hands the user's terminal to the wrapper, and passes a signal on to it.
+func open(command *exec.Cmd, signals <-chan os.Signal) error {
 	for _, name := range []string{"TERM", "COLORTERM", "TERM_PROGRAM", "TMUX", "NO_COLOR", "TZ"} {
 		if value, ok := os.LookupEnv(name); ok {
 			command.Env = append(command.Env, name+"="+value)
 		}
 	}
-	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // so that the home is removed
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if err := command.Run(); err != nil {
-		return errors.Join(errors.New("the wrapper ended badly"), err)
+	if err := command.Start(); err != nil {
+		return err
 	}
-	return nil
+	ended := make(chan error)
+	go func() { ended <- command.Wait() }()
+	for {
+		select {
+		case <-signals:
+			command.Process.Signal(syscall.SIGTERM)
+		case err := <-ended:
+			if err != nil {
+				return errors.Join(errors.New("the wrapper ended badly"), err)
+			}
+			return nil
+		}
+	}
 }

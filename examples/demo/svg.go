@@ -16,10 +16,13 @@ const cellWidth, cellHeight = 9, 19
 // palette is a dark theme for the terminal's own colours, which the row uses.
 var palette = [...]string{"#1d1f21", "#f07178", "#8bd17c", "#f0c674", "#81a2be", "#c792ea", "#70c0ba", "#d0d0d0"}
 
-// drawSVG places each word at its cell, so that the picture lines up in any font.
-func drawSVG(screen *vt.Emulator) string {
+// shades are the block characters of a report's bar. They are drawn as rectangles, since fonts leave gaps between them.
+var shades = map[string]float64{"█": 1, "▒": 0.6, "░": 0.35}
+
+// drawSVG draws the screen's first rows. It places each word at its cell, so that the picture lines up in any font.
+func drawSVG(screen *vt.Emulator, rows int) string {
 	var fills, texts strings.Builder
-	for y := range screen.Height() {
+	for y := range rows {
 		for x := 0; x < screen.Width(); {
 			style, start, blank, text := screen.CellAt(x, y).Style, x, isBlank(screen.CellAt(x, y)), ""
 			for x < screen.Width() && screen.CellAt(x, y).Style.Equal(&style) && isBlank(screen.CellAt(x, y)) == blank {
@@ -30,7 +33,10 @@ func drawSVG(screen *vt.Emulator) string {
 				fmt.Fprintf(&fills, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`+"\n",
 					start*cellWidth, y*cellHeight, (x-start)*cellWidth, cellHeight, hex(style.Bg))
 			}
-			if !blank {
+			if opacity, shaded := shades[screen.CellAt(start, y).Content]; shaded {
+				fmt.Fprintf(&fills, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s" opacity="%g"/>`+"\n",
+					start*cellWidth, y*cellHeight+1, (x-start)*cellWidth, cellHeight-2, hex(style.Fg), opacity)
+			} else if !blank {
 				fmt.Fprintf(&texts, `<text x="%d" y="%d" fill="%s"%s>%s</text>`+"\n",
 					start*cellWidth, y*cellHeight+14, hex(style.Fg), emphasis(style), html.EscapeString(text))
 			}
@@ -41,7 +47,7 @@ func drawSVG(screen *vt.Emulator) string {
 <g shape-rendering="crispEdges">
 %s</g>
 %s</svg>
-`, screen.Width()*cellWidth+16, screen.Height()*cellHeight+16, palette[0], &fills, &texts)
+`, screen.Width()*cellWidth+16, rows*cellHeight+16, palette[0], &fills, &texts)
 }
 
 func isBlank(cell *uv.Cell) bool { return strings.TrimSpace(cell.Content) == "" }
