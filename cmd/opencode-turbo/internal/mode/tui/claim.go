@@ -15,7 +15,7 @@ import (
 
 const (
 	// promptWindow is how long after Enter its prompt may show up in the server.
-	promptWindow = 5 * time.Second
+	promptWindow = 10 * time.Second
 	// rivalWindow is how long a session with no title must stay the only one that fits.
 	rivalWindow = 1500 * time.Millisecond
 	// titleTimeout is how long to wait for a title that tells several such sessions apart.
@@ -79,9 +79,9 @@ func (c *claimer) see(event pane.Event, now time.Time) {
 			c.pending = append(c.pending, &submission{from: event.At, until: event.At.Add(promptWindow), title: c.title})
 		}
 	case pane.TitleRepeated:
-		for _, s := range c.pending {
-			if !namesSession(c.title) && s.opened.IsZero() && now.Before(s.until) {
-				s.opened, s.until = now, now.Add(promptWindow)
+		if len(c.pending) > 0 && !namesSession(c.title) {
+			if newest := c.pending[len(c.pending)-1]; newest.opened.IsZero() && now.Before(newest.until) {
+				newest.opened, newest.until = now, now.Add(promptWindow)
 			}
 		}
 	case pane.Title:
@@ -133,18 +133,21 @@ func (c *claimer) run(ctx context.Context, w *launch.Wrapper) {
 func (c *claimer) decide(sessions []status.Session, now time.Time) (claimed []status.Session, undecided bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.pending = slices.DeleteFunc(c.pending, func(s *submission) bool {
+	var waiting []*submission
+	for _, s := range c.pending {
 		prompted := filter(sessions, func(session status.Session) bool {
 			return !session.Prompted.Before(s.from) && !session.Prompted.After(s.until)
 		})
-		fitting := c.fitting(s, prompted, now)
-		if len(fitting) == 1 {
-			claimed, c.drafted = append(claimed, fitting[0]), false
-			c.ours = append(c.ours, fitting[0].ID)
-			return true
+		switch fitting := c.fitting(s, prompted, now); {
+		case len(fitting) == 1:
+			claimed, c.ours = append(claimed, fitting[0]), append(c.ours, fitting[0].ID)
+			// The presses of Enter before this one sent nothing.
+			waiting, c.drafted = nil, false
+		case !now.After(s.until), len(prompted) > 0 && s.named == "" && now.Sub(s.until) < titleTimeout:
+			waiting = append(waiting, s)
 		}
-		return now.After(s.until) && (len(prompted) == 0 || s.named != "" || now.Sub(s.until) > titleTimeout)
-	})
+	}
+	c.pending = waiting
 	return claimed, len(c.pending) > 0
 }
 
