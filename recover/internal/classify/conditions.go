@@ -84,7 +84,7 @@ var (
 
 // blamesOnlyUpstream says that a gateway reports its upstream's failure and no reason for it.
 func blamesOnlyUpstream(r *report) bool {
-	if !upstreamFailed().MatchString(r.prose) {
+	if !upstreamFailed().MatchString(r.opening) {
 		return false
 	}
 	rest := causelessWords().ReplaceAllString(upstreamFailed().ReplaceAllString(r.prose, ""), "")
@@ -95,7 +95,7 @@ var limitAndRequested = lazyRegexp(`(?i)\blimit:? (\d+),(?: used:? \d+,)? reques
 
 // exceedsWholeLimit says that this one request would not fit an unused window.
 func exceedsWholeLimit(r *report) bool {
-	m := limitAndRequested().FindStringSubmatch(r.prose)
+	m := limitAndRequested().FindStringSubmatch(r.opening)
 	return m != nil && atoi(m[2]) > atoi(m[1])
 }
 

@@ -9,6 +9,7 @@ import (
 
 const (
 	maxExamined = 64 << 10 // how much of the message and the body, together, is read
+	maxOpening  = 4 << 10  // how much of the prose the patterns search; they are far slower than phrases
 	maxHeader   = 1024     // far more than any header that states a reset needs
 )
 
@@ -18,10 +19,11 @@ type report struct {
 	class  string
 	values map[string]string // headers and fields of the body, by codeKey
 
-	raw   string    // the message and the body as sent
-	prose string    // their sentences and codes, decoded, one field a line
-	words wordIndex // of prose
-	codes []string  // typed codes, as codeKey gives them
+	raw     string    // the message and the body as sent
+	prose   string    // their sentences and codes, decoded, one field a line
+	opening string    // the start of prose, where any wait, window or status is stated
+	words   wordIndex // of prose
+	codes   []string  // typed codes, as codeKey gives them
 
 	status      int // the HTTP status, or else innerStatus
 	innerStatus int // the status that the text quotes, often an upstream's; 0 if none
@@ -94,9 +96,10 @@ func newReport(failure api.Error) *report {
 		}
 	}
 	r.prose = prose.String()
+	r.opening = r.prose[:min(len(r.prose), maxOpening)]
 	r.words = indexWords(routerCooldown().ReplaceAllString(r.prose, ""))
 
-	for _, m := range vendorCode().FindAllStringSubmatch(r.prose, -1) {
+	for _, m := range vendorCode().FindAllStringSubmatch(r.opening, -1) {
 		r.addCode(m[1] + m[2])
 	}
 	label := leadingCode().FindStringSubmatch(message)
@@ -112,14 +115,14 @@ func newReport(failure api.Error) *report {
 	r.inStream = r.class == "UnknownError" && (objectStart(message) == 0 || isQuoted(message)) || r.class == "provider.unknown"
 	streamed := objectStart(message) == 0 || isQuoted(message) || objectStart(message) > 0 && slices.ContainsFunc(r.fields, isErrorField)
 	r.fromProvider = isProviderClass(r.class) || streamed || label != nil ||
-		durationInText(r.prose) > 0 || emptyAccountPool().MatchString(message)
+		durationInText(r.opening) > 0 || emptyAccountPool().MatchString(message)
 	return r
 }
 
 // addQuotedStatus takes a status from the prose if the fields gave none, or
 // only the 502 under which a gateway passes on its upstream's refusal.
 func (r *report) addQuotedStatus() {
-	for _, m := range quotedStatus().FindAllStringSubmatch(r.prose, 2) { // the 502 may be quoted too
+	for _, m := range quotedStatus().FindAllStringSubmatch(r.opening, 2) { // the 502 may be quoted too
 		if r.innerStatus == 0 || r.innerStatus == 502 && m[1][0] == '4' {
 			r.addCode(m[1])
 		}

@@ -29,7 +29,7 @@ func statedReset(r *report, now time.Time) time.Duration {
 			return wait
 		}
 	}
-	return cmp.Or(durationInText(r.prose), momentInText(r.prose, now))
+	return cmp.Or(durationInText(r.opening), momentInText(r.opening, now))
 }
 
 // parseReset reads a value that is a count of unit, a Unix time, a duration

@@ -13,11 +13,11 @@ const day = 24 * time.Hour
 // limitReset returns the wait until a limit lifts and the window that it names. Either may be 0.
 // Rate-limit headers come with every response, which is why only a limit reads them.
 func limitReset(r *report, now time.Time) (wait, window time.Duration) {
-	wait, window = statedReset(r, now), namedWindow(r.prose)
+	wait, window = statedReset(r, now), namedWindow(r.opening)
 	if slices.ContainsFunc(r.fields, func(f field) bool { return f.key == "quotaid" && strings.Contains(f.value, "PerDay") }) {
 		return geminiDailyReset(wait, now), day
 	}
-	return cmp.Or(wait, zaiReset(r.prose, window, now), bucketReset(r.values, now)), window
+	return cmp.Or(wait, zaiReset(r.opening, window, now), bucketReset(r.values, now)), window
 }
 
 // geminiDailyReset returns the time until midnight Pacific time, when Gemini's daily
