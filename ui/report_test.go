@@ -19,7 +19,7 @@ func TestReportOfOneSession(t *testing.T) {
 		session.ID, other.ID = "mine", "other"
 		report.report(status.Snapshot{Link: status.Online, Sessions: []status.Session{session, other}}, start.Add(after))
 	}
-	parked := status.Session{Activity: status.Activity{State: status.Retrying, Attempt: 1, Next: start.Add(time.Hour), Cause: "slow\ndown"}}
+	parked := status.Session{Activity: status.Activity{State: status.Retrying, Attempt: 1, Next: start.Add(time.Hour), Cause: "slow\ndown", Detail: "slow\ndown", SafeCause: "rate limit"}}
 	working := status.Session{Activity: status.Activity{State: status.Working}}
 	see(0, working)
 	see(0, parked)
@@ -30,8 +30,8 @@ func TestReportOfOneSession(t *testing.T) {
 	see(time.Hour, working)
 	see(time.Hour, working)
 
-	want := `opencode-turbo: ⚠️ Retrying · attempt 1 · in 1h (13:00) · slow down
-opencode-turbo: ⚠️ Retrying · attempt 1 · in 54m (13:00) · slow down
+	want := `opencode-turbo: ⚠️ Retrying · attempt 1 · in 1h (13:00) · rate limit · slow down
+opencode-turbo: ⚠️ Retrying · attempt 1 · in 54m (13:00) · rate limit · slow down
 opencode-turbo: 🔄 Auto-recovering · 1/10 · overload
 `
 	if out.String() != want {

@@ -153,12 +153,12 @@ func (r Renderer) activity(a status.Activity, now time.Time) []piece {
 		}
 		pieces = append(pieces, piece{text: attempt, worth: attempts}, countdown(now, a.Next))
 	}
-	pieces = append(pieces, r.cause(a))
-	if !strings.EqualFold(a.Detail, a.Cause) && (r.InPane || a.State != status.NeedsYou) {
-		pieces = append(pieces, piece{text: r.foreign(a.Detail), worth: detail, tone: faint, elastic: true})
+	cause, message := r.cause(a), r.foreign(a.Detail)
+	pieces = append(pieces, cause)
+	if a.State != status.NeedsYou && !strings.EqualFold(message, cause.text) {
+		pieces = append(pieces, piece{text: message, worth: detail, tone: faint, elastic: true})
 	}
-	// Outside a step's own tools, only those in the background are left.
-	return append(pieces, piece{text: some(len(inBackground(a.Tools)), "in background"), worth: neighbours})
+	return pieces
 }
 
 func (r Renderer) writing(a status.Activity, now time.Time) []piece {
@@ -175,7 +175,7 @@ func (r Renderer) writing(a status.Activity, now time.Time) []piece {
 func (r Renderer) cause(a status.Activity) piece {
 	text := a.Cause
 	if !r.InPane {
-		text = SafeCause(a)
+		text = safeCause(a)
 	}
 	cause := piece{text: r.foreign(text), worth: reason, elastic: true}
 	if a.NextStep != "" {
@@ -185,9 +185,9 @@ func (r Renderer) cause(a status.Activity) piece {
 	return cause
 }
 
-// SafeCause returns the cause for use off the screen. What a session needs the
+// safeCause returns the cause for use off the screen. What a session needs the
 // user for may hold a command's arguments, so Cause never stands in for it.
-func SafeCause(a status.Activity) string {
+func safeCause(a status.Activity) string {
 	if a.State == status.NeedsYou {
 		return a.SafeCause
 	}

@@ -169,7 +169,6 @@ func TestTheJob(t *testing.T) {
 		}),
 		"⏳ Waiting · 1.0s · silent for 10m · F5 retry":              with(waiting, func(s *status.Session) { s.Stalled, s.Warning, s.Resumable = true, "silent for 10m", true }),
 		"⏳ Waiting · 1.0s · same calls again":                       with(waiting, func(s *status.Session) { s.Looping, s.Warning = true, "same calls again" }),
-		"⏳ Waiting · 1.0s · 1 in background":                        with(waiting, func(s *status.Session) { s.Tools = []status.Tool{behind} }),
 		"⚠️ Retrying · attempt 1 · in 30s · F5 now":                 doing(status.Activity{State: status.Retrying, Attempt: 1, Next: ago(-30), Resumable: true}),
 		"🔧 bash · 2.0s · go test ./... && go vet ./... && static…":  tools(status.Tool{Name: "bash", Since: ago(2), Command: "go test ./... &&\n  go vet ./... && staticcheck ./..."}),
 		"🔧 3 subagents · 1 waiting · 1m · retry in 30s · slow down": tools(works, waits, works),

@@ -58,10 +58,11 @@ func (r Renderer) tool(tool status.Tool, now time.Time) []piece {
 func (r Renderer) subagents(tools []status.Tool, now time.Time) []piece {
 	oldest := slices.MinFunc(tools, func(a, b status.Tool) int { return a.Since.Compare(b.Since) })
 	waits := where(tools, func(tool status.Tool) bool { return onlyWaits(*tool.Subagent) })
+	behind := where(tools, func(tool status.Tool) bool { return tool.Background })
 	pieces := []piece{
 		r.toolHeading(some(len(tools), "subagents"), now),
 		{text: some(len(waits), "waiting"), worth: figure, tone: caution},
-		{text: some(len(inBackground(tools)), "in background"), worth: neighbours},
+		{text: some(len(behind), "in background"), worth: neighbours},
 		r.elapsed(oldest.Since, now),
 	}
 	if wait := FirstWait(status.Activity{Tools: tools}); wait != nil {
@@ -102,10 +103,6 @@ func FirstWait(activity status.Activity) (first *status.Activity) {
 }
 
 func isSubagent(tool status.Tool) bool { return tool.Subagent != nil }
-
-func inBackground(tools []status.Tool) []status.Tool {
-	return where(tools, func(tool status.Tool) bool { return tool.Background })
-}
 
 func where(tools []status.Tool, wanted func(status.Tool) bool) []status.Tool {
 	return slices.DeleteFunc(slices.Clone(tools), func(tool status.Tool) bool { return !wanted(tool) })
