@@ -31,6 +31,19 @@ func (s screen) newSession(t *testing.T) {
 	s.shows(t, ready)
 }
 
+// blendsIn waits for the row to have the background and the margin of OpenCode's own last lines.
+func (s screen) blendsIn(t *testing.T) {
+	t.Helper()
+	await(t, "the row to blend in", func() (blends bool) {
+		s.Inspect(func(screen *vt.Emulator) {
+			last := screen.Height() - 1
+			want := screen.CellAt(0, last-1).Style.Bg
+			blends = want != nil && screen.CellAt(0, last).Style.Bg == want && screen.CellAt(screen.Width()-1, last).Style.Bg == want
+		})
+		return blends && len(s.Row())-len(strings.TrimLeft(s.Row(), " ")) == 2
+	})
+}
+
 func TestRowAndKeys(t *testing.T) {
 	b := newBed(t, `{"stauts": {}, "notify": {"command": ["sh", "-c", "cat >> notices"]}}`)
 	// Nothing listens there: OpenCode would never start if it used the proxy for its own server.
@@ -54,7 +67,7 @@ func TestRowAndKeys(t *testing.T) {
 		s.row(t, `^🤔 Thinking · [\d.]+s · 4 tokens`)
 		act()
 		s.shows(t, `Auto-recovering · 1/10 · stream cut off`)
-		s.row(t, `^🔧 bash · [\d.]+s / 5m`)
+		s.row(t, `^🔧 bash · [\d.]+s / 5m · until \[ -e go \]`)
 		check(t, os.WriteFile(filepath.Join(b.Project, "go"), nil, 0o644))
 		s.row(t, `^✋ Needs you · permission for bash echo ask first`)
 		await(t, "the notice", func() bool { return strings.Contains(s.Output(), "\a\x1b]9;OpenCode: Needs you") })
@@ -63,7 +76,7 @@ func TestRowAndKeys(t *testing.T) {
 		end()
 		s.row(t, `^✅ Done · .*s · \d\d:\d\d:\d\d · 1 recovery`)
 		contains(t, b.read("notices"), `"event":"needs-you"`, `"title":"phases"`)
-		lacks(t, b.read("notices"), `"failed"`)
+		lacks(t, b.read("notices"), `"failed"`, "ask first")
 	})
 
 	t.Run("F5 on a failure and in a countdown", func(t *testing.T) {
@@ -71,13 +84,25 @@ func TestRowAndKeys(t *testing.T) {
 		s.newSession(t)
 		s.Type("\x1b[I") // the terminal has focus
 		s.enter(t, "keys")
-		s.row(t, `^❌ Failed · .*bad .*key.* · F5 retry`)
+		s.row(t, `^❌ Failed · .*bad .*key.* · F5 retry · .*run opencode auth login`)
 		await(t, "the notice", func() bool { return strings.Contains(b.read("notices"), `"event":"failed"`) })
 		s.Type(f5)
 		s.row(t, `^🔄 Auto-recovering · 2/10 · in 59m \d+s \(\d\d:\d\d\) · .* · F5 now · Esc Esc cancel`)
 		s.Type(f5)
 		s.row(t, `^✅ Done .* 2 recoveries`)
 		lacks(t, s.Output(), "OpenCode: Failed")
+	})
+
+	t.Run("F5 on the home screen continues the turn that the row names", func(t *testing.T) {
+		b.Play("thoughtless", oc.Reply{Thought: "Only a thought."}, fine)
+		s.newSession(t)
+		s.enter(t, "thoughtless")
+		s.row(t, `^⚠️ Unfinished · .* · F5 continue`)
+		await(t, "the notice", func() bool { return strings.Contains(b.read("notices"), `"event":"unfinished"`) })
+		s.newSession(t)
+		s.row(t, `^⚠️ Unfinished · .* in "thoughtless"`)
+		s.Type(f5)
+		s.row(t, `^✅ Done .* in "thoughtless"`)
 	})
 
 	t.Run("Esc Esc acts on the session on screen alone", func(t *testing.T) {
@@ -88,16 +113,16 @@ func TestRowAndKeys(t *testing.T) {
 		s.row(t, `Auto-recovering`)
 		s.newSession(t)
 		s.enter(t, "front")
-		s.row(t, `Auto-recovering.*\+1 running`)
+		s.row(t, `Auto-recovering.*\+1 waiting to retry`)
 		s.Type(esc + esc)
-		s.row(t, `Stopped · recovery cancelled.*\+1 running`)
+		s.row(t, `Stopped · recovery cancelled · F5 continue.*\+1 waiting to retry`)
 
 		s.enter(t, "once more")
 		s.row(t, `Retrying · attempt 1 · in 59m.*slow down`)
 		s.Type(esc)
 		s.shows(t, "again to interrupt")
 		s.Type(esc)
-		s.row(t, `Stopped · by you.*\+1 running`)
+		s.row(t, `Stopped · by you.*\+1 waiting to retry`)
 		b.wantRequests(t, "front", 2)
 	})
 
@@ -154,20 +179,22 @@ func TestTransparency(t *testing.T) {
 	}
 	same("", "shell>")
 	same("opencode -c\r", "Hello, 世界")
-	wrapped.row(t, "Ready")
+	wrapped.row(t, "^✅ Done")
 	same("one\x1b[13;2utwo", `one *\n.*two`)
 	same("\x1b[200~ pasted\x1b[201~", "two pasted")
 	check(t, bare.Resize(90, 24))
 	check(t, wrapped.Resize(90, 25))
 	same("!", "pasted!")
-	wrapped.row(t, "Ready")
+	wrapped.row(t, "^✅ Done")
 	same("\x18e", "in the editor")
 	same("from outside\r", "┃  from outside")
 	same("\x1a", "Stopped")
 	same("fg\r", "┃  from outside")
-	wrapped.row(t, "Ready")
+	wrapped.row(t, `^✅ Done .* in "hello"`) // the window title is empty now
 	same("\x15\x10", "Commands")
+	wrapped.blendsIn(t) // the dialog dims the screen
 	same(esc, "Hello, 世界")
+	wrapped.blendsIn(t)
 	// Dragging over text copies it, through the terminal's clipboard.
 	row := 1 + slices.IndexFunc(bare.Lines(), func(line string) bool { return strings.Contains(line, "Hello, 世界") })
 	same(fmt.Sprintf("\x1b[<0;6;%[1]dM\x1b[<32;8;%[1]dM\x1b[<32;11;%[1]dM\x1b[<0;11;%[1]dm", row), "Copied")
