@@ -100,6 +100,21 @@ func TestOccasions(t *testing.T) {
 	}
 }
 
+func TestTakingOverATurnDoesNotRepeatItsWait(t *testing.T) {
+	w := watcher{began: start.Add(time.Minute)}
+	waits := in(status.Retrying, func(s *session) { s.Next, s.Model, s.TookOver = start.Add(time.Hour), spare, "rate limit" })
+	var at []int
+	for i, s := range held(waits, waits, waits, in(status.Working), waits) {
+		notices, _ := w.look(status.Snapshot{Sessions: sessions{s}}, w.began.Add(time.Duration(i)*time.Second), steadyDelay)
+		for range notices {
+			at = append(at, i)
+		}
+	}
+	if !slices.Equal(at, []int{9}) {
+		t.Errorf("notices came at looks %v, want one for the second wait only", at)
+	}
+}
+
 func TestNoticesHoldNoSecretsOrEscapes(t *testing.T) {
 	const command, key = "psql plainsecret", "\x1b\\\a Bearer sk-abcdef0123456789abcdef"
 	titled := func(s *session) { s.Title = key + strings.Repeat(" long", 1000) }

@@ -14,11 +14,13 @@ const (
 	steadyDelay = time.Second
 	// lookInterval is the least time between two snapshots, so that a fast stream costs little.
 	lookInterval = steadyDelay / 2
+	// catchUpDelay is how long a supervisor may take to learn how a turn stands that it takes over.
+	catchUpDelay = 3 * time.Second
 )
 
 // Watch calls deliver for each notice until ctx ends, and then for any that were still settling.
 func Watch(ctx context.Context, source status.Source, deliver func(Notice)) {
-	var w watcher
+	w := watcher{began: time.Now()}
 	for changes := source.Changes(ctx); ; {
 		delay := steadyDelay
 		if ctx.Err() != nil {
@@ -45,11 +47,17 @@ func Watch(ctx context.Context, source status.Source, deliver func(Notice)) {
 }
 
 // watcher remembers each session's newest turn.
-type watcher struct{ turns map[string]turn }
+type watcher struct {
+	began time.Time
+	turns map[string]turn
+}
 
 // turn is what has been noticed of one turn.
 type turn struct {
 	id string
+	// newsFrom is set for a turn that began before the watcher. A wait or a fallback
+	// seen before then is not news: the wrapper that had the turn has told of it.
+	newsFrom time.Time
 	// since holds the occasions that hold now, each with its start.
 	since map[occasion]time.Time
 	sent  map[occasion]bool
@@ -66,11 +74,16 @@ func (w *watcher) look(snapshot status.Snapshot, now time.Time, delay time.Durat
 		t, holding := before[session.ID], occasions(session, now)
 		if id := cmp.Or(session.PromptID, session.Started.String()); t.id != id {
 			t = turn{id: id, sent: map[occasion]bool{}}
+			if session.Started.Before(w.began) {
+				t.newsFrom = now.Add(catchUpDelay)
+			}
 		}
 		t.follow(holding, now)
 		for _, o := range holding {
 			switch {
 			case t.sent[o]:
+			case (o.event == Waiting || o.event == Fallback) && now.Before(t.newsFrom):
+				t.sent[o] = true
 			case now.Sub(t.since[o]) < delay && o.event != Fallback: // a fallback has happened, however briefly
 				settling = true
 			default:
