@@ -3,6 +3,7 @@
 package notify
 
 import (
+	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/redact"
@@ -56,6 +57,10 @@ func newNotice(event Event, message string, session status.Session, now time.Tim
 	}
 	for _, model := range session.Models {
 		notice.Models = append(notice.Models, model.String())
+	}
+	// A fallback's notice goes out before its first request.
+	if session.TookOver != "" && !slices.Contains(session.Models, session.Model) {
+		notice.Models = append(notice.Models, session.Model.String())
 	}
 	return notice
 }

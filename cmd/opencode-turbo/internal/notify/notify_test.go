@@ -139,7 +139,8 @@ func TestNoticesHoldNoSecretsOrEscapes(t *testing.T) {
 
 func TestJSON(t *testing.T) {
 	done := in(status.Done, func(s *session) {
-		s.Title, s.Directory, s.Models, s.Cost, s.Recoveries = "Fix", "/app", []api.Model{own, spare}, 0.25, 2
+		s.Title, s.Directory, s.Models, s.Cost, s.Recoveries = "Fix", "/app", []api.Model{own}, 0.25, 2
+		s.Model, s.TookOver = spare, "rate limit"
 	})
 	line, _ := json.Marshal(newNotice(Done, "Done", done, time.Unix(0, 0).UTC()))
 	const want = `{"event":"done","message":"Done","title":"Fix","sessionID":"s","directory":"/app","time":"1970-01-01T00:00:00Z",` +
