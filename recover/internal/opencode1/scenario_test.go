@@ -217,6 +217,16 @@ func (s *scenario) play(verb, rest string) {
 		time.Sleep(2 * time.Second)
 	case "delay", "deliver": // events, while reads see the truth
 		server.change(func() { server.delayed = verb == "delay" })
+	case "foretell": // ID: that message's next event on the tape shows it as its last one does
+		about := func(line string) bool {
+			return strings.Contains(line, `message.updated {"sessionID":"ses_01","info":{"id":"`+rest+`"`)
+		}
+		first := slices.IndexFunc(s.tape, about)
+		for _, line := range s.tape {
+			if about(line) {
+				s.tape[first] = line
+			}
+		}
 	case "lose": // the delayed events
 		server.change(func() { server.queue, server.delayed = nil, false })
 	case "deliver-until": // TEXT: the delayed events up to the first that has it

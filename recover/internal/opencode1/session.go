@@ -119,7 +119,9 @@ func (s *session) observe(now time.Time, body api.Body) api.Body {
 		if s.shell.takesMessage(body.Message) {
 			return nil
 		}
+		body.Message = s.asAnnounced(body.Message)
 		s.observeMessage(now, body.Message)
+		return body
 	case api.PartUpdated:
 		if s.draft != nil && s.draft.Info.ID == body.Part.MessageID {
 			s.draft.add(body.Part)
@@ -135,6 +137,16 @@ func (s *session) observe(now time.Time, body api.Body) api.Body {
 		return api.PartUpdated{Part: forTracker(body.Part)}
 	}
 	return body
+}
+
+// asAnnounced returns a message as it was when its event was published. A busy
+// server writes the event out later, and a new step's first event may by then show its end, ahead of its parts.
+func (s *session) asAnnounced(message api.Message) api.Message {
+	isNew := s.step == nil || s.step.ID != message.ID
+	if !message.FromUser() && isNew && s.knowledge == current && s.Status.Running() {
+		message.Time.Completed, message.Finish, message.Error, message.Structured = 0, "", nil, false
+	}
+	return message
 }
 
 func (s *session) observeMessage(now time.Time, message api.Message) {
@@ -155,7 +167,7 @@ func (s *session) observeMessage(now time.Time, message api.Message) {
 		return
 	}
 	// A fork's copies arrive whole, in a session that does not run.
-	s.step.witnessed = s.step.witnessed || wasOpen || s.Status.Running() && !message.Completed()
+	s.step.witnessed = s.step.witnessed || wasOpen || s.Status.Running()
 	if message.Completed() {
 		s.idle.lastDueBy = now.Add(windUpTimeout)
 	}
