@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -92,6 +93,9 @@ func (r *supervisedRun) connect2(ctx context.Context) (options proxy2.Options, e
 		options.Server = func() (opencode.Server, error) { return opencode.ReadService(opencode.ServiceFile(r.Env.Get)) }
 	}
 	if options.Client, err = launch.NewClient(r.Env, target, r.Log); err != nil {
+		return options, err
+	}
+	if options.Info, err = options.Client.Call(ctx, http.MethodGet, "/api/info", nil, nil); err != nil {
 		return options, err
 	}
 	api, err := launch.NewClient(r.Env, target, r.Log)

@@ -116,7 +116,7 @@ func TestBackgroundWork(t *testing.T) {
 	t.Run("the deadline ends both, and what they would wake", func(t *testing.T) {
 		b.Model.Play("endless", calls(oc.Bash("echo $$ > child; exec sleep 600")))
 		b.Model.Play("late", calls(backgroundShell("echo $$ > shell; exec sleep 600"), backgroundSubagent("endless")), oc.Reply{Hold: oc.Forever})
-		b.with("OPENCODE_TURBO_DEADLINE=6s").run(t, "late").exits(t, 124).says(t, "the deadline of 6s has passed; the turn was stopped")
+		b.with("OPENCODE_TURBO_DEADLINE=10s").run(t, "late").exits(t, 124).says(t, "the deadline of 10s has passed; the turn was stopped")
 		time.Sleep(time.Second)
 		b.wantAtRest(t, "late")
 		if shell, child := alive(b.pid(t, "shell")), alive(b.pid(t, "child")); shell || child {

@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/subtle"
+	"encoding/json"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
@@ -29,6 +30,9 @@ type Options struct {
 	Server func() (opencode.Server, error)
 	// Client talks to that server, and follows nothing else.
 	Client *opencode.Client
+	// Info is the server's answer to /api/info, which the proxy repeats. The client
+	// gives up on that request after five seconds, and a server that loads a folder can take longer.
+	Info json.RawMessage
 	// Password is what the run's client must log in with.
 	Password string
 	// Environment, unless it is nil, is given to the session for its shell commands.
@@ -68,6 +72,10 @@ func New(options Options) *Proxy {
 	messages.ModifyResponse = hideErrors
 	p.mux.Handle("/", &p.forward)
 	p.mux.Handle("GET /api/session/{id}/message", &messages)
+	p.mux.HandleFunc("GET /api/info", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.Write(options.Info)
+	})
 	p.mux.HandleFunc("GET /api/event", p.serveEvents)
 	p.mux.HandleFunc("POST /api/session/{id}/prompt", p.servePrompt)
 	// The route is marked experimental, so it may well lose that part of its path.

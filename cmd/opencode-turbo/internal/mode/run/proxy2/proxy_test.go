@@ -62,7 +62,7 @@ func newRig(t *testing.T) *rig {
 	target := opencode.Server{URL: server.URL, Password: "server's"}
 	client, _ := opencode.NewClient(target, nil)
 	r.proxy = New(Options{
-		Server: func() (opencode.Server, error) { return target, nil }, Client: client, Password: "client's",
+		Server: func() (opencode.Server, error) { return target, nil }, Client: client, Password: "client's", Info: []byte(`{"read":"before"}`),
 		Environment: map[string]string{"A": "b"}, Prompting: func(string) {}, Log: slog.New(slog.DiscardHandler),
 	})
 	front := httptest.NewServer(r.proxy)
@@ -151,6 +151,12 @@ func TestMessagesLoseOnlyTheirErrors(t *testing.T) {
 	got, _ := io.ReadAll(newRig(t).call("GET", "/api/session/ses_1/message", "client's").Body)
 	if want := `{"cursor":{"next":"n"},"data":[{"finish":"stop","id":"2"},{"id":"1","new":true}]}`; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestInfoDoesNotWaitForTheServer(t *testing.T) {
+	if got, _ := io.ReadAll(newRig(t).call("GET", "/api/info", "client's").Body); string(got) != `{"read":"before"}` {
+		t.Errorf("got %s", got)
 	}
 }
 
