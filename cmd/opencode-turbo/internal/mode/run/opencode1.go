@@ -131,6 +131,9 @@ func (r *supervisedRun) clientCommand1(folder string) *exec.Cmd {
 		// Plain `run` has no use for a login. It finds -f files from --dir, and `run --attach` from PWD.
 		command = r.command(r.call.Rewrite([]string{"dir", "username", "password"}, attach, "--dir="+folder)...)
 		command.Dir, command.Env = folder, front.Environ(r.system.Env).With("PWD", folder)
+		// The client opens OpenCode's database, though it keeps nothing there. If it and the server
+		// both create or upgrade that at once, the server dies.
+		command.Env = launch.Env(command.Env).With("OPENCODE_DB", ":memory:")
 	}
 	return command
 }

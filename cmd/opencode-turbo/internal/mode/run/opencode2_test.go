@@ -34,7 +34,7 @@ func TestOtherServersLeaveTheServiceUnstarted(t *testing.T) {
 	t.Run("--server", func(t *testing.T) {
 		server := must(b.Serve(b.OpenCode))(t)
 		defer server.Close()
-		recovers(t, b.with("OPENCODE_PASSWORD="+server.Password), "--server", server.URL)
+		recovers(t, b.with("OPENCODE_PASSWORD="+oc.Password), "--server", server.URL)
 		lacks(t, b.file("seen"), "mine") // plain `run` keeps the caller's environment from such a server
 	})
 	t.Run("--standalone", func(t *testing.T) {
@@ -73,6 +73,11 @@ func TestSessionsInTheService(t *testing.T) {
 	t.Run("an unknown model fails with OpenCode's own error", func(t *testing.T) {
 		j := b.run(t, "--format=json", "-m", "test/none", "hello").exits(t, 1).says(t, "opencode-turbo: failed: ")
 		contains(t, j.stdout.String(), `{"type":"error"`, "provider.no-route")
+	})
+	t.Run("a reader that has gone does not end the turn", func(t *testing.T) {
+		b.Model.Play("unread", gateway, oc.Reply{Text: "Lost.", Calls: []oc.Call{oc.Bash("sleep 0.5")}}, calls(oc.Bash("echo yes > went-on")), fine)
+		b.start(t, "", "sh", "-c", b.Wrapper+" run unread | true").exits(t, 0).says(t, "done in")
+		contains(t, b.file("went-on"), "yes")
 	})
 	t.Run("Ctrl-C ends the calling script", func(t *testing.T) {
 		b.Model.Play("scripted", oc.Reply{Hold: oc.Forever})
