@@ -120,13 +120,17 @@ func (c *Client) stream(ctx context.Context, from feed, to listener, version str
 	defer response.Body.Close()
 	defer c.streaming.Store(false)
 
-	connected := false
+	connected, heardBefore := false, *lastHeard
+	defer func() {
+		if !connected {
+			*lastHeard = heardBefore
+		}
+	}()
 	dropped := func() { c.log.Warn("event dropped", "reason", "it is over 64 MiB") }
-	for data, err := range eventData(watchedReader{response.Body, watchdog, from.silenceTimeout}, maxPayload, dropped) {
+	for data, err := range eventData(watchedReader{response.Body, watchdog, from.silenceTimeout, lastHeard}, maxPayload, dropped) {
 		if err != nil {
 			return err
 		}
-		now := time.Now().Round(0)
 		// The server has subscribed us only once it sends its first event.
 		if !connected {
 			connected = true
@@ -135,9 +139,8 @@ func (c *Client) stream(ctx context.Context, from feed, to listener, version str
 					c.log.Warn("the run's output may have a gap", "reason", err)
 				}
 			}
-			to.link(api.Event{Body: api.Connected{Version: version, LastHeard: *lastHeard}})
+			to.link(api.Event{Body: api.Connected{Version: version, LastHeard: heardBefore}})
 		}
-		*lastHeard = now
 		c.streaming.Store(to.event(data))
 	}
 	return errors.New("the server closed the event stream")
@@ -148,10 +151,16 @@ type watchedReader struct {
 	io.Reader
 	watchdog *time.Timer
 	timeout  time.Duration
+	// heard is when anything last came. OpenCode 2's heartbeat is a comment, and no event.
+	heard *time.Time
 }
 
 func (w watchedReader) Read(p []byte) (int, error) {
 	w.watchdog.Reset(w.timeout)
 	defer w.watchdog.Stop()
-	return w.Reader.Read(p)
+	n, err := w.Reader.Read(p)
+	if n > 0 {
+		*w.heard = time.Now().Round(0)
+	}
+	return n, err
 }

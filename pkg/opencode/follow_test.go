@@ -55,21 +55,23 @@ func send(stream io.Writer, kind, properties string) {
 }
 
 func TestSilenceReconnects(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		start := time.Now()
-		events := follow(t, 3, io.Discard, func(ctx context.Context, stream io.Writer) {
-			send(stream, "server.connected", "{}")
-			if time.Since(start) == 0 {
-				time.Sleep(29 * time.Second)
-				send(stream, "server.heartbeat", "{}")
+	for _, heartbeat := range []string{`data: {"payload": {"type": "server.heartbeat"}}`, ": heartbeat"} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			events := follow(t, 3, io.Discard, func(ctx context.Context, stream io.Writer) {
+				send(stream, "server.connected", "{}")
+				if time.Since(start) == 0 {
+					time.Sleep(29 * time.Second)
+					fmt.Fprint(stream, heartbeat+"\n\n")
+				}
+				<-ctx.Done()
+			})
+			lost, again := events[1].Body.(api.Disconnected), events[2].Body.(api.Connected)
+			if took := time.Since(start).Truncate(time.Second); !errors.Is(lost.Err, errSilent) || took != 59*time.Second || again.LastHeard.Sub(start) != 29*time.Second {
+				t.Errorf("after %s: %+v, %+v", took, lost, again)
 			}
-			<-ctx.Done()
 		})
-		lost, again := events[1].Body.(api.Disconnected), events[2].Body.(api.Connected)
-		if took := time.Since(start).Truncate(time.Second); !errors.Is(lost.Err, errSilent) || took != 59*time.Second || again.LastHeard.Sub(start) != 29*time.Second {
-			t.Errorf("after %s: %+v, %+v", took, lost, again)
-		}
-	})
+	}
 }
 
 func TestOddEventsAreSkipped(t *testing.T) {

@@ -109,6 +109,8 @@ func (s *Server) call(timeout time.Duration, method, path, body string) ([]byte,
 	if err != nil {
 		return nil, err
 	}
+	// The server may close an idle connection just as it is used again, and a POST is not repeated.
+	request.Close = true
 	request.Header.Set("Content-Type", "application/json")
 	request.SetBasicAuth("opencode", cmp.Or(s.Password, Password))
 	response, err := (&http.Client{Timeout: timeout}).Do(request)

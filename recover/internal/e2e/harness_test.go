@@ -299,7 +299,7 @@ var (
 	// usageLimit fails at once on both generations.
 	usageLimit = oc.Failure(400, "Usage limit reached", 0)
 	// longCountdown fails at once too, and makes a supervisor with no fallback count down for minutes.
-	longCountdown = oc.Failure(400, "Usage limit reached. Try again in 5 minutes.", 0)
+	longCountdown = oc.Failure(400, "Usage limit reached. It resets in 5 minutes.", 0)
 	// longWait makes OpenCode wait for many minutes before it tries again.
 	longWait = oc.Failure(429, "Rate limit reached", time.Hour)
 )

@@ -83,6 +83,7 @@ func (a *adapter) link(ctx context.Context, event api.Event) {
 	switch link := event.Body.(type) {
 	case api.Connected:
 		body, unusable = fact.Connected{Version: link.Version, LastHeard: link.LastHeard}, a.whyUnusable(ctx, link.Version)
+		a.locked(func() { a.noteGap(link.LastHeard) })
 	case api.Disconnected:
 		body = fact.Disconnected{Err: link.Err}
 		if errors.Is(link.Err, opencode.ErrUnknownAPI) || errors.Is(link.Err, opencode.ErrNotFound) {
@@ -146,7 +147,7 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	case fact.CatchUp:
 		answer.Err = a.catchUp(ctx, command.Directory, order)
 	case fact.Load:
-		answer.Err = a.load(ctx, id, true)
+		answer.Err = a.load(ctx, id)
 	case fact.Find:
 		answer.Err = a.find(ctx, command.Directory, order.Title)
 	case fact.Forget:

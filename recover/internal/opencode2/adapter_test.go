@@ -135,6 +135,31 @@ func TestATurnThatDoesNotRun(t *testing.T) {
 	}
 }
 
+// An end that is not Old may be continued unasked, so a read must have a reason to think that it is new.
+func TestWhichFailuresThatAReadFindsAreOld(t *testing.T) {
+	caughtUp := func(r *rig) {
+		r.answers["/api/session/active"], r.answers["/api/session"] = `{"data": {}}`, `{"data": []}`
+		r.do(fact.CatchUp{})
+	}
+	for name, c := range map[string]struct {
+		before func(*rig)
+		old    bool
+	}{
+		"no event told of it":   {caughtUp, true},
+		"it was renamed later":  {func(r *rig) { caughtUp(r); r.play(r.event("renamed", "")) }, true},
+		"its own event told":    {func(r *rig) { caughtUp(r); r.play(r.events[len(r.events)-1]) }, false},
+		"it may lie in the gap": {func(r *rig) { r.play(r.event("renamed", "")) }, false},
+		"it ran before the gap": {func(r *rig) { caughtUp(r); r.play(r.events[:2]...); r.locked(r.lose) }, false},
+	} {
+		r := newRig(t, "failure")
+		c.before(r)
+		r.do(fact.Load{})
+		if ends := all[fact.TurnEnded](r.take()); len(ends) != 1 || ends[0].Old != c.old {
+			t.Errorf("%s: %+v", name, ends)
+		}
+	}
+}
+
 func TestDigest(t *testing.T) {
 	digest := func(input, result string) uint64 {
 		c := call{}

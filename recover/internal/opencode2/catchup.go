@@ -37,7 +37,7 @@ func (a *adapter) sessionsSince(ctx context.Context, query url.Values, since tim
 // folder that was asked for, such a session is ours to show only on the service.
 func (a *adapter) catchUp(ctx context.Context, directory string, order fact.CatchUp) error {
 	var since time.Time
-	a.locked(func() { since = later(order.Since, a.started) })
+	a.locked(func() { since = later(earliest(order.Since, a.gapStart), a.started) })
 	active, err := a.active(ctx)
 	if err != nil {
 		return err
@@ -66,12 +66,13 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 	// Newer sessions have lower ids, so this reads subagents before their parents, which must never seem to have ended without them.
 	slices.Sort(wanted)
 	for _, id := range slices.Compact(wanted) {
-		if err := a.load(ctx, id, false); ctx.Err() != nil {
+		if err := a.refresh(ctx, id, since); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			a.loadFailed(id, directory, err)
 		}
 	}
+	a.locked(func() { a.gapStart = time.Time{} })
 	return nil
 }
 
@@ -96,9 +97,9 @@ func (a *adapter) find(ctx context.Context, directory, title string) error {
 			continue
 		}
 		if info.ParentID != "" {
-			err = errors.Join(err, a.load(ctx, info.ParentID, false))
+			err = errors.Join(err, a.refresh(ctx, info.ParentID, time.Time{}))
 		}
-		err = errors.Join(err, a.load(ctx, info.ID, false))
+		err = errors.Join(err, a.refresh(ctx, info.ID, time.Time{}))
 	}
 	return err
 }

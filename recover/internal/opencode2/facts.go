@@ -124,8 +124,8 @@ func (s *session) progress(now time.Time) fact.Body {
 // due returns when the session's facts will next change with no event, or the zero time.
 func (s *session) due(now time.Time) (due time.Time) {
 	consider := func(at time.Time) {
-		if at.After(now) && (due.IsZero() || at.Before(due)) {
-			due = at
+		if at.After(now) {
+			due = earliest(due, at)
 		}
 	}
 	if s.phase == starting || s.phase == suspended {

@@ -26,8 +26,8 @@ func (st *State) handle(data []byte, now time.Time) (delta bool, repair *fact.Co
 		return false, nil
 	}
 	// On a server whose clock is behind ours, what we have seen happen is still not Old.
-	if e.Created != 0 && e.Created.Time().Before(st.started) {
-		st.started = e.Created.Time()
+	if e.Created != 0 {
+		st.started, st.lag = earliest(st.started, e.Created.Time()), max(now.Sub(e.Created.Time()), 0)
 	}
 	id := cmp.Or(e.Data.SessionID, e.Data.Form.SessionID, e.Data.Info.Metadata.SessionID)
 	switch {
@@ -58,7 +58,7 @@ func (st *State) apply(id string, e *event, now time.Time) (repair *fact.Command
 	}
 	s := st.session(id)
 	if s.knowledge != current {
-		st.askForRead(s, e.Location.Directory)
+		st.askForRead(s, e.Location.Directory, e.Created.Time())
 		return nil
 	}
 	if isStored && (s.covers(e) || e.messageID() == s.end.Position) {
@@ -102,7 +102,7 @@ func (st *State) created(e *event, now time.Time) {
 // wrote is the frequent path, so it does not work out the session's other facts.
 func (st *State) wrote(s *session, e *event) {
 	if s.knowledge != current {
-		st.askForRead(s, e.Location.Directory)
+		st.askForRead(s, e.Location.Directory, e.Created.Time())
 		return
 	}
 	working, isWorking := s.told.progress.(fact.Working)

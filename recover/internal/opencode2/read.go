@@ -79,15 +79,25 @@ func (a *adapter) readMessages(ctx context.Context, id string, pages int) (messa
 	return messages, nil
 }
 
-// load reads a session and reports its facts. Unless again is set, it leaves alone a session that is current.
-func (a *adapter) load(ctx context.Context, id string, again bool) error {
-	a.order.Lock()
-	defer a.order.Unlock()
+// refresh is load, unless the session is current. What it did from since on, if that is not zero, is not Old.
+func (a *adapter) refresh(ctx context.Context, id string, since time.Time) error {
 	isCurrent := false
-	a.locked(func() { isCurrent = a.session(id).knowledge == current })
-	if isCurrent && !again {
+	a.locked(func() {
+		s := a.session(id)
+		if isCurrent = s.knowledge == current; !isCurrent {
+			s.liveSince = earliest(s.liveSince, since)
+		}
+	})
+	if isCurrent {
 		return nil
 	}
+	return a.load(ctx, id)
+}
+
+// load reads a session and reports its facts.
+func (a *adapter) load(ctx context.Context, id string) error {
+	a.order.Lock()
+	defer a.order.Unlock()
 	r, err := a.read(ctx, id, wholeTurn)
 	if err == nil && len(r.messages) == wholeTurn*pageSize && !slices.ContainsFunc(r.messages, isFromUser) {
 		var first message
@@ -105,13 +115,16 @@ func (a *adapter) load(ctx context.Context, id string, again bool) error {
 
 	a.locked(func() {
 		s, now := a.session(id), time.Now()
-		// A fork's copies of messages are older than the fork.
-		s.oldBefore = a.started
-		if created := r.info.Time.Created.Time(); created.After(a.started) {
-			s.oldBefore = created
+		// All of a user's OpenCode processes share one database. What no event and no gap accounts
+		// for may be another's work, or a failure that was dealt with long ago, so it is Old.
+		s.oldBefore = earliest(s.liveSince, now)
+		if s.phase != ended || r.active {
+			s.oldBefore = earliest(s.oldBefore, a.started)
 		}
+		// A fork's copies of messages are older than the fork.
+		s.oldBefore = later(s.oldBefore, r.info.Time.Created.Time())
 		s.replay(r, now)
-		s.knowledge, s.requests, s.oldBefore = current, requests, time.Time{}
+		s.knowledge, s.requests, s.oldBefore, s.liveSince = current, requests, time.Time{}, time.Time{}
 		s.setShells(shells)
 		a.linkCalls(s)
 		a.settle(s, now)

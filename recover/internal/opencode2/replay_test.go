@@ -62,7 +62,7 @@ func newRig(t *testing.T, recording string) *rig {
 	server := httptest.NewServer(r)
 	t.Cleanup(server.Close)
 	client, _ := opencode.NewClient(opencode.Server{URL: server.URL}, nil)
-	state := New(slog.New(slog.NewTextHandler(&r.logged, nil)), time.Time{}, func(facts ...fact.Fact) {
+	state := New(slog.New(slog.NewTextHandler(&r.logged, nil)), time.UnixMilli(1), func(facts ...fact.Fact) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.facts = append(r.facts, facts...)
@@ -237,7 +237,7 @@ func TestAReadAfterAGapAgreesWithTheEvents(t *testing.T) {
 				r.play(r.events[:heard]...)
 				r.locked(r.lose)
 				for id := range whole.sessions {
-					if err := r.load(t.Context(), id, false); err != nil {
+					if err := r.refresh(t.Context(), id, time.UnixMilli(1)); err != nil {
 						t.Fatal(err)
 					}
 				}

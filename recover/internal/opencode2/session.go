@@ -39,7 +39,9 @@ type session struct {
 	// announceBy, on a background subagent that has ended, is how long to wait for its parent to be told.
 	announceBy time.Time
 
-	// oldBefore is the time before which a prompt, a step or an end is Old.
+	// liveSince, on a session that is not current, is the time of the first event that has told of it.
+	liveSince time.Time
+	// oldBefore is, during a read, the time before which a prompt, a step or an end is Old.
 	oldBefore time.Time
 	// readUpTo is the time of the newest message that a read has found. The turn's
 	// events from before it were held back during that read, and are already counted.

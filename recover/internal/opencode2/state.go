@@ -10,6 +10,9 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
+// gapMargin covers the events that were on their way when a connection was lost.
+const gapMargin = 5 * time.Second
+
 // State is what is known of a server's sessions. It outlives a connection, and a restart of the server.
 type State struct {
 	log    *slog.Logger
@@ -24,6 +27,10 @@ type State struct {
 	// started is the time before which whatever a read finds is Old.
 	started  time.Time
 	sessions map[string]*session
+	// gapStart is when the events that may have been missed began, until a CatchUp has covered them. It is then zero.
+	gapStart time.Time
+	// lag is how long the newest event took to reach us, by the server's clock against ours.
+	lag time.Duration
 	// unusable says why the server's API cannot be used, or is "".
 	unusable string
 	// due has the next deadline of each session that has one, and rescheduled says that it has changed.
@@ -39,7 +46,7 @@ type State struct {
 // New returns the state of an adapter for which whatever ended before started is Old.
 func New(log *slog.Logger, started time.Time, report fact.Report) *State {
 	return &State{
-		log: log, started: started.Truncate(time.Millisecond), report: report,
+		log: log, started: started.Truncate(time.Millisecond), gapStart: started.Truncate(time.Millisecond), report: report,
 		sessions: map[string]*session{}, due: map[string]time.Time{},
 		rescheduled: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
@@ -97,7 +104,9 @@ func (st *State) settle(s *session, now time.Time) {
 }
 
 // askForRead has the engine Load a session. Its events are ignored until then, since the read covers them.
-func (st *State) askForRead(s *session, directory string) {
+// From since on, the session is known to have been at work on this server.
+func (st *State) askForRead(s *session, directory string, since time.Time) {
+	s.liveSince = earliest(s.liveSince, since, st.gapStart)
 	if s.knowledge != requested {
 		s.knowledge = requested
 		st.say(s.info.ID, fact.Unread{Directory: directory})
@@ -113,6 +122,23 @@ func (st *State) lose() {
 	clear(st.due)
 }
 
+// noteGap takes the time at which the last connection was last heard, which is zero if there was none.
+func (st *State) noteGap(lastHeard time.Time) {
+	if !lastHeard.IsZero() {
+		st.gapStart = later(st.started, earliest(st.gapStart, lastHeard.Add(-st.lag-gapMargin)))
+	}
+}
+
+// earliest ignores zero times.
+func earliest(times ...time.Time) (first time.Time) {
+	for _, t := range times {
+		if first.IsZero() || !t.IsZero() && t.Before(first) {
+			first = t
+		}
+	}
+	return first
+}
+
 // tick handles the deadlines that have passed, and returns the next one or the zero time.
 func (st *State) tick(now time.Time) (next time.Time) {
 	st.order.Lock()
@@ -126,15 +152,13 @@ func (st *State) tick(now time.Time) (next time.Time) {
 		delete(st.due, id)
 		if s := st.sessions[id]; (s.phase == starting || s.phase == suspended) && !s.startBy.After(now) {
 			// Only a read can tell a turn that will not start from a folder that is slow to load.
-			st.askForRead(s, s.info.Location.Directory)
+			st.askForRead(s, s.info.Location.Directory, s.since)
 		} else {
 			st.settle(s, now)
 		}
 	}
 	for _, due := range st.due {
-		if next.IsZero() || due.Before(next) {
-			next = due
-		}
+		next = earliest(next, due)
 	}
 	return next
 }

@@ -234,7 +234,7 @@ func (a *adapter) interrupt(ctx context.Context, id string) (ours bool, err erro
 		case <-ctx.Done():
 			return false, ctx.Err()
 		case <-timeout:
-			return true, a.load(ctx, id, true)
+			return true, a.load(ctx, id)
 		}
 	}
 }
