@@ -23,7 +23,8 @@ var _ = add(
 		p.supervisor = p.supervise(p.client())
 		p.getsModel("main#high")
 	}},
-	testCase{name: "fallback-at-once", settings: withFallback, play: func(p *play) {
+	// It is played alone because a model that answers in any session is tried again in all.
+	testCase{name: "fallback-at-once", alone: true, settings: withFallback, play: func(p *play) {
 		p.script(usageLimit, usageLimit, fine)
 		p.prompt(`"variant": "high"`)
 		if done := p.reaches(status.Done); len(done.Models) != 3 || done.OwnModel.ModelID != "main" {

@@ -52,7 +52,7 @@ func TestWhatIsNotUnderstoodIsLoggedOnce(t *testing.T) {
 	}
 	r.play(r.event("execution.failed", `"error": "only text"`))
 	facts := r.take()
-	if len(facts) != 2 || all[fact.Described](facts)[0].Title != "New" || all[fact.TurnEnded](facts)[0].Outcome != fact.Failed {
+	if len(all[fact.Described](facts)) != 1 || all[fact.Described](facts)[0].Title != "New" || all[fact.TurnEnded](facts)[0].Outcome != fact.Failed {
 		t.Error(transcript(facts))
 	}
 	if logged := r.logged.String(); strings.Count(logged, "\n") != 3 || !strings.Contains(logged, "session.future") || !strings.Contains(logged, "data.agent") {

@@ -14,6 +14,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -50,6 +51,14 @@ func newRig(t *testing.T, recording string) *rig {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// The recording is moved to yesterday, so that no test depends on when it was made.
+	times := regexp.MustCompile(`\b\d{13}\b`)
+	began, _ := strconv.ParseInt(string(times.Find(content)), 10, 64)
+	shift := time.Now().Add(-24*time.Hour).UnixMilli() - began
+	content = times.ReplaceAllFunc(content, func(digits []byte) []byte {
+		at, _ := strconv.ParseInt(string(digits), 10, 64)
+		return strconv.AppendInt(nil, at+shift, 10)
+	})
 	r := &rig{t: t, answers: map[string]string{}, id: string(regexp.MustCompile(`ses_\w+`).Find(content))}
 	for line := range bytes.Lines(content) {
 		var read stored
