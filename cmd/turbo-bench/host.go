@@ -8,8 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
@@ -54,17 +52,9 @@ func (b bench) command(under host, program string, args ...string) (*exec.Cmd, e
 		// The server ends with its client, and so does the program.
 		return b.Command("tmux", slices.Concat(b.tmuxFlags(), []string{"new-session", program, ";", "set", "-g", "exit-unattached", "on"})...), nil
 	}
-	return b.Command(program), nil
+	return b.Command(program, args...), nil
 }
 
 func (b bench) tmuxFlags() []string {
 	return []string{"-S", filepath.Join(b.Dir, "tmux.socket"), "-f", os.DevNull}
-}
-
-func (b bench) tmuxServer() (pid int, err error) {
-	output, err := b.Command("tmux", append(b.tmuxFlags(), "display-message", "-p", "#{pid}")...).Output()
-	if err != nil {
-		return 0, err
-	}
-	return strconv.Atoi(strings.TrimSpace(string(output)))
 }

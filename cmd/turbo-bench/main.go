@@ -1,11 +1,12 @@
 //go:build linux
 
-// Command turbo-bench compares bare OpenCode, the wrapper and tmux, taking
-// turns in one run, and prints each figure beside its target. It needs Linux,
-// tmux and a quiet machine. See docs/performance.md.
+// Command turbo-bench compares bare OpenCode of both generations, the wrapper and
+// tmux, taking turns in one run, and prints each figure beside its target. It needs
+// Linux, tmux and a quiet machine. See docs/performance.md.
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -25,63 +26,89 @@ type figure struct {
 	met                     bool
 }
 
+// parts are measured on each of their generations. Those that run no OpenCode have one.
 var parts = []struct {
-	name    string
-	measure func(bench) ([]figure, error)
+	name        string
+	generations []oc.Generation
+	measure     func(bench) ([]figure, error)
 }{
-	{"echo", bench.trivialEcho},
-	{"throughput", bench.throughput},
-	{"subcommand", bench.subcommand},
-	{"start", bench.startAndEcho},
-	{"cpu", bench.cpu},
-	{"recovery", bench.recovery},
-	{"memory", bench.memory},
+	{"echo", first, bench.trivialEcho},
+	{"throughput", first, bench.throughput},
+	{"subcommand", first, bench.subcommand},
+	{"start", both, bench.startAndEcho},
+	{"run", both, bench.run},
+	{"stream", both, bench.stream},
+	{"idle", both, bench.idle},
+	{"fallback", both, bench.fallback},
+	{"recovery", first, bench.recovery},
+	{"memory", first, bench.memory},
 }
+
+var first, both = []oc.Generation{oc.V1}, []oc.Generation{oc.V1, oc.V2}
 
 func main() {
 	var names []string
 	for _, part := range parts {
 		names = append(names, part.name)
 	}
-	flag.Usage = func() { fmt.Fprintf(os.Stderr, "usage: go run ./cmd/turbo-bench [%s]...\n", strings.Join(names, "|")) }
+	generation := flag.Int("opencode", 0, "")
+	flag.Usage = func() {
+		fmt.Fprintf(os.Stderr, "usage: go run ./cmd/turbo-bench [-opencode 1|2] [%s]...\n", strings.Join(names, "|"))
+	}
 	flag.Parse()
-	if slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
+	if *generation < 0 || *generation > 2 || slices.ContainsFunc(flag.Args(), func(name string) bool { return !slices.Contains(names, name) }) {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(flag.Args()); err != nil {
+	if err := measure(flag.Args(), oc.Generation(*generation)); err != nil {
 		fmt.Fprintln(os.Stderr, "turbo-bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(only []string) error {
+// measure prints the figures of the named parts, or of all, on one generation, or on both if that is 0.
+func measure(only []string, onlyGeneration oc.Generation) error {
 	tmuxVersion, err := exec.Command("tmux", "-V").Output()
 	if err != nil {
 		return fmt.Errorf("tmux is needed for the comparison: %w", err)
 	}
-	bed, err := oc.NewBed("", os.Stderr)
+	dir, err := os.MkdirTemp("", "turbo-bench-")
 	if err != nil {
 		return err
 	}
-	defer bed.Close()
-	fmt.Printf("OpenCode %s, %s\n| Measure | Result | Target | |\n|---|---|---|---|\n", oc.Version(), tmuxVersion)
+	defer os.RemoveAll(dir)
+	wrapper, err := oc.BuildWrapper(dir)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("OpenCode %s and %s, %s\n| Measure | Result | Target | |\n|---|---|---|---|\n", oc.V1.Version(), oc.V2.Version(), tmuxVersion)
 	for _, part := range parts {
-		if len(only) > 0 && !slices.Contains(only, part.name) {
-			continue
-		}
-		figures, err := part.measure(bench{bed})
-		if err != nil {
-			return fmt.Errorf("%s: %w", part.name, err)
-		}
-		for _, f := range figures {
-			fmt.Printf("| %s | %s | %s | %s |\n", f.measure, f.result, f.target, map[bool]string{true: "met", false: "**missed**"}[f.met])
+		for _, generation := range part.generations {
+			if len(only) > 0 && !slices.Contains(only, part.name) || onlyGeneration != 0 && generation != onlyGeneration {
+				continue
+			}
+			// Each part has a home of its own, so that none inherits another's sessions or service.
+			bed, err := generation.NewBed(wrapper, os.Stderr)
+			if err != nil {
+				return err
+			}
+			figures, err := part.measure(bench{bed})
+			bed.Close()
+			if err != nil {
+				return fmt.Errorf("%s on %s: %w", part.name, generation, err)
+			}
+			for _, f := range figures {
+				if len(part.generations) > 1 {
+					f.measure += fmt.Sprintf(", OpenCode %d", generation)
+				}
+				fmt.Printf("| %s | %s | %s | %s |\n", f.measure, f.result, f.target, map[bool]string{true: "met", false: "**missed**"}[f.met])
+			}
 		}
 	}
 	return nil
 }
 
-func median(samples []time.Duration) time.Duration {
+func median[T cmp.Ordered](samples []T) T {
 	return slices.Sorted(slices.Values(samples))[len(samples)/2]
 }
 

@@ -28,6 +28,7 @@ type line struct {
 // standIn starts a shell script that has taken the screen as OpenCode does.
 func (b bench) standIn(under host, script string, args ...string) (*line, error) {
 	const opening = `#!/bin/sh
+[ "$1" = --version ] && exec echo 1.19.5
 stty raw opost -echo; printf '\033[s\033[?1049h\033[?2004h\033[?2026h^\033[?2026l'
 `
 	program := filepath.Join(b.Dir, "stand-in-"+string(under))
@@ -125,11 +126,9 @@ func (b bench) throughput() ([]figure, error) {
 	}
 	took, err := b.roundTrips(`while read _; do printf '\033[H '; cat .git/flood; printf '\033[H^'; done`, "\n", 15, 200*time.Millisecond)
 	rate := func(under host) float64 { return float64(len(flood)) / 1e6 / took[under].Seconds() }
-	ofBare, ofTmux := ratio(took[bare], took[wrapped]), ratio(took[inTmux], took[wrapped])
-	return []figure{
-		{"Relay throughput", fmt.Sprintf("%.0f MB/s, %.2f times bare (%.0f MB/s)", rate(wrapped), ofBare, rate(bare)), "at least 0.8", ofBare >= 0.8},
-		{"Relay throughput", fmt.Sprintf("%.1f times tmux (%.0f MB/s)", ofTmux, rate(inTmux)), "at least 2", ofTmux >= 2},
-	}, err
+	ofTmux := ratio(took[inTmux], took[wrapped])
+	result := fmt.Sprintf("%.0f MB/s, %.1f times tmux (%.0f MB/s); bare %.0f MB/s", rate(wrapped), ofTmux, rate(inTmux), rate(bare))
+	return []figure{{"Relay throughput", result, "at least 3 times tmux", ofTmux >= 3}}, err
 }
 
 // subcommand hands `models` to true(1), since OpenCode's own start would drown the difference.
