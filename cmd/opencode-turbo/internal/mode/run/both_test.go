@@ -77,7 +77,11 @@ func TestRecovers(t *testing.T) {
 			b.wantAtRest(t, "json")
 		})
 		t.Run("on a terminal, up to a failure for good", func(t *testing.T) {
+			// OpenCode 2 passes on no header of a 400, and OpenCode 1 would itself retry at the words "try again".
 			later := oc.Failure(400, "The gateway had a hiccup. Please try again in 3s.", 0)
+			if b.Generation == oc.V1 {
+				later = oc.Failure(400, "The gateway had a hiccup", 3*time.Second)
+			}
 			b.Model.Play("fails", later, oc.Reply{Text: "Then this.", Calls: []oc.Call{oc.Bash("true")}}, oc.Failure(401, "key revoked", 0))
 			s := b.open(t, b.Wrapper, "run", "fails")
 			s.shows(t, `(?m)^🔄 Auto-recovering · 1/10 · in [12]s`)
