@@ -29,6 +29,8 @@ const (
 	maxPayload = 64 << 20
 	// callTimeout is long because the first call in a folder waits for OpenCode to load it.
 	callTimeout = 30 * time.Second
+	// idleTimeout is how long an unused connection is kept.
+	idleTimeout = 3 * time.Second
 )
 
 // Errors that a call's error may wrap.
@@ -96,6 +98,8 @@ func parseAddress(address string) (*url.URL, error) {
 func newClient(server Server, base *url.URL, log *slog.Logger) *Client {
 	pooled := http.DefaultTransport.(*http.Transport).Clone()
 	pooled.MaxIdleConnsPerHost = 4
+	// A POST is not repeated, and fails if OpenCode closes an idle connection just as it is used again.
+	pooled.IdleConnTimeout = idleTimeout
 	pooled.DisableCompression = true
 	if isLocal(base.Hostname()) {
 		pooled.Proxy = nil // a proxy would see the password

@@ -2,6 +2,7 @@ package opencode2
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -156,6 +157,27 @@ func TestWhichFailuresThatAReadFindsAreOld(t *testing.T) {
 		r.do(fact.Load{})
 		if ends := all[fact.TurnEnded](r.take()); len(ends) != 1 || ends[0].Old != c.old {
 			t.Errorf("%s: %+v", name, ends)
+		}
+	}
+}
+
+func TestTodosImagesAndPatchedFiles(t *testing.T) {
+	r, step := played(t, "waiting")
+	of := `"assistantMessageID": "` + step + `"`
+	r.play(r.event("step.started", of))
+	for name, input := range map[string]string{
+		"todowrite": `{"todos": [{"status": "completed"}, {"status": "cancelled"}, {"status": "pending"}]}`,
+		"patch":     `{"patchText": "*** Begin Patch\n*** Update File: a b.go\n*** End Patch"}`,
+	} {
+		call := of + `, "id": "` + name + `"`
+		r.play(r.event("tool.input.started", call+`, "name": "`+name+`"`), r.event("tool.called", call+`, "input": `+input),
+			r.event("tool.success", call+`, "content": [{"type": "file", "mime": "image/png"}]`))
+	}
+	r.play(r.event("step.ended", of))
+	got := filepath.ToSlash(transcript(r.take()))
+	for _, want := range []string{"Todos{Done:2 Total:3}", "HasImages{}", "Files:[/home/user/project/a b.go]"} {
+		if strings.Count(got, want) != 1 {
+			t.Errorf("want one %s in:\n%s", want, got)
 		}
 	}
 }

@@ -40,7 +40,7 @@ type prompt struct {
 
 // newPrompt reads an inbox item, or the message that it became.
 func newPrompt(id, kind string, at time.Time, p payload) prompt {
-	result := prompt{id: id, at: at, images: slices.ContainsFunc(p.Files, content.isImage), child: p.text("childID"), shell: p.text("shellID")}
+	result := prompt{id: id, at: at, images: slices.ContainsFunc(p.Files, attachment.isImage), child: p.text("childID"), shell: p.text("shellID")}
 	switch {
 	case p.Metadata[ourMark] != nil || strings.HasSuffix(id, compactSuffix):
 		result.by, result.wakes = fact.ByRecovery, !strings.HasSuffix(id, resumeSuffix) && !strings.HasSuffix(id, tellSuffix)

@@ -21,7 +21,7 @@ func (s *session) replay(r reading, now time.Time) {
 	}
 	for i, m := range r.messages {
 		s.readUpTo = later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
-		s.images = s.images || slices.ContainsFunc(m.Files, content.isImage)
+		s.images = s.images || slices.ContainsFunc(m.Files, attachment.isImage)
 		if i >= newestTurn {
 			s.replayMessage(m, now)
 		}

@@ -105,7 +105,7 @@ type usage struct {
 
 // payload is the content of a prompt, in the inbox and once stored.
 type payload struct {
-	Files []content `json:"files"`
+	Files []attachment `json:"files"`
 	// Metadata is free for plugins to fill, so the types of its values are unknown.
 	Metadata map[string]json.RawMessage `json:"metadata"`
 }
@@ -125,13 +125,18 @@ type inboxItem struct {
 	} `json:"time"`
 }
 
-// content is a piece of a tool's result, or a prompt's attachment.
-type content struct {
-	Text string `json:"text"`
+// attachment is a file in a prompt or in a tool's result.
+type attachment struct {
 	Mime string `json:"mime"`
 }
 
-func (c content) isImage() bool { return strings.HasPrefix(c.Mime, "image/") }
+func (a attachment) isImage() bool { return strings.HasPrefix(a.Mime, "image/") }
+
+// content is a piece of a tool's result.
+type content struct {
+	Text string `json:"text"`
+	attachment
+}
 
 // toolState is what is known of a call, from one event or from its stored part.
 type toolState struct {
