@@ -63,9 +63,6 @@ var leadingCode = lazyRegexp(`^(?:Error: )?\[?(\w+_\w+|[\w.]+Exception|litellm\.
 // emptyAccountPool is how the plugins that rotate logins give up.
 var emptyAccountPool = lazyRegexp(`(?i)^(?:Error: )?all (?:\S+ ){0,2}accounts?(?:\(s\))? (?:\S+ ){0,4}(?:rate.limited|exhausted)`)
 
-// statusText is a plain error that opens with the name of a passing HTTP failure, as a client library throws it.
-var statusText = lazyRegexp(`(?i)^(?:\w*error: )?(?:\d{3} )?(?:service unavailable|bad gateway|internal server error|overloaded|too many requests|rate limit(?:ed| exceeded| reached))\b`)
-
 // routerCooldown is the router's own rest, which it appends to every error, billing included.
 var routerCooldown = lazyRegexp(`\(reset after [\dhms ]+\)`)
 
@@ -114,11 +111,11 @@ func newReport(failure api.Error) *report {
 		r.status = r.innerStatus
 	}
 	// OpenCode 1 passes on an error from inside a stream as JSON: an object or a bare string.
-	// Plugins throw plain errors, believed only if they state a reset, that their accounts are spent, or an HTTP failure.
+	// Plugins throw plain errors, believed only if they state a reset or that their accounts are spent.
 	r.inStream = r.class == "UnknownError" && (objectStart(message) == 0 || isQuoted(message)) || r.class == "provider.unknown"
 	streamed := objectStart(message) == 0 || isQuoted(message) || objectStart(message) > 0 && slices.ContainsFunc(r.fields, isErrorField)
 	r.fromProvider = isProviderClass(r.class) || streamed || label != nil ||
-		durationInText(r.opening) > 0 || emptyAccountPool().MatchString(message) || statusText().MatchString(message)
+		durationInText(r.opening) > 0 || emptyAccountPool().MatchString(message)
 	return r
 }
 
