@@ -164,5 +164,5 @@ func inWords(wait time.Duration) string {
 	if wait = wait.Round(time.Second); wait <= 0 {
 		return ""
 	}
-	return " in " + wait.String()
+	return " in " + span(wait)
 }

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -124,10 +124,7 @@ func (e *Engine) endingStall(s *session, purpose purpose) *plan {
 	return p
 }
 
-// span writes a length of time in its largest whole unit.
+// span writes a length of time without the zero units at its end: "3h" and not "3h0m0s".
 func span(d time.Duration) string {
-	if d >= time.Minute && d%time.Minute == 0 {
-		return fmt.Sprintf("%dm", d/time.Minute)
-	}
-	return d.String()
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
