@@ -179,10 +179,13 @@ func (m *model) nextFrame(again time.Duration) tea.Cmd {
 // awaitFrame waits for a change or for again to pass; with again 0 nothing ticks.
 // It waits a frame at least, so that a fast stream costs no more than a slow one.
 func awaitFrame(ctx context.Context, changes, poke <-chan struct{}, again time.Duration) {
-	time.Sleep(row.FrameInterval)
+	rest := min(max(again, row.FrameInterval), row.StreamInterval)
+	time.Sleep(rest)
 	var tick <-chan time.Time
-	if again > 0 {
-		tick = time.After(again - row.FrameInterval)
+	if again > rest {
+		tick = time.After(again - rest)
+	} else if again > 0 {
+		return
 	}
 	select {
 	case <-changes:

@@ -4,9 +4,28 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
+	"github.com/opencode-turbo/opencode-turbo/ui/internal/row"
 )
+
+func TestAFastStreamCostsNoMoreFrames(t *testing.T) {
+	changes := make(chan struct{})
+	close(changes) // there is always another change
+	for again, want := range map[time.Duration]time.Duration{
+		0: row.FrameInterval, row.FrameInterval: row.FrameInterval, row.StreamInterval: row.StreamInterval, time.Minute: row.StreamInterval,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			awaitFrame(t.Context(), changes, nil, again)
+			if took := time.Since(began); took != want {
+				t.Errorf("asked for a frame in %s, it came in %s", again, took)
+			}
+		})
+	}
+}
 
 func TestHistoryIsAskedForOnceForEachUnknownTitle(t *testing.T) {
 	var asked []string

@@ -42,7 +42,7 @@ func (r Renderer) heading(h heading, now time.Time) piece {
 	icon := r.symbol(h.icon, h.ascii)
 	if icon == "" {
 		frames := []rune(r.symbol("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", `|/-\`))
-		icon = string(frames[now.UnixMilli()/FrameInterval.Milliseconds()%int64(len(frames))])
+		icon = string(frames[now.UnixMilli()/StreamInterval.Milliseconds()%int64(len(frames))])
 	}
 	return piece{text: icon + " " + h.word, worth: label, tone: h.tone}
 }

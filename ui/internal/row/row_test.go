@@ -56,7 +56,7 @@ func TestStates(t *testing.T) {
 		"⏳ Waiting · 1.5s":                                     doing(status.Activity{State: status.Waiting, Since: ago(1.5), Heard: now}),
 		"⏳ Waiting · 2m 5s · quiet for 2m":                     doing(status.Activity{State: status.Waiting, Since: ago(125), Heard: ago(125)}),
 		"🤔 Thinking · 12.0s · 1,234 tokens":                    doing(thinking),
-		"⠋ Working · 3.2s · 567 tokens":                        doing(status.Activity{State: status.Working, Since: ago(3.2), Heard: now, Tokens: 567}),
+		"⠇ Working · 3.2s · 567 tokens":                        doing(status.Activity{State: status.Working, Since: ago(3.2), Heard: now, Tokens: 567}),
 		"🔧 bash · 12.5s":                                       tools(status.Tool{Name: "bash", Since: ago(12.5)}),
 		"🔧 bash · 12.5s / 30s":                                 tools(status.Tool{Name: "bash", Since: ago(12.5), Timeout: 30 * time.Second}),
 		"🔧 edit · 2.5s · 567 tokens":                           tools(status.Tool{Name: "edit", Since: ago(2.5), Tokens: 567}),

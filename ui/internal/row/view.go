@@ -12,8 +12,11 @@ const (
 	settleDelay = 300 * time.Millisecond
 	// recoveryDelay keeps a first attempt, which takes a few milliseconds, in view.
 	recoveryDelay = 1500 * time.Millisecond
-	// FrameInterval is the spinner's pace, and that of timers with tenths of a second.
+	// FrameInterval is the pace of timers with tenths of a second.
 	FrameInterval = 100 * time.Millisecond
+	// StreamInterval is the slower pace while a model streams. Waking up for a
+	// frame costs far more than drawing it, and OpenCode is busy then too.
+	StreamInterval = 250 * time.Millisecond
 	// dateInterval is how often an ended turn is checked for needing its date.
 	// One timer set for midnight would be late after the machine has slept.
 	dateInterval = time.Minute
@@ -135,6 +138,8 @@ func (s *Settler) again(now time.Time) time.Duration {
 		return dateInterval
 	case !shown.State.InTurn():
 		return 0
+	case shown.State == status.Thinking, shown.State == status.Working:
+		return StreamInterval
 	case shown.Next.Sub(now) > time.Second:
 		return shown.Next.Sub(now)%time.Second + time.Millisecond
 	}
