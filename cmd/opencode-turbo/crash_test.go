@@ -48,6 +48,7 @@ func TestATurnThatEndsWithTheTUIIsReported(t *testing.T) {
 	b := newBed(t, `{"recover": {"restartOnCrash": false}, "notify": {"command": ["tee", "notice"]}}`)
 	b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 1; kill -9 $PPID")}})
 	s := b.open(t, 30, wrapper, "--prompt", "crash")
+	b.asked(t, "crash", 1)
 	s.exits(t, 128+9)
 	b.wantRequests(t, "crash", 1)
 	contains(t, b.read("notice"), `"event":"failed"`, "OpenCode crashed")
