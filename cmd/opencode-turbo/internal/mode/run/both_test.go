@@ -33,6 +33,9 @@ func TestLikePlainRun(t *testing.T) {
 		} else {
 			must(b.StartService())(t) // with another environment than the caller's
 			args, look = []string{"run", "-f", "sub/notes.txt", "same"}, "env | grep -v SESSION_ID | sort"
+			if strings.HasPrefix(oc.V2.Version(), "2.1.") {
+				look += " | grep -iv no_proxy" // see shellEnvironment
+			}
 		}
 		var stdout, stderr, prompts []string
 		for _, program := range []string{b.OpenCode, b.Wrapper} {

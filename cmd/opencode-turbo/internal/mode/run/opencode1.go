@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -122,15 +121,13 @@ func (in invocation) paths1() (folder string, files []string, err error) {
 }
 
 func (r *supervisedRun) clientCommand1(folder string) *exec.Cmd {
-	var front launch.Address
-	front.Host, front.Port, _ = net.SplitHostPort(r.front.Addr().String())
 	attach := "--attach=http://" + r.front.Addr().String()
 	command := r.command(r.call.Rewrite([]string{"attach"}, attach)...)
-	command.Env = front.Environ(r.system.Env)
+	command.Env = r.clientEnv()
 	if !r.call.On("attach") {
 		// Plain `run` has no use for a login. It finds -f files from --dir, and `run --attach` from PWD.
 		command = r.command(r.call.Rewrite([]string{"dir", "username", "password"}, attach, "--dir="+folder)...)
-		command.Dir, command.Env = folder, front.Environ(r.system.Env).With("PWD", folder)
+		command.Dir, command.Env = folder, r.clientEnv().With("PWD", folder)
 		// The client opens OpenCode's database, though it keeps nothing there. If it and the server
 		// both create or upgrade that at once, the server dies.
 		command.Env = launch.Env(command.Env).With("OPENCODE_DB", ":memory:")

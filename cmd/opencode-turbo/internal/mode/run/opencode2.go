@@ -44,7 +44,7 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 	r.turn.proxy, r.turn.interrupt = proxy, proxy.Stop
 
 	command := r.command(r.call.Rewrite([]string{"server", "standalone"}, "--server=http://"+r.front.Addr().String())...)
-	command.Env, command.Stdin = r.Env.With(launch.PasswordVariable2, options.Password), r.Stdin
+	command.Env, command.Stdin = r.clientEnv().With(launch.PasswordVariable2, options.Password), r.Stdin
 	client, err := r.startClient(command)
 	if err != nil {
 		return 0, err
@@ -107,7 +107,7 @@ func (r *supervisedRun) connect2(ctx context.Context) (options proxy2.Options, e
 
 // shellEnvironment returns what plain `run` gives the session for its shell
 // commands: the caller's environment, less OpenCode's passwords, and with this
-// machine on the no-proxy list.
+// machine on the no-proxy list. OpenCode 2.2.5 adds that, and 2.1.2 does not.
 func shellEnvironment(env launch.Env) map[string]string {
 	variables := map[string]string{}
 	for _, entry := range env {

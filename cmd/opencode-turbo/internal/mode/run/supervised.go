@@ -77,6 +77,13 @@ func (r *supervisedRun) open(folder string) (err error) {
 	return err
 }
 
+// clientEnv returns the caller's environment, with our proxy on the no-proxy list.
+func (r *supervisedRun) clientEnv() launch.Env {
+	var front launch.Address
+	front.Host, front.Port, _ = net.SplitHostPort(r.front.Addr().String())
+	return front.Environ(r.system.Env)
+}
+
 // own makes a server of ours last as long as the run.
 func (r *supervisedRun) own(server *child.Child) {
 	r.atEnd(server.Stop)

@@ -63,7 +63,12 @@ type Proxy struct {
 func New(options Options) *Proxy {
 	p := &Proxy{options: options, mux: http.NewServeMux(), finished: make(chan struct{})}
 	p.released, p.release = context.WithCancel(context.Background())
+	// A POST on a kept connection is lost if the server closes that just then, and
+	// the turn would hang on a permission whose answer it was.
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DisableKeepAlives = true
 	p.forward = httputil.ReverseProxy{
+		Transport:    transport,
 		Rewrite:      p.rewrite,
 		ErrorLog:     slog.NewLogLogger(options.Log.Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
