@@ -80,7 +80,7 @@ func (e *Engine) remedy(s *session) (*plan, ending) {
 		}
 		return nil, ending{state: status.Stopped, cause: "interrupted"}
 	}
-	return nil, ending{state: status.Stopped, byUser: true, refused: end.Outcome == fact.Refused}
+	return nil, s.stopEnding()
 }
 
 // recover begins a plan's countdown, unless something forbids it.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"maps"
 	"time"
 
@@ -16,6 +17,8 @@ const (
 	holdDelay = 10 * time.Second
 	// interruptTimeout is how long the end of a turn may take to show, after OpenCode has confirmed our interrupt.
 	interruptTimeout = 10 * time.Second
+	// doubtMargin is how long after its request has failed an interrupt may still take effect.
+	doubtMargin = 2 * time.Second
 )
 
 // watch looks for a reason to act on a running turn.
@@ -130,16 +133,30 @@ func (e *Engine) interrupt(s *session) {
 // interrupted takes the answer to our interrupt. Unless that says that it was
 // ours which ended the turn, a stop is the user's and is not resumed.
 func (e *Engine) interrupted(s *session, answer fact.Answer) {
-	switch {
-	case answer.Err == nil && answer.Ours:
+	if answer.Err == nil && answer.Ours {
 		s.deadline = e.now.Add(interruptTimeout)
-	case answer.Err != nil && s.end != nil && s.end.Outcome == fact.Stopped:
-		end := ending{state: status.Unfinished, cause: s.plan.Cause}
-		e.becomeEnded(s, end.because("unconfirmed", "not resumed, since the stop may have been yours"))
-	default:
-		s.holdUntil = e.now.Add(holdDelay)
-		e.abandonPlan(s, "our interrupt did not end the turn")
+		return
 	}
+	if answer.Err != nil && !errors.Is(answer.Err, fact.ErrMovedOn) {
+		s.doubt = doubt{cause: s.plan.Cause, until: e.now.Add(doubtMargin)}
+	}
+	s.holdUntil = e.now.Add(holdDelay)
+	e.abandonPlan(s, "our interrupt was not confirmed")
+}
+
+// doubt is an interrupt of ours whose request failed. A stop before until may be its doing, or the user's.
+type doubt struct {
+	cause string
+	until time.Time
+}
+
+// stopEnding judges a stop that we are not following up. One in doubt is not resumed either, but the user is told of it.
+func (s *session) stopEnding() ending {
+	if s.end.Outcome == fact.Stopped && s.end.At.Before(s.doubt.until) {
+		end := ending{state: status.Unfinished, cause: s.doubt.cause, byUser: true}
+		return end.because("unconfirmed", "not resumed, since the stop may have been yours")
+	}
+	return ending{state: status.Stopped, byUser: true, refused: s.end.Outcome == fact.Refused}
 }
 
 // awaitInterrupt goes on once the interrupt is known to be ours and the turn has ended.

@@ -222,7 +222,7 @@ func (w *world) carryOut(command fact.Command) fact.Answer {
 		// An adapter answers only once it has reported all that came before, and is in doubt if it cannot.
 		answer := w.perform(command)
 		if w.cut {
-			answer.Ours = false
+			answer = fact.Answer{Err: errBrokenPipe}
 		} else {
 			w.deliver()
 		}

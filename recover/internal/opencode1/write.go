@@ -64,7 +64,10 @@ func (a *adapter) interrupt(ctx context.Context, directory, id string) (ours boo
 	}
 	a.with(func(t *translator, now time.Time) {
 		s.idle.aborting = false
-		if err != nil || t.sessions[id] != s || !t.gapEnd.Equal(connected) || s.Status.Running() {
+		if err == nil && !t.gapEnd.Equal(connected) {
+			err = errStreamDown
+		}
+		if err != nil || t.sessions[id] != s || s.Status.Running() {
 			return
 		}
 		s.idle.cause = idleAfterAbort
