@@ -16,7 +16,7 @@ import (
 // play runs the wrapper in an emulated terminal, and prints its row at each new state.
 func play(command *exec.Cmd, picture string, signals <-chan os.Signal) error {
 	command.Env = append(command.Env, "COLORTERM=truecolor")
-	terminal, err := opencodetest.StartTerminal(command, 110, 34)
+	terminal, err := opencodetest.StartTerminal(command, 110, 30)
 	if err != nil {
 		return err
 	}
