@@ -7,19 +7,22 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"time"
 )
 
 func main() {
-	var size size
-	flag.Uint64Var(&size.seed, "seed", 1, "chooses the faults and what the users do")
-	flag.IntVar(&size.faults, "faults", 1000, "the least number of faults to inject")
-	flag.IntVar(&size.sessions, "sessions", 50, "the number of sessions that run at once")
+	var plan plan
+	flag.IntVar((*int)(&plan.generation), "opencode", 1, "the generation of OpenCode, 1 or 2")
+	flag.Uint64Var(&plan.seed, "seed", 1, "chooses the faults and what the users do")
+	flag.IntVar(&plan.faults, "faults", 1000, "the least number of faults to inject")
+	flag.IntVar(&plan.sessions, "sessions", 50, "the number of sessions that run at once")
+	flag.DurationVar(&plan.timeout, "timeout", 4*time.Minute, "how long a user waits for a turn before it counts as stuck")
 	flag.Parse()
-	if flag.NArg() > 0 || size.faults < 1 || size.sessions < 1 {
-		fmt.Fprintln(os.Stderr, "turbo-soak takes no arguments, and -faults and -sessions must be at least 1")
+	if flag.NArg() > 0 || plan.faults < 1 || plan.sessions < 1 || plan.timeout <= 0 || plan.generation < 1 || plan.generation > 2 {
+		fmt.Fprintln(os.Stderr, "turbo-soak takes no arguments; -opencode must be 1 or 2, and -faults, -sessions and -timeout above 0")
 		os.Exit(2)
 	}
-	result, err := soak(size, os.Stderr)
+	result, err := soak(plan, os.Stderr)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "turbo-soak:", err)
 		os.Exit(1)

@@ -11,16 +11,25 @@ import (
 )
 
 const (
-	// countdownLength leaves a user time to act on a loaded machine.
-	countdownLength = 10 * time.Second
 	// effectsFile gets a line from each tool call that really ran. Undo does not reach into .git.
 	effectsFile = ".git/effects"
+	// goodAnswer ends every proper answer.
+	goodAnswer = "All done."
+	callAsText = `<tool_call>{"name": "read", "arguments": {"filePath": "a.txt"}}</tool_call>`
 )
 
-// script is the model's side of an episode. Each new user message, be it a
-// continuation, begins a leg; leg n meets fault n, and those after the last succeed.
+// goodReplies are proper answers. All but the first look a little like a poor ending.
+var goodReplies = []oc.Reply{
+	{Text: goodAnswer},
+	{Thought: "Let me think.", Text: goodAnswer},
+	{Text: "For example:\n```\n" + callAsText + "\n```\n" + goodAnswer},
+	{Text: "I had no need of " + callAsText + " here. " + goodAnswer},
+}
+
+// script is the model's side of an episode. Leg n meets fault n, and those after the last succeed.
 type script struct {
 	episode
+	plan  plan
 	tally *tally
 	// name is unique in the run.
 	name string
@@ -30,25 +39,44 @@ type script struct {
 	users int
 }
 
-// leg is the model's requests for one user message.
+// leg is the model's requests for one user message, be that a continuation.
 type leg struct {
 	// given is the text of the user messages that began it.
 	given string
 	tries int
-	// failedAt is when its fault was first served.
+	// fault is what it met, first at failedAt.
+	fault    fault
 	failedAt time.Time
 	// text is what it wrote before a cut, and effects what its tool calls would write.
 	text    string
 	effects []string
 }
 
+// beginsLeg reports whether a request is past the newest leg.
+func (s *script) beginsLeg(request oc.Request) bool {
+	if len(s.legs) == 0 {
+		return true
+	}
+	told := len(request.User) != s.users
+	switch s.legs[len(s.legs)-1].fault {
+	case "":
+		return told && len(s.legs) > len(s.faults)
+	case outage:
+		return request.Model != "main"
+	case loop:
+		return told
+	}
+	// OpenCode 2's own retries cannot be hurried, so each of them meets the next fault.
+	return told || s.plan.generation == oc.V2
+}
+
 func (s *script) answer(request oc.Request) oc.Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(request.User) != s.users {
+	if s.beginsLeg(request) {
 		s.legs = append(s.legs, &leg{given: strings.Join(request.User[min(s.users, len(request.User)):], "\n")})
-		s.users = len(request.User)
 	}
+	s.users = len(request.User)
 	number := len(s.legs) - 1
 	now := s.legs[number]
 	now.tries++
@@ -57,27 +85,34 @@ func (s *script) answer(request oc.Request) oc.Reply {
 		return oc.Reply{Calls: []oc.Call{oc.Bash("true")}}
 	case number < len(s.faults):
 		return s.fail(now, number, request.Model)
-	case s.ending == stopStreaming || s.ending == stopInterrupt:
-		return oc.Reply{Text: "Going on ", Hold: oc.Forever}
+	case s.ending.isStop():
+		// It is never silent, so that it is no stall.
+		return oc.Reply{Text: strings.Repeat("On ", 1000), Pace: time.Second}
 	}
-	return oc.Reply{Text: "All done."}
+	return goodReplies[s.dice%len(goodReplies)]
 }
 
 func (s *script) fail(now *leg, number int, model string) oc.Reply {
-	kind, dice, first := s.faults[number], s.dice+number, now.failedAt.IsZero()
-	// With the whole chain parked for an hour, no turn could finish.
-	if kind == limitParked && model != "main" {
-		kind = limitStated
-	}
+	dice, first := s.dice+number, now.failedAt.IsZero()
 	if first {
-		now.failedAt = time.Now()
-		s.tally.count(faults, string(kind))
+		now.fault, now.failedAt = s.faults[number], time.Now()
+		// With the whole chain parked for an hour, no turn could finish.
+		if now.fault == limitParked && model != "main" {
+			now.fault = limitStated
+		}
+		s.tally.count(faults, string(now.fault))
 	}
 	linger := func(context.Context) { time.Sleep(time.Duration(dice%1500) * time.Millisecond) }
 	mark := fmt.Sprintf("%s-leg%d", s.name, number)
-	switch kind {
+	switch now.fault {
 	case statusAtOnce:
 		return oc.Failure([]int{400, 402, 403, 405, 422}[dice%5], "The gateway had a hiccup", 0)
+	case statusRetried:
+		if s.plan.generation == oc.V2 {
+			reply := oc.Failure([]int{500, 502, 503, 504, 529}[dice%5], "Service Unavailable", 0)
+			reply.Header.Set("x-should-retry", "false")
+			return reply
+		}
 	case reset:
 		if first {
 			return oc.Reply{Text: "About to be reset ", Hold: linger, Reset: true}
@@ -98,12 +133,30 @@ func (s *script) fail(now *leg, number int, model string) oc.Reply {
 		return oc.Failure(400, "Usage limit reached", 1500*time.Millisecond)
 	case limitVague:
 		return oc.Failure(403, "Rate limit exceeded", 0)
+	case limitShort:
+		return oc.Failure(429, "Rate limit exceeded", 3*time.Second)
 	case limitParked:
 		return oc.Failure(429, "Rate limit exceeded", time.Hour)
+	case outage:
+		return oc.Failure(503, "Service unavailable", 0)
 	case countdown:
-		return oc.Failure(400, "The gateway had a hiccup", countdownLength)
+		// OpenCode 2 passes no header on.
+		return oc.Failure(400, fmt.Sprintf("The gateway had a hiccup. Try again in %.0f seconds.", s.plan.countdownDelay().Seconds()), s.plan.countdownDelay())
 	case outageParked:
 		return oc.Failure(503, "Service unavailable", time.Hour)
+	case length:
+		return oc.Reply{Text: "Part of it ", Finish: "length"}
+	case empty:
+		return oc.Reply{}
+	case onlyThought:
+		return oc.Reply{Thought: "Let me think."}
+	case printedCall:
+		return oc.Reply{Text: callAsText}
+	case stall:
+		return oc.Reply{Text: "Half a ", Hold: oc.Forever}
+	case loop:
+		// The pace grows, so that a loop which the wrapper cannot see yet costs little.
+		return oc.Reply{Text: "Again. ", Pace: min(time.Duration(now.tries)*100*time.Millisecond, 3*time.Second), Calls: []oc.Call{oc.Bash("echo same")}}
 	}
 	return oc.Failure([]int{408, 429, 500, 502, 503, 504, 529}[dice%7], "Try again", time.Millisecond)
 }
@@ -117,6 +170,9 @@ func (s *script) played() (legs []leg) {
 	}
 	return legs
 }
+
+// pastFaults reports whether the model has been asked again after the last fault.
+func (s *script) pastFaults() bool { return len(s.played()) > len(s.faults) }
 
 // lastFault returns when the episode's last fault was served, or the zero time.
 func (s *script) lastFault() time.Time {

@@ -12,91 +12,119 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
-// settings shorten the waits, and change no rule.
-const settings = `{
-  "recover": {"baseDelayMs": 200, "maxDelayMs": 2000},
-  "fallback": {"enabled": %t, "fallbackModel": ["test/spare", "test/reserve"], "cooldownMs": 2000}
-}`
-
-// stallEvery is the number of faults from one stall of the stream to the next. Each lasts 30 s.
-const stallEvery = 200
-
-type size struct {
+// plan says what to play.
+type plan struct {
+	generation       oc.Generation
 	seed             uint64
 	faults, sessions int
+	// timeout is how long a user waits for any one thing. It has to cover a stalled stream and a server that is far behind.
+	timeout time.Duration
 }
+
+// scaled lengthens a time by the number of sessions, since each one makes the server slower.
+func (p plan) scaled(least time.Duration) time.Duration {
+	return (least + time.Duration(p.sessions)*150*time.Millisecond).Truncate(time.Second)
+}
+
+// countdownDelay leaves a user time to act. It is no longer than a wait that moves a turn to a fallback.
+func (p plan) countdownDelay() time.Duration { return min(p.scaled(3*time.Second), 10*time.Second) }
+
+// stallTimeout is the setting recover.stallAfterMs.
+func (p plan) stallTimeout() time.Duration { return p.scaled(5 * time.Second) }
+
+// part is a share of the faults that is played with the same settings.
+type part struct {
+	name string
+	// optIns turns on nudges, and the interrupting of stalls and loops.
+	fallback, optIns bool
+}
+
+var parts = []part{{name: "plain"}, {name: "fallback", fallback: true}, {name: "optins", fallback: true, optIns: true}}
 
 // rig is one OpenCode server. Users reach it directly, and the wrapper through the relay.
 type rig struct {
+	plan
 	*oc.Bed
-	server *oc.Server
-	client *opencode.Client
-	relay  *oc.Relay
+	*tally
+	relay *oc.Relay
+	// wrapper is that of the part being played.
+	wrapper wrapper
+
+	// restarting is held while OpenCode 2's service is down. It guards server, and downtime, which is the length of all restarts.
+	restarting sync.RWMutex
+	server     *oc.Server
+	downtime   time.Duration
 	// broken is set while the wrapper may be missing events.
 	broken atomic.Bool
-	*tally
 }
 
-// soak plays half of the faults without fallback, and half with it.
-func soak(size size, progress io.Writer) (*tally, error) {
-	bed, err := oc.NewBed("", progress)
+// soak plays each part in turn.
+func soak(plan plan, progress io.Writer) (*tally, error) {
+	// On OpenCode 2 the supervisor runs in this process, so there is nothing to build.
+	bed, err := plan.generation.NewBed(map[oc.Generation]string{oc.V2: "unused"}[plan.generation], progress)
 	if err != nil {
 		return nil, err
 	}
 	defer bed.Close()
-	r := &rig{Bed: bed, tally: newTally(progress)}
-	if r.server, err = bed.Serve(bed.OpenCode); err != nil {
+	r := &rig{plan: plan, Bed: bed, tally: newTally(progress)}
+	if err := r.startServer(); err != nil {
 		return nil, err
 	}
 	defer r.server.Close()
-	if r.client, err = opencode.NewClient(opencode.Server{URL: r.server.URL, Password: oc.Password}, nil); err != nil {
-		return nil, err
-	}
-	r.relay = oc.NewRelay(r.server)
 	defer r.relay.Close()
 
-	random := rand.New(rand.NewPCG(size.seed, 0))
-	for _, fallback := range []bool{false, true} {
-		if err := r.half(size, fallback, random); err != nil {
+	random := rand.New(rand.NewPCG(plan.seed, 0))
+	var users []*user
+	for _, part := range parts {
+		cast := r.cast(part, random)
+		users = append(users, cast...)
+		if err := r.playPart(part, cast, random.Uint64()); err != nil {
+			return nil, err
+		}
+	}
+	// These come last, so that every supervisor and every restart has had its chance to touch them.
+	for _, user := range users {
+		if err := user.checkUnwrapped(); err != nil {
 			return nil, err
 		}
 	}
 	if len(r.violations) > 0 {
-		kept := filepath.Join(os.TempDir(), fmt.Sprintf("turbo-soak-%d.log", os.Getpid()))
+		kept := filepath.Join(os.TempDir(), fmt.Sprintf("turbo-soak-%s-%d.log", plan.generation, os.Getpid()))
 		fmt.Fprintln(progress, "The wrapper's log is in", kept)
-		return r.tally, os.WriteFile(kept, []byte(r.Log("auto-recover.log")), 0o600)
+		return r.tally, os.WriteFile(kept, []byte(r.Log(logName)), 0o600)
 	}
 	return r.tally, nil
 }
 
-func (r *rig) half(size size, fallback bool, random *rand.Rand) error {
-	if err := r.WriteConfig("turbo.jsonc", fmt.Sprintf(settings, fallback)); err != nil {
-		return err
-	}
-	stop, err := r.Watch(r.relay.URL)
-	if err != nil {
-		return err
-	}
-	defer stop()
-
-	users := make([]*user, size.sessions)
+// cast deals a part's episodes out to its users.
+func (r *rig) cast(part part, random *rand.Rand) []*user {
+	users := make([]*user, r.sessions)
 	for i := range users {
-		users[i] = &user{rig: r, name: fmt.Sprintf("user-%t-%d", fallback, i)}
+		users[i] = &user{rig: r, part: part, name: fmt.Sprintf("user-%s-%d", part.name, i)}
 	}
-	for planned, next := 0, 0; 2*planned < size.faults; next++ {
-		story := newEpisode(random, fallback)
+	for planned, next := 0, 0; len(parts)*planned < r.faults; next++ {
+		story := newEpisode(random, r.generation, part)
 		planned += len(story.faults)
 		users[next%len(users)].episodes = append(users[next%len(users)].episodes, story)
 	}
+	return users
+}
 
+func (r *rig) playPart(part part, users []*user, seed uint64) (err error) {
+	if r.generation == oc.V2 {
+		r.wrapper, err = r.supervise(part)
+	} else {
+		r.wrapper, err = r.watch(part)
+	}
+	if err != nil {
+		return err
+	}
 	ctx, calm := context.WithCancel(context.Background())
 	var breaking, working sync.WaitGroup
-	breakSeed := random.Uint64()
-	breaking.Go(func() { r.breakStream(ctx, rand.New(rand.NewPCG(breakSeed, 0))) })
+	breaking.Go(func() { err = r.disturb(ctx, part, rand.New(rand.NewPCG(seed, 0))) })
 	failures := make([]error, len(users))
 	for i, user := range users {
 		working.Go(func() { failures[i] = user.work() })
@@ -104,34 +132,7 @@ func (r *rig) half(size size, fallback bool, random *rand.Rand) error {
 	working.Wait()
 	calm()
 	breaking.Wait()
-	return errors.Join(failures...)
-}
-
-// breakStream cuts the wrapper's event stream every few seconds, and now and then stalls it.
-func (r *rig) breakStream(ctx context.Context, random *rand.Rand) {
-	pause := func(length time.Duration) bool {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(length):
-			return true
-		}
-	}
-	for pause(between(random, time.Second, 15*time.Second)) {
-		r.broken.Store(true)
-		if r.total(faults) >= (r.of(stream, "stalled")+1)*stallEvery {
-			r.count(stream, "stalled")
-			r.relay.Stall()
-			pause(30 * time.Second) // until the wrapper has noticed by itself
-		} else {
-			r.count(stream, "cut")
-			r.relay.Cut()
-			pause(between(random, 0, 4*time.Second))
-			r.relay.Mend()
-		}
-		pause(2500 * time.Millisecond) // its slowest redial
-		r.broken.Store(false)
-	}
+	return errors.Join(append(failures, err, r.wrapper.end())...)
 }
 
 func between(random *rand.Rand, least, most time.Duration) time.Duration {

@@ -16,7 +16,7 @@ type group string
 const (
 	faults  group = "Faults"
 	endings group = "Turns"
-	stream  group = "Breaks of the event stream"
+	stream  group = "Breaks"
 	checked group = "Checked"
 	races   group = "Races"
 )

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,59 +8,106 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
-const (
-	// patience covers a stalled stream and a server that is far behind.
-	patience = 4 * time.Minute
-	// quiet is how long a stopped turn is left for a wrong continuation to show.
-	quiet = 4 * time.Second
-	// inFlight allows for a post that was on its way at the moment of a stop.
-	inFlight = 50 * time.Millisecond
-)
+const pollInterval = 400 * time.Millisecond
 
-var errStuck = errors.New("the turn did not finish")
+var (
+	errStuck = errors.New("the turn did not finish")
+	// errUnconfirmed is a turn that the wrapper interrupted during a break, and then left, as it must
+	// when it cannot tell its own interrupt from the user's stop. It is counted, and is no violation.
+	errUnconfirmed = errors.New("interrupt that a break left unconfirmed, shown as Unfinished")
+)
 
 // user plays episodes in one session after another, and checks each.
 type user struct {
 	*rig
+	part     part
 	name     string
 	episodes []episode
 
 	session string
 	script  *script
 	record  record
+	// breaksBefore counts the breaks that were over when the episode began.
+	breaksBefore int
+	// aside are the episodes that went through no wrapper. Each has a session of its own, which is left as it stands.
+	aside []*user
 }
 
 func (u *user) work() error {
 	for number, story := range u.episodes {
-		u.script = &script{episode: story, tally: u.tally, name: fmt.Sprintf("%s-turn%d", u.name, number)}
-		u.Model.Script(u.name, u.script.answer)
-		err := u.play()
-		if err != nil && !errors.Is(err, errStuck) {
-			return err
+		player, name := u, fmt.Sprintf("%s-turn%d", u.name, number)
+		if story.ending == unwrapped {
+			player = &user{rig: u.rig, name: name}
+			u.aside = append(u.aside, player)
 		}
-		stuck := err
-		if err := u.observe(); err != nil {
-			return err
+		player.script = &script{episode: story, plan: u.plan, tally: u.tally, name: name}
+		u.Model.Script(player.name, player.script.answer)
+		err := player.play()
+		switch {
+		case errors.Is(err, errStuck):
+			err = errors.Join(player.judge(err), player.abandon())
+		case errors.Is(err, errUnconfirmed):
+			u.count(races, err.Error())
+			err = errors.Join(u.judge(), u.abandon())
+		case err == nil && player == u:
+			err = u.judge()
 		}
-		for _, violation := range slices.DeleteFunc(append(u.record.check(u.tally), stuck), func(err error) bool { return err == nil }) {
-			u.violated(fmt.Sprintf("%s, %s %q, %s: %v\n%s", u.session, u.script.name, story.faults, story.ending, violation, outline(u.record.history)))
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 		u.count(endings, string(story.ending))
-		if stuck != nil || story.ending == deleted {
+		if story.ending == deleted {
 			u.session = ""
 		}
 	}
 	return nil
 }
 
+// checkUnwrapped judges the episodes that went through no wrapper.
+func (u *user) checkUnwrapped() error {
+	for _, player := range u.aside {
+		if player.session == "" {
+			continue
+		}
+		if err := player.judge(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// judge completes the episode's record, and reports what is wrong with it beside what was found already.
+func (u *user) judge(found ...error) error {
+	if err := u.observe(); err != nil {
+		return err
+	}
+	for _, violation := range append(u.record.check(u.tally), found...) {
+		u.violated(fmt.Sprintf("%s, %s %q, %s: %v\n%s", u.session, u.script.name, u.script.faults, u.script.ending, violation, u.record.outline()))
+	}
+	return nil
+}
+
+// abandon stops a turn that is stuck, so that it does not take the next episode's faults.
+func (u *user) abandon() error {
+	if u.record.deleted {
+		return nil
+	}
+	_, err := u.interrupt()
+	u.session = ""
+	return err
+}
+
 func (u *user) play() (err error) {
+	if u.breaksBefore = u.total(stream); u.broken.Load() {
+		u.breaksBefore--
+	}
 	before := u.record
-	u.record = record{}
+	u.record = record{generation: u.generation, nudges: u.part.optIns, unwrapped: u.script.ending == unwrapped}
 	if u.session == "" {
-		if u.session, err = u.server.NewSession(u.name); err != nil {
+		if u.session, err = onServer(u.rig, func(s *oc.Server) (string, error) { return s.NewSession(u.name) }); err != nil {
 			return err
 		}
 	} else {
@@ -74,7 +120,9 @@ func (u *user) play() (err error) {
 		return err
 	}
 	switch u.script.ending {
-	case leftAlone:
+	case unwrapped:
+		return nil
+	case leftAlone, leftUnfinished:
 	case promptCrossing:
 		time.Sleep(u.script.reaction)
 		err = u.prompt(u.script.nextAgent)
@@ -92,139 +140,119 @@ func (u *user) play() (err error) {
 }
 
 func (u *user) prompt(agent string) error {
-	text := fmt.Sprintf("%s prompt %d of %s", u.name, len(u.record.typed), u.script.name)
-	u.record.typed = append(u.record.typed, text)
-	return u.server.Prompt(u.session, text, fmt.Sprintf(`"agent": %q, "model": {"providerID": "test", "modelID": "main"}`, agent))
-}
-
-func (u *user) post(verb, body string) error {
-	_, err := u.server.Call("POST", "/session/"+u.session+verb, body)
+	fields := fmt.Sprintf(`"agent": %q`, agent)
+	// OpenCode 2 keeps the model in the session, where choosing it again would hide one that was not given back.
+	if u.generation != oc.V2 || len(u.record.earlier)+len(u.record.typed) == 0 {
+		fields += `, "model": {"providerID": "test", "modelID": "main"}, "variant": "high"`
+	}
+	typed, err := onServer(u.rig, func(s *oc.Server) (prompt, error) {
+		typed := prompt{fmt.Sprintf("%s prompt %d of %s", u.name, len(u.record.typed), u.script.name), agent, time.Now()}
+		if !u.record.unwrapped {
+			u.wrapper.claim(u.session, typed.at)
+		}
+		return typed, s.Prompt(u.session, typed.text, fields)
+	})
+	u.record.typed = append(u.record.typed, typed)
 	return err
 }
 
 func (u *user) await(done func() (bool, error)) error {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(400 * time.Millisecond) {
+	for deadline := u.uptime() + u.timeout; u.uptime() < deadline; time.Sleep(pollInterval) {
+		// A claim made ahead covers one prompt, and two may fall into one gap of the event stream.
+		if typed := u.record.typed; len(typed) > 1 {
+			u.wrapper.claim(u.session, typed[len(typed)-1].at)
+		}
 		if ok, err := done(); ok || err != nil {
 			return err
+		}
+		if u.leftUnconfirmed() {
+			u.record.unconfirmed = true
+			return errUnconfirmed
 		}
 	}
 	return errStuck
 }
 
-func (u *user) status() (api.Status, error) {
-	running, err := u.client.Running(context.Background(), u.Project)
-	return running[u.session], err
+// leftUnconfirmed reports whether the wrapper has newly given up so, in an episode that met a break.
+func (u *user) leftUnconfirmed() bool {
+	if !u.part.fallback || u.record.unconfirmed || !u.record.stopped.IsZero() || u.total(stream) == u.breaksBefore {
+		return false
+	}
+	shown := u.wrapper.shown(u.session)
+	return len(shown) > 0 && shown[len(shown)-1].unconfirmed() && shown[len(shown)-1].At.After(u.record.typed[len(u.record.typed)-1].at)
 }
 
-// awaitFinish waits until the session is idle after a proper answer, with every prompt stored.
-func (u *user) awaitFinish() error {
-	return u.await(func() (bool, error) {
-		if len(u.script.played()) <= len(u.script.faults) {
-			return false, nil
-		}
-		if now, err := u.status(); err != nil || now.Running() {
-			return false, err
-		}
-		history, err := u.server.Messages(u.session)
-		return err == nil && history[len(history)-1].Info.Finish == "stop" && len(missingPrompts(history, u.record.typed)) == 0, err
+func (u *user) busy() (bool, error) {
+	return onServer(u.rig, func(s *oc.Server) (bool, error) { return s.Busy(u.session) })
+}
+
+// reread brings the record's history up to date, and returns its newest message.
+func (u *user) reread() (last message, err error) {
+	u.record.history, err = onServer(u.rig, func(s *oc.Server) ([]message, error) { return readHistory(s, u.session) })
+	if count := len(u.record.history); count > 0 {
+		last = u.record.history[count-1]
+	}
+	return last, err
+}
+
+// shown returns what the wrapper has said about the episode's prompts.
+func (u *user) shown() []showing {
+	return slices.DeleteFunc(u.wrapper.shown(u.session), func(s showing) bool {
+		return !slices.ContainsFunc(u.record.typed, func(p prompt) bool { return s.Prompt != "" && u.record.idOf(p) == s.Prompt })
 	})
 }
 
-// stop aborts the turn, as Esc Esc in any client does.
-func (u *user) stop() error {
+// awaitFinish waits until the session is idle after the model's last word, with every
+// prompt stored, and then until the wrapper has said how the turn ended.
+func (u *user) awaitFinish() error {
+	poorWillDo := u.script.ending == leftUnfinished
 	if err := u.await(func() (bool, error) {
-		streaming := len(u.script.played()) > len(u.script.faults)
-		if u.script.ending != stopParked {
-			return streaming || u.script.ending == stopInterrupt, nil
+		if !poorWillDo && !u.script.pastFaults() {
+			return false, nil
 		}
-		now, err := u.status()
-		return now.Type == api.Retry, err
+		if busy, err := u.busy(); err != nil || busy {
+			return false, err
+		}
+		last, err := u.reread()
+		step := lastStep(u.record.history)
+		allStored := !slices.ContainsFunc(u.record.typed, func(p prompt) bool { return u.record.idOf(p) == "" })
+		return last.endsTurn && allStored && (step.good() || poorWillDo && step.answered()), err
 	}); err != nil {
 		return err
 	}
-	time.Sleep(u.script.reaction)
-	if err := u.post("/abort", ""); err != nil {
-		return err
-	}
-	last, err := u.server.LastMessage(u.session)
-	// OpenCode drops an abort that comes during the wrapper's own, and one that comes
-	// after it shows only as an event. Then only a wrapper that saw the keys can tell of them.
-	if unseen := !last.Completed() || u.script.ending == stopInterrupt && last.Error == nil && u.broken.Load(); err == nil && !last.FromUser() && unseen {
-		u.count(races, "stop that left no trace, announced as by Esc Esc")
-		err = u.announceCancel(last.ID)
-	}
-	if err != nil {
-		return err
-	}
-	u.record.stopped = time.Now().Add(inFlight)
-	return u.staysStopped(time.Now().Add(quiet))
-}
-
-// announceCancel does what Esc Esc in another wrapper does.
-func (u *user) announceCancel(messageID string) error {
-	return u.client.AnnounceCancel(context.Background(), u.Project, u.session, api.Cancel{MessageID: messageID, At: api.Millis(time.Now().UnixMilli())})
-}
-
-// actInCountdown waits for the failed message to be complete, and then does what the ending says.
-func (u *user) actInCountdown() error {
-	var failed api.Message
-	err := u.await(func() (done bool, err error) {
-		failed, err = u.server.LastMessage(u.session)
-		return failed.Completed(), err
+	u.record.finished = true
+	// If it never does, checkEnding says so.
+	u.await(func() (bool, error) {
+		u.record.shown = u.shown()
+		return u.record.endingShown(), nil
 	})
-	if err != nil {
-		return err
-	}
-	time.Sleep(u.script.reaction)
-	switch u.script.ending {
-	case cancelled:
-		err = u.announceCancel(failed.ID)
-	case undone:
-		u.record.undoneFrom = failed.ParentID
-		err = u.post("/revert", fmt.Sprintf(`{"messageID": %q}`, failed.ParentID))
-	case deleted:
-		if u.record.history, err = u.server.Messages(u.session); err == nil {
-			_, err = u.server.Call("DELETE", "/session/"+u.session, "")
-		}
-	case promptWaiting:
-		if err = u.prompt(u.script.nextAgent); err == nil {
-			err = u.await(func() (bool, error) { return len(u.script.played()) > len(u.script.faults), nil })
-		}
-	}
-	due := u.script.lastFault().Add(countdownLength)
-	if time.Now().Before(due) {
-		u.record.stopped = u.script.lastFault()
-	} else {
-		u.count(races, string(u.script.ending)+", too late to judge")
-	}
-	if err != nil {
-		return err
-	}
-	return u.staysStopped(failed.Time.Completed.Time().Add(countdownLength + quiet))
-}
-
-// staysStopped gives a wrong continuation until then to come, and stops one that crossed the user's action.
-func (u *user) staysStopped(until time.Time) error {
-	time.Sleep(time.Until(until))
-	if u.script.ending == promptWaiting {
-		return nil
-	}
-	return u.await(func() (bool, error) {
-		now, err := u.status()
-		if err != nil || !now.Running() {
-			return true, err
-		}
-		u.count(races, "stopped a second time")
-		return false, u.post("/abort", "")
-	})
+	return nil
 }
 
 // observe completes the episode's record.
 func (u *user) observe() (err error) {
+	if !u.record.deleted {
+		if err = u.awaitOwnModel(); err == nil {
+			_, err = u.reread()
+		}
+	}
 	effects, _ := os.ReadFile(filepath.Join(u.Project, effectsFile))
-	u.record.effects, u.record.legs, u.record.posts = string(effects), u.script.played(), u.relay.Prompts(u.session)
-	if u.record.history == nil {
-		u.record.history, err = u.server.Messages(u.session)
+	u.record.effects, u.record.legs, u.record.shown = string(effects), u.script.played(), u.shown()
+	u.record.posts, u.record.writes = u.relay.Prompts(u.session), u.relay.Writes(u.session)
+	return err
+}
+
+// awaitOwnModel gives the wrapper time to put an OpenCode 2 session's model back. If it never does, checkModel says so.
+func (u *user) awaitOwnModel() error {
+	if u.generation != oc.V2 {
+		return nil
+	}
+	err := u.await(func() (done bool, err error) {
+		u.record.model, err = onServer(u.rig, func(s *oc.Server) (string, error) { return sessionModel(s, u.session) })
+		return u.record.model == ownModel || u.record.unwrapped, err
+	})
+	if errors.Is(err, errStuck) {
+		return nil
 	}
 	return err
 }

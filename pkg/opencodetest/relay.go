@@ -7,12 +7,13 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
 
 // Relay stands between a client and a Server, to break the event stream and
-// to see when the client prompts.
+// to see what the client writes.
 type Relay struct {
 	// URL is the address to give the client.
 	URL    string
@@ -22,6 +23,7 @@ type Relay struct {
 	down    bool
 	streams []*breakable
 	prompts map[string][]time.Time
+	writes  []string
 }
 
 // NewRelay starts a relay on loopback.
@@ -53,7 +55,14 @@ func NewRelay(to *Server) *Relay {
 	}
 	routes.HandleFunc("/session/{id}/prompt_async", prompted)
 	routes.HandleFunc("/api/session/{id}/synthetic", prompted)
-	relay.server = httptest.NewServer(routes)
+	relay.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet {
+			relay.mu.Lock()
+			relay.writes = append(relay.writes, r.Method+" "+r.URL.Path)
+			relay.mu.Unlock()
+		}
+		routes.ServeHTTP(w, r)
+	}))
 	relay.URL = relay.server.URL
 	return relay
 }
@@ -90,6 +99,13 @@ func (r *Relay) Prompts(session string) []time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.prompts[session])
+}
+
+// Writes returns the method and path of each of the client's requests about a session, but for the GETs.
+func (r *Relay) Writes(session string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.writes), func(write string) bool { return !strings.Contains(write, "/session/"+session) })
 }
 
 // Close stops the relay.
