@@ -132,7 +132,11 @@ func (s *script) fail(now *leg, number int, model string) oc.Reply {
 	case limitStated:
 		return oc.Failure(400, "Usage limit reached", 1500*time.Millisecond)
 	case limitVague:
-		return oc.Failure(403, "Rate limit exceeded", 0)
+		if s.plan.generation == oc.V2 {
+			return oc.Failure(403, "Rate limit exceeded", 0)
+		}
+		// OpenCode 1 would retry those words for 70 s.
+		return oc.Failure(403, "Usage limit reached", 0)
 	case limitShort:
 		return oc.Failure(429, "Rate limit exceeded", 3*time.Second)
 	case limitParked:
