@@ -4,9 +4,11 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
+	"os/signal"
 	"time"
 )
 
@@ -22,7 +24,9 @@ func main() {
 		fmt.Fprintln(os.Stderr, "turbo-soak takes no arguments; -opencode must be 1 or 2, and -faults, -sessions and -timeout above 0")
 		os.Exit(2)
 	}
-	result, err := soak(plan, os.Stderr)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	result, err := soak(ctx, plan, os.Stderr)
+	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "turbo-soak:", err)
 		os.Exit(1)

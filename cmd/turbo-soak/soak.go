@@ -61,14 +61,19 @@ type rig struct {
 	broken atomic.Bool
 }
 
-// soak plays each part in turn.
-func soak(plan plan, progress io.Writer) (*tally, error) {
+// soak plays each part in turn. If ctx ends first, it tidies up and ends the process.
+func soak(ctx context.Context, plan plan, progress io.Writer) (*tally, error) {
 	// On OpenCode 2 the supervisor runs in this process, so there is nothing to build.
 	bed, err := plan.generation.NewBed(map[oc.Generation]string{oc.V2: "unused"}[plan.generation], progress)
 	if err != nil {
 		return nil, err
 	}
 	defer bed.Close()
+	// OpenCode 2's service would outlive Ctrl+C.
+	defer context.AfterFunc(ctx, func() {
+		bed.Close()
+		os.Exit(1)
+	})()
 	r := &rig{plan: plan, Bed: bed, tally: newTally(progress)}
 	if err := r.startServer(); err != nil {
 		return nil, err

@@ -23,13 +23,13 @@ func TestASmallSlice(t *testing.T) {
 		seed       uint64
 		checks     []string
 	}{
-		{oc.V1, 1, []string{"stops", "good endings", "poor endings", "tool calls that had run"}},
-		{oc.V2, 1, []string{"stops", "good endings", "poor endings", "models given back", "unwrapped sessions"}},
+		{oc.V1, 12810, []string{"stops", "good endings", "poor endings", "tool calls that had run"}},
+		{oc.V2, 9717, []string{"stops", "good endings", "poor endings", "models given back", "unwrapped sessions"}},
 	} {
 		t.Run(slice.generation.String(), func(t *testing.T) {
 			t.Parallel()
 			var progress strings.Builder
-			result, err := soak(plan{generation: slice.generation, seed: slice.seed, faults: 24, sessions: 8, timeout: 90 * time.Second}, &progress)
+			result, err := soak(t.Context(), plan{generation: slice.generation, seed: slice.seed, faults: 24, sessions: 8, timeout: 90 * time.Second}, &progress)
 			if err != nil {
 				t.Fatal(err)
 			}
