@@ -151,5 +151,16 @@ func TestRunsPlainBehindALauncherThatClearsTheEnvironment(t *testing.T) {
 	onBoth(t, "", func(t *testing.T, b bed) {
 		b.Model.Play("cleared", fine)
 		b.launcher(t, "-i", "").start(t, "cleared", b.Wrapper, "run").exits(t, 0).prints(t, "All done.\n").says(t, "running as plain", "password")
+		if b.Generation == oc.V2 {
+			// Under a deadline the wrapper stays, and stops a turn that plain `run` would leave in the service.
+			b.Model.Play("unwatched", oc.Reply{Hold: oc.Forever})
+			j := b.launcher(t, "-i", "").with("OPENCODE_TURBO_DEADLINE=1h").run(t, "unwatched")
+			id := b.asked(t, "unwatched", 1).SessionID
+			check(t, j.Process.Signal(syscall.SIGTERM))
+			j.exits(t, 143)
+			// The client may exit before the service has acted on its interrupt.
+			service := must(b.Service())(t)
+			await(t, "the turn's end", func() bool { return !must(service.Busy(id))(t) })
+		}
 	})
 }
