@@ -13,7 +13,7 @@ import (
 const (
 	// switchSlack is how much longer than fallback.interruptAfterMs the waits may
 	// come to, where a switch of the model can do in place of an interrupt.
-	switchSlack = 5 * time.Second
+	switchSlack = 2 * time.Second
 	// subagentSettleDelay lets a parent's stream deliver its further tool calls before it is interrupted.
 	subagentSettleDelay = time.Second
 )
