@@ -9,7 +9,6 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/screen"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -62,6 +61,7 @@ type wishes struct {
 type output struct {
 	pane    *Pane
 	source  *tty.Source
+	sink    *tty.Sink
 	away    atomic.Bool
 	writes  atomic.Uint32
 	parting *atomic.Int32
@@ -75,7 +75,7 @@ type output struct {
 	buffer []byte
 }
 
-func newOutput(p *Pane, source *tty.Source) *output {
+func newOutput(p *Pane, source *tty.Source, sink *tty.Sink) *output {
 	var last Event
 	onTitle := func(title string) {
 		if last == Title(title) {
@@ -87,7 +87,7 @@ func newOutput(p *Pane, source *tty.Source) *output {
 	}
 	followed := screen.New(onTitle)
 	followed.OnLook = func(look screen.Look) { p.events.post(Look(look)) }
-	return &output{pane: p, source: source, screen: followed}
+	return &output{pane: p, source: source, sink: sink, screen: followed}
 }
 
 func (o *output) request(change func(*wishes)) {
@@ -184,12 +184,12 @@ func (o *output) updateRescue() {
 // write drops what a closed terminal refuses, so that the child can exit.
 func (o *output) write(b []byte) {
 	for len(b) > 0 {
-		n, err := unix.Write(o.pane.out, b)
+		n, err := o.sink.Write(b)
 		switch {
 		case err == nil:
 			b = b[n:]
 			o.writes.Add(1)
-		case tty.Temporary(err): // another program left the terminal non-blocking
+		case tty.Temporary(err):
 			tty.Ready(o.pane.out, tty.Writable, tty.Forever)
 		default:
 			return

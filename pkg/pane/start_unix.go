@@ -146,8 +146,9 @@ func (p *Pane) open(o Options) (slave *os.File, err error) {
 		slave.Close()
 		return nil, err
 	}
-	p.resources = append(p.resources, source.Close)
-	p.input, p.output = newInput(p, waiter), newOutput(p, source)
+	sink := tty.NewSink(p.out)
+	p.resources = append(p.resources, source.Close, sink.Close)
+	p.input, p.output = newInput(p, waiter), newOutput(p, source, sink)
 	return slave, nil
 }
 

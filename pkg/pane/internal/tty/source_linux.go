@@ -8,6 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// floodReads is more reads in a row than a frame takes.
+const floodReads = 16
+
 // Source lets one goroutine read a non-blocking descriptor and any other wake it.
 // It waits in Go's own poller: a blocking poll costs several thread switches for
 // each frame, more than all the work of relaying it.
@@ -22,6 +25,8 @@ type Source struct {
 	try    func(fd uintptr) bool
 	buffer []byte
 	n      int
+	// streak counts the reads since one found nothing.
+	streak int
 }
 
 // NewSource returns a Source, which must be closed. fd stays the caller's.
@@ -39,7 +44,17 @@ func NewSource(fd int) (*Source, error) {
 		return nil, err
 	}
 	s.try = func(fd uintptr) bool {
-		s.n, s.ended = ReadNow(int(fd), s.buffer)
+		// In a flood an ordinary call wakes Go's monitor thread, which gives the other goroutines their turn.
+		s.streak++
+		if s.streak > floodReads {
+			s.n, s.ended = ReadNow(int(fd), s.buffer)
+		} else {
+			n, err := quickCall(unix.SYS_READ, int(fd), s.buffer)
+			s.n, s.ended = n, n == 0 && !Temporary(err)
+		}
+		if s.n == 0 {
+			s.streak = 0
+		}
 		return s.n > 0 || s.ended
 	}
 	return s, nil
