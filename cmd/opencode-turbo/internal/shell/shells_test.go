@@ -67,8 +67,8 @@ func TestRealShells(t *testing.T) {
 				}
 				completes := func(typed, want string) {
 					t.Helper()
-					step(typed+"\t", `(?m)ready> `+regexp.QuoteMeta(want)+`/?\s*\z`)
-					step("\x15", `ready>\s*\z`) // Ctrl+U
+					step(typed+"\t", `(?m)ready> `+regexp.QuoteMeta(want)+`/?$`)
+					step("\x15", `(?m)^ready>$`) // Ctrl+U
 				}
 
 				step("", "ready>")
@@ -77,17 +77,18 @@ func TestRealShells(t *testing.T) {
 				completes("opencode turbo do", "opencode turbo doctor")
 				completes("opencode turbo explain --j", "opencode turbo explain --json")
 				completes("opencode-turbo turbo init po", "opencode-turbo turbo init powershell")
+				// Where a folder or a message may stand too, OpenCode 2's script for zsh
+				// takes a second Tab, with or without us.
+				secondTab := ""
+				if generation == oc.V2 && shell.name == "zsh" {
+					secondTab = "\t"
+				}
 				// OpenCode 1 has completion only for bash and zsh. This is the Tab that loads it.
 				if generation == oc.V2 || shell.name == "bash" || shell.name == "zsh" {
 					completes("opencode session li", "opencode session list")
-					completes("opencode-turbo run --forma", "opencode-turbo run --format")
+					completes("opencode-turbo run --forma"+secondTab, "opencode-turbo run --format")
 				}
-				if generation == oc.V2 && shell.name == "zsh" {
-					// With or without us, OpenCode 2's script takes two Tabs for a first word.
-					completes("opencode tur\t", "opencode turbo")
-				} else {
-					completes("opencode tur", "opencode turbo")
-				}
+				completes("opencode tur"+secondTab, "opencode turbo")
 				completes("opencode turbo wa", "opencode turbo watch")
 				if generation == oc.V1 && (shell.name == "bash" || shell.name == "fish") {
 					completes("opencode a-fol", "opencode a-folder")
