@@ -5,8 +5,10 @@ package launch
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/charmbracelet/x/term"
@@ -59,6 +61,12 @@ func (s System) HandThrough(binary string, args []string) int {
 
 // IsTerminal reports whether the file is a terminal.
 func IsTerminal(file *os.File) bool { return term.IsTerminal(file.Fd()) }
+
+// UnlessNohup returns the signals to catch, less SIGHUP if the process was started
+// with that ignored. Catching it would undo nohup(1), for OpenCode too.
+func UnlessNohup(signals ...os.Signal) []os.Signal {
+	return slices.DeleteFunc(slices.Clone(signals), func(s os.Signal) bool { return s == syscall.SIGHUP && signal.Ignored(s) })
+}
 
 // Env is an environment, as NAME=value entries.
 type Env []string

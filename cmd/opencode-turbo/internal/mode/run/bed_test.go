@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -37,6 +38,8 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(buildDir)
+	// If the tests run under nohup, the wrappers that they start must not inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	m.Run()
 }
 
@@ -136,7 +139,11 @@ type job struct {
 
 func (b bed) start(t *testing.T, stdin, program string, args ...string) *job {
 	t.Helper()
-	j := &job{Cmd: b.Command(program, args...)}
+	return (&job{Cmd: b.Command(program, args...)}).start(t, stdin)
+}
+
+func (j *job) start(t *testing.T, stdin string) *job {
+	t.Helper()
 	j.Stdin, j.Stdout, j.Stderr = strings.NewReader(stdin), &j.stdout, &j.stderr
 	check(t, j.Start())
 	watchdog := time.AfterFunc(2*time.Minute, func() { j.Process.Kill() })

@@ -126,6 +126,19 @@ func TestSaysWhyItCannotFinish(t *testing.T) {
 	})
 }
 
+func TestNohupOutlivesItsTerminal(t *testing.T) {
+	onBoth(t, "", func(t *testing.T, b bed) {
+		b.Model.Play("nohup", calls(oc.Bash("echo $$ > tool; until test -e hung-up; do sleep 0.1; done")), gateway, fine)
+		j := &job{Cmd: b.Command("nohup", b.Wrapper, "run", "nohup")}
+		j.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		j.start(t, "")
+		b.pid(t, "tool")
+		check(t, syscall.Kill(-j.Process.Pid, syscall.SIGHUP)) // a shell sends it to the whole job
+		check(t, os.WriteFile(filepath.Join(b.Project, "hung-up"), nil, 0o600))
+		j.exits(t, 0).prints(t, "All done.\n")
+	})
+}
+
 func TestSignalStopsTheTurnAndItsTool(t *testing.T) {
 	onBoth(t, withFallback, func(t *testing.T, b bed) {
 		signals := []syscall.Signal{syscall.SIGINT}

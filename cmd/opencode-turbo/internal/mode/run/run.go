@@ -53,7 +53,7 @@ func Main(system launch.System, binary string, call cmdline.Call) int {
 	// A reader that has gone, as head(1) does, must not end the turn.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, launch.UnlessNohup(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)...)
 	go func() {
 		end(ending{interrupted, launch.ExitSignalBase + int((<-signals).(syscall.Signal)), "interrupted"})
 	}()

@@ -7,8 +7,10 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
@@ -115,6 +117,9 @@ func (r *supervisedRun) startClient(command *exec.Cmd) (*child.Child, error) {
 	command.Stdout, command.Stderr = r.Stdout, r.Stderr
 	r.progress = r.newProgress(command)
 	r.atEnd(r.progress.close)
+	if signal.Ignored(syscall.SIGHUP) {
+		child.Isolate(command) // OpenCode 1's client ends at a closed terminal's SIGHUP, even under nohup
+	}
 	client, err := child.Start(command)
 	if err == nil {
 		r.turn.client = client

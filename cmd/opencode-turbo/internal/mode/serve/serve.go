@@ -51,7 +51,7 @@ func Main(system launch.System, binary string, call cmdline.Call) int {
 		h.given = given
 	}
 	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, child.Forwarded...)
+	signal.Notify(signals, launch.UnlessNohup(child.Forwarded...)...)
 	defer signal.Stop(signals)
 	// Plain OpenCode lives on when the reader of its output has gone, so we must too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
