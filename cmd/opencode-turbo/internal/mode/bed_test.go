@@ -5,6 +5,7 @@ package mode_test
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -26,6 +27,8 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer os.RemoveAll(dir)
+	// If the tests run under nohup, the wrappers that they start must not inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	wrapper = sync.OnceValues(func() (string, error) { return oc.BuildWrapper(dir) })
 	m.Run()
 }

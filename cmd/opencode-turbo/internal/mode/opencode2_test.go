@@ -107,7 +107,7 @@ func TestStandalone(t *testing.T) {
 	s.row("Working")
 	check(t, s.Process.Signal(syscall.SIGHUP))
 	s.exits()
-	s.shows(`"alone" is unfinished\. To go on: opencode-turbo -s ses_`)
+	s.shows(`"alone" is unfinished\. To go on: opencode-turbo --standalone -s ses_`)
 	b.notified("the terminal was closed")
 
 	report, err := b.Command(b.Wrapper, "turbo", "doctor").Output()
@@ -142,4 +142,25 @@ func TestServeAndItsClients(t *testing.T) {
 	mini.shows("All done")
 	b.wantRequests("small", 2)
 	b.wantNoService()
+}
+
+func TestWatchCallsBackWhenItsTerminalCloses(t *testing.T) {
+	b := newBed(t, `{`+withNotices+`}`)
+	server, err := b.Serve(b.OpenCode)
+	check(t, err)
+	t.Cleanup(func() {
+		server.Process.Process.Signal(syscall.SIGTERM)
+		server.Process.Wait()
+	})
+	b.Env = append(b.Env, "OPENCODE_PASSWORD="+oc.Password)
+	s := b.open("turbo", "watch", server.URL)
+	s.shows("connected")
+	b.Model.Play("watched", oc.Failure(403, "quota exceeded, try again in 1 hour", 0))
+	session, err := server.NewSession("watched")
+	check(t, err)
+	check(t, server.Prompt(session, "watched"))
+	s.shows("Auto-recovering")
+	check(t, s.Process.Signal(syscall.SIGHUP))
+	s.exits()
+	b.notified("the terminal was closed")
 }

@@ -2,14 +2,15 @@ package serve
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
@@ -31,11 +32,18 @@ func Watch(system launch.System, args []string) int {
 		return launch.ExitUsage
 	}
 	w.SayProblems()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, launch.UnlessNohup(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)...)
+	defer signal.Stop(signals)
 	defer w.Supervise(client, recovery.Joined)()
 	defer w.Ring(system.Stdout)()
 	defer w.Background(w.ReportDeadServer)()
-	(&ui.Report{Source: w, Out: system.Stdout, ASCII: w.Settings().Status.ASCII, Verbose: call.On("verbose")}).Run(ctx)
+	defer w.Background((&ui.Report{Source: w, Out: system.Stdout, ASCII: w.Settings().Status.ASCII, Verbose: call.On("verbose")}).Run)()
+	if <-signals == syscall.SIGHUP {
+		// A running turn goes on in the server, but a countdown ends with us.
+		countdowns := slices.DeleteFunc(launch.OwnTurns(w.Snapshot()), func(s status.Session) bool { return s.State != status.Recovering })
+		w.Abandon(countdowns, "the terminal was closed")
+		return launch.ExitSignalBase + int(syscall.SIGHUP)
+	}
 	return 0
 }
