@@ -18,9 +18,18 @@ const (
 	// maxNamed is how many sessions the exit text names.
 	maxNamed    = 3
 	maxTitleLen = 40
-
-	unfinishedLine = "%s is unfinished. To go on: opencode-turbo -s %s, then F5"
 )
+
+// unfinishedLine is the exit text for a turn that has lost its server. It keeps
+// --standalone, or its command would start OpenCode 2's shared service, which
+// takes up the turns that other private servers are running.
+func (t *tui) unfinishedLine() string {
+	command := "opencode-turbo"
+	if t.call.On("standalone") {
+		command += " --standalone"
+	}
+	return "%s is unfinished. To go on: " + command + " -s %s, then F5"
+}
 
 // leaveEnded says which turns are unfinished now that their server has ended with the TUI.
 func (t *tui) leaveEnded(result ui.Result) {
@@ -35,7 +44,7 @@ func (t *tui) leaveEnded(result ui.Result) {
 			unfinished = append(unfinished, session)
 		}
 	}
-	t.sayOfEach(append(cutOff, unfinished...), unfinishedLine)
+	t.sayOfEach(append(cutOff, unfinished...), t.unfinishedLine())
 	t.callBack(result, cutOff)
 }
 

@@ -3,6 +3,8 @@ package tui
 import (
 	"context"
 	"io"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
@@ -87,17 +89,25 @@ func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.
 // onOwnServer starts the private server that the TUI would start, whose password we
 // could not learn otherwise, and points the TUI at it. The server ends with the TUI.
 func (t *tui) onOwnServer() (ui.Result, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), serverStartTimeout)
+	// Until there is a pane to pass them on to, these signals would be lost.
+	signalled, stopWatching := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGTERM)
+	defer stopWatching()
+	ctx, cancel := context.WithTimeout(signalled, serverStartTimeout)
 	defer cancel()
 	logs := io.Discard
 	if t.call.On("printlogs") {
 		logs = t.Stderr
 	}
 	server, err := launch.StartPrivate(ctx, t.Env, t.binary, t.Directory, t.call.Only("printlogs", "loglevel"), logs)
-	if err != nil {
+	if err == nil {
+		defer server.Stop()
+	}
+	switch {
+	case signalled.Err() != nil:
+		return ui.Result{Exited: pane.Exited{Code: launch.ExitSignalBase + int((<-t.signals).(syscall.Signal))}}, nil
+	case err != nil:
 		return t.unsupervised(status.Unsupported, err.Error())
 	}
-	defer server.Stop()
 	client, err := opencode.NewClient(server.Server, t.Log)
 	if err != nil {
 		return ui.Result{}, err
