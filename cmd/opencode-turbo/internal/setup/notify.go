@@ -115,7 +115,7 @@ func describe(settings config.Notify) string {
 }
 
 func (w wizard) sendTest(settings config.Notify) {
-	notice := notify.Notice{Event: "done", Title: "turbo setup", Message: "This is a test", Time: w.Now()}
+	notice := notify.Notice{Event: notify.Done, Title: "turbo setup", Message: "This is a test", Time: w.Now(), Models: []string{}}
 	if settings.Terminal && launch.IsTerminal(w.Stdout) {
 		fmt.Fprint(w.Stdout, notice.Sequence(w.Env.Get))
 		w.print("  Sent to the terminal. Some show a pop-up only while another window has focus.")

@@ -165,7 +165,7 @@ func TestTheTestNotice(t *testing.T) {
 	}
 	received := filepath.Join(t.TempDir(), "notice")
 	play(t, someModels, `{"notify": {"command": `+jsonList([]string{"tee", received})+`}}`, "|||yes").want(t, 0, "", "The command ran")
-	if got := read(t, received); !strings.Contains(got, "This is a test") {
+	if got := read(t, received); !strings.Contains(got, "This is a test") || !strings.Contains(got, `"models":[]`) {
 		t.Errorf("the command got %q", got)
 	}
 	play(t, someModels, `{"notify": {"command": ["false"]}}`, "|||yes").want(t, 0, "", "The command failed")
