@@ -57,7 +57,7 @@ const helpHead = `opencode-turbo runs OpenCode with a live status row, and resum
 `
 
 const helpFoot = `
-Keys: F5 retries now, in a countdown or on a Failed row. Esc Esc cancels a countdown.
+Keys: F5 ends a wait, or continues a turn that did not finish. Esc Esc cancels a countdown.
 
 Environment:
   OPENCODE_TURBO_BIN               the real OpenCode, if not the one on PATH
