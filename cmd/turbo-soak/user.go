@@ -51,7 +51,7 @@ func (u *user) work() error {
 			err = errors.Join(player.judge(err), player.abandon())
 		case errors.Is(err, errUnconfirmed):
 			u.count(races, err.Error())
-			err = errors.Join(u.judge(), u.abandon())
+			err = u.judge() // the next episode's prompt goes on with the session
 		case err == nil && player == u:
 			err = u.judge()
 		}
