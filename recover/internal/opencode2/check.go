@@ -99,9 +99,22 @@ func (a *adapter) check(ctx context.Context, id string, order fact.Check) (resul
 		noteWait(l)
 	}
 	result.Newest = a.newestOf(l, order.Position)
+	if result.Newest == fact.Continuation && a.neverStarted(l, order.Position+continueSuffix) {
+		result.Newest = fact.Same
+	}
 	result.Running, result.Undone, result.Cancel = l.active, l.info.Revert != nil, l.info.Metadata.Cancel
 	result.ToolRunning = l.step != nil && l.step.toolRunning()
 	return result, nil
+}
+
+// neverStarted reports whether a message that we posted lies in the inbox of an idle session, as it
+// does if the service died just after storing it. It then counts as not sent. The engine would give up on a
+// stored one after a gap, in case it missed a stop, but OpenCode 2 stores the end of every turn that was stopped.
+func (a *adapter) neverStarted(l look, id string) bool {
+	var ours bool
+	a.locked(func() { ours = a.session(l.info.ID).posted[id] })
+	_, waits := l.pending(id)
+	return ours && waits && !l.active
 }
 
 // otherWork reports whether the user has prompted another top-level session in the same folder.

@@ -291,3 +291,34 @@ func TestOurMessageDoesNotUndoAStop(t *testing.T) {
 		}
 	}
 }
+
+// A service that dies just after it has stored a continuation does not run it at its next start.
+func TestOurContinuationThatNeverStartedIsStillToBeSent(t *testing.T) {
+	for name, c := range map[string]struct {
+		ours, stopped, runs bool
+		want                fact.Newest
+	}{
+		"ours":              {ours: true, want: fact.Same},
+		"ours, starting":    {ours: true, runs: true, want: fact.Continuation},
+		"ours, then a stop": {ours: true, stopped: true, want: fact.NewerStep},
+		"another wrapper's": {want: fact.Continuation},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, position := played(t, "failure")
+			if c.ours {
+				r.do(fact.Continue{After: position})
+			}
+			r.edit("S/inbox", `"data":[`, fmt.Sprintf(`{"id": "%sturbo", "type": "synthetic", "time": {"created": %d}, "payload": {%s}}`,
+				position, time.Now().Add(-time.Second).UnixMilli(), ourMetadata))
+			if c.stopped {
+				r.store("S/message", "msg_new", "idle", `, "outcome": "interrupted"`)
+			}
+			if c.runs {
+				r.runs()
+			}
+			if answer := r.do(fact.Check{Position: position}); answer.Err != nil || answer.Reading.Newest != c.want {
+				t.Errorf("got %v (%v), want %v", answer.Reading.Newest, answer.Err, c.want)
+			}
+		})
+	}
+}
