@@ -82,7 +82,7 @@ func (r *rig) startServer() (err error) {
 func (r *rig) restartService(kill bool) (err error) {
 	r.restarting.Lock()
 	defer r.restarting.Unlock()
-	defer func(began time.Time) { r.downtime += time.Since(began) }(time.Now())
+	defer func(began time.Time) { r.restarted, r.downtime = time.Now(), r.downtime+time.Since(began) }(time.Now())
 	if kill {
 		r.count(stream, serviceKilled)
 		err = r.killService()

@@ -18,6 +18,8 @@ const (
 	quietDelay = 3 * time.Second
 	// inFlightDelay allows for a post that was on its way at the moment of a stop.
 	inFlightDelay = 50 * time.Millisecond
+	// resumeTimeout is how long a service that has started may take to resume its turns.
+	resumeTimeout = 12 * time.Second
 )
 
 // call makes a request about the session. route follows its path.
@@ -43,6 +45,33 @@ func (u *user) interrupt() (traced bool, err error) {
 	last, err := u.reread()
 	unseen := last.completed.IsZero() || u.script.ending == stopInterrupt && last.failure == "" && u.broken.Load()
 	return last.role != oc.FromModel || !unseen, err
+}
+
+// startStrandedPrompt starts a prompt that a service stored just before its end. The next
+// one leaves it in the inbox, with or without a wrapper, until Esc Esc asks it to go on.
+func (u *user) startStrandedPrompt() error {
+	restarted, _ := onServer(u.rig, func(*oc.Server) (time.Time, error) { return u.restarted, nil })
+	if !restarted.After(u.restartSeen) || time.Since(restarted) < resumeTimeout || u.record.deleted {
+		return nil
+	}
+	u.restartSeen = restarted
+	type item struct {
+		Type string
+		Time struct{ Created api.Millis }
+	}
+	stranded, err := onServer(u.rig, func(s *oc.Server) (bool, error) {
+		var inbox struct{ Data []item }
+		if err := ask(s, "GET", "/api/session/"+u.session+"/inbox", &inbox); err != nil {
+			return false, err
+		}
+		busy, err := s.Busy(u.session)
+		return !busy && slices.ContainsFunc(inbox.Data, func(i item) bool { return i.Type == "user" && i.Time.Created.Time().Before(restarted) }), err
+	})
+	if err == nil && stranded {
+		u.count(races, "prompt that a restart left in the inbox, started by its user")
+		_, err = u.interrupt()
+	}
+	return err
 }
 
 // parked reports whether OpenCode is in its wait after the last fault.

@@ -53,9 +53,10 @@ type rig struct {
 	// wrapper is that of the part being played.
 	wrapper wrapper
 
-	// restarting is held while OpenCode 2's service is down. It guards server, and downtime, which is the length of all restarts.
+	// restarting is held while OpenCode 2's service is down. It guards server, the end of the newest restart, and the length of them all.
 	restarting sync.RWMutex
 	server     *oc.Server
+	restarted  time.Time
 	downtime   time.Duration
 	// broken is set while the wrapper may be missing events.
 	broken atomic.Bool

@@ -32,6 +32,8 @@ type user struct {
 	record  record
 	// breaksBefore counts the breaks that were over when the episode began.
 	breaksBefore int
+	// restartSeen is the newest restart after which the user has looked for a stranded prompt.
+	restartSeen time.Time
 	// aside are the episodes that went through no wrapper. Each has a session of its own, which is left as it stands.
 	aside []*user
 }
@@ -161,6 +163,9 @@ func (u *user) await(done func() (bool, error)) error {
 		// A claim made ahead covers one prompt, and two may fall into one gap of the event stream.
 		if typed := u.record.typed; len(typed) > 1 {
 			u.wrapper.claim(u.session, typed[len(typed)-1].at)
+		}
+		if err := u.startStrandedPrompt(); err != nil {
+			return err
 		}
 		if ok, err := done(); ok || err != nil {
 			return err
