@@ -100,5 +100,5 @@ func (e *Engine) markCountdown(s *session) {
 // countdownMarked reports whether some wrapper has marked a countdown for the turn's end that has yet to run out.
 func (e *Engine) countdownMarked(s *session) bool {
 	mark := s.info.Countdown
-	return s.end != nil && mark.MessageID == s.end.Position && mark.Due.Time().After(e.now) && s.info.Cancel.MessageID != s.end.Position
+	return s.end != nil && mark.MessageID == s.end.Position && mark.Due.Time().After(e.now)
 }

@@ -80,7 +80,7 @@ func (e *Engine) inspected(s *session, answer fact.Answer) {
 	switch {
 	case again == nil || again.purpose != p.purpose || again.target != p.target || !maps.EqualFunc(again.waits, p.waits, time.Time.Equal) || !e.mayIntervene(s, p):
 		e.becomeRunning(s)
-	case answer.Err != nil || !e.readingAllows(p, answer.Reading):
+	case answer.Err != nil || !readingAllows(p, answer.Reading):
 		s.holdUntil = e.now.Add(holdDelay)
 		e.becomeRunning(s)
 	case p.purpose == warnOfLoop:
@@ -92,7 +92,7 @@ func (e *Engine) inspected(s *session, answer fact.Answer) {
 }
 
 // readingAllows reports whether a fresh read shows the turn as the plan supposes it.
-func (e *Engine) readingAllows(p *plan, reading fact.Reading) bool {
+func readingAllows(p *plan, reading fact.Reading) bool {
 	if !reading.Running || reading.Undone || reading.Newest == fact.NewerPrompt {
 		return false
 	}
@@ -100,7 +100,7 @@ func (e *Engine) readingAllows(p *plan, reading fact.Reading) bool {
 		return true
 	}
 	for id, next := range p.waits {
-		if !reading.NextTry[id].Equal(next) || next.Sub(e.now) < interruptMargin {
+		if !reading.NextTry[id].Equal(next) {
 			return false
 		}
 	}

@@ -65,15 +65,6 @@ func (e *Engine) modelForWait(s, member *session) (model api.Model, free time.Ti
 	return e.bestModel(s, member, leftOut...)
 }
 
-// waitFallsBack reports whether the failure behind a wait is one to leave the model for.
-func (e *Engine) waitFallsBack(s, member *session) bool {
-	// A prompt that was queued since has reset the budget, and with it what was tried.
-	if !slices.Contains(s.tried, member.wait.Model) {
-		e.setAside(s, member.wait.failure)
-	}
-	return e.shouldFallBack(s, member.wait.failure)
-}
-
 // isLong reports whether the waits for one failure, the present one included, are more than is sat out.
 func (e *Engine) isLong(wait *retryWait) bool {
 	after := e.settings.Fallback.InterruptAfter
@@ -107,11 +98,7 @@ func (e *Engine) waitEndsAt(s *session) (at time.Time) {
 
 // againstWait plans to end long retry waits when another model is free. A message alone would only queue behind them.
 func (e *Engine) againstWait(s *session) *plan {
-	waiters := s.waiters()
-	if len(waiters) == 0 || slices.ContainsFunc(waiters, func(member *session) bool { return !e.waitFallsBack(s, member) }) || !e.catalogTried(s) {
-		return nil
-	}
-	if at := e.waitEndsAt(s); at.IsZero() || !e.reached(s, at) {
+	if at := e.waitEndsAt(s); at.IsZero() || !e.catalogTried(s) || !e.reached(s, at) {
 		return nil
 	}
 	return e.endingWaits(s, retry)
@@ -151,7 +138,7 @@ func (e *Engine) switchWaits(s *session) {
 	for member := range s.family() {
 		wait := member.wait
 		if wait == nil || !wait.Switchable || wait.switchedTo != (api.Model{}) || member.models.Model != wait.Model ||
-			s.spent >= e.settings.Recover.MaxPerPrompt || !e.waitFallsBack(s, member) || !e.catalogTried(s) {
+			s.spent >= e.settings.Recover.MaxPerPrompt || !e.shouldFallBack(s, wait.failure) || !e.catalogTried(s) {
 			continue
 		}
 		// If the waits are about to be interrupted, that moves them too.

@@ -228,7 +228,7 @@ func (f *fakeServer) crash() {
 func (s *fakeSession) history() []fact.Body {
 	prompt := s.prompt
 	prompt.Old, prompt.Queued = true, false
-	bodies := []fact.Body{s.info, s.models, prompt}
+	bodies := []fact.Body{s.info, s.models, prompt, fact.StepEnded{Model: s.models.Model, Cost: 1, Old: true}}
 	switch {
 	case s.wait != nil:
 		bodies = append(bodies, *s.wait)

@@ -44,7 +44,7 @@ func TestSnapshotOfATurnOnAFallback(t *testing.T) {
 
 func TestSnapshotOfAnOldFailure(t *testing.T) {
 	got, began := after(t, "prompt", "wait 1m", "fail 401 Invalid API key", "wait 1h", "join leader", "open")
-	if got.State != status.Failed || !got.Old || got.Detail != "Invalid API key" || got.NextStep == "" || got.Ended.Sub(began).Round(time.Second) != time.Minute {
+	if got.State != status.Failed || !got.Old || got.Detail != "Invalid API key" || got.SafeCause != got.Cause || got.NextStep == "" || got.Ended.Sub(began).Round(time.Second) != time.Minute {
 		t.Errorf("%+v", got)
 	}
 }
@@ -60,5 +60,20 @@ func TestSnapshotCountsSecondChancesApart(t *testing.T) {
 	got, _ := after(t, "set unfinished", "prompt", "answer nothing", "> continue", "answer nothing", "> continue")
 	if latest := got.Latest; latest.Attempt != 2 || latest.MaxAttempts != 2 || latest.Switch {
 		t.Errorf("%+v", latest)
+	}
+}
+
+func TestSnapshotListsTopLevelSessionsNewestFirst(t *testing.T) {
+	s := newStory(t.Fatalf)
+	for _, line := range []string{"prompt", "task child", "in C", "prompt", "step", "in B", "prompt"} {
+		s.line(line)
+	}
+	snapshot := s.engine.Snapshot(s.now)
+	var ids []string
+	for _, session := range snapshot.Sessions {
+		ids = append(ids, session.ID)
+	}
+	if !cmp.Equal(ids, []string{"B", "C", "A"}) || snapshot.Steps != 1 || !snapshot.Connected {
+		t.Errorf("%+v", snapshot)
 	}
 }

@@ -53,6 +53,9 @@ func TestARequestLeavesTheScreenWithoutItsArguments(t *testing.T) {
 		want    string
 	}{
 		{fact.Request{Tool: "webfetch", Targets: []string{"https://example.test/?token=secret"}}, "permission for webfetch"},
+		{fact.Request{Tool: "edit", Targets: []string{"secret.txt"}}, "permission for edit"},
+		{fact.Request{Tool: "shell", Targets: []string{"git push secret"}}, "permission for shell git"},
+		{fact.Request{Tool: "shell"}, "permission for shell"},
 		{fact.Request{Question: "Is the password secret?"}, "a question"},
 	} {
 		if got := needsYou(c.request).SafeCause; got != c.want {

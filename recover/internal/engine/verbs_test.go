@@ -273,6 +273,9 @@ func (a *arguments) user(verb string) (known bool) {
 		} else {
 			a.step(Claim{SessionID: s.id, Since: a.now.Add(time.Millisecond)})
 		}
+	case "reparent": // SESSION
+		s.info.ParentID = a.next()
+		a.say(s, s.info)
 	case "open":
 		a.step(Find{Title: s.id})
 	default:
@@ -353,7 +356,7 @@ func (a *arguments) opencode(verb string) (known bool) {
 		var reply fact.Reply
 		switch kind := a.next("reasoning", "nothing", "text", "length", "length-again", "error", "filtered", "structured"); kind {
 		case "text":
-			reply.Text = a.rest()
+			reply.Text, reply.Reasoned = a.rest(), true
 		default:
 			reply.Reasoned, reply.Finish = kind == "reasoning", finishes[kind]
 		}
