@@ -2,8 +2,6 @@ package engine
 
 import (
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,8 +14,9 @@ const (
 	confirmDelay = 3 * time.Second
 	// maxSends bounds the requests for one continuation.
 	maxSends = 4
-	// maxPuzzledChecks bounds the checks that show something which no event has explained.
-	maxPuzzledChecks = 3
+	// maxPuzzledChecks bounds the checks that show something which no event has explained. They span lateEventTimeout.
+	maxPuzzledChecks = 6
+	notStartedRule   = "not-started"
 	// longWait is the wait after which the project may have moved on without this session.
 	// It is just over the default maximum backoff, so that an ordinary backoff never counts as a long wait.
 	longWait = 30*time.Minute + 10*time.Second
@@ -28,18 +27,27 @@ func (e *Engine) checkWhenDue(s *session) {
 	if s.ticket != 0 || !e.reached(s, s.checkAt) {
 		return
 	}
-	p, target := s.plan, s
-	check := fact.Check{Position: p.after, Waiting: slices.Sorted(maps.Keys(p.waits))}
-	switch {
-	case s.phase == inspecting:
-		if subagent := e.sessions[p.target]; subagent != nil {
-			target = subagent
+	p, subject := s.plan, s.subject()
+	check := fact.Check{Position: p.after}
+	switch s.phase {
+	case inspecting:
+		check.Position = subject.position
+		for member := range subject.family() {
+			if member.running() {
+				check.Running = append(check.Running, member.id)
+			}
 		}
-		check.Position = target.position
-	case s.phase == checking && p.timing != onRequest && e.now.Sub(p.since) > longWait:
-		check.OtherWorkSince = p.since
+	case checking:
+		// The turn has stood still since its end, which a gap or a takeover may have kept from us for long.
+		since := p.since
+		if len(p.subagents) == 0 {
+			since = earliest(since, s.judged.At)
+		}
+		if p.timing != onRequest && e.now.Sub(since) > longWait {
+			check.OtherWorkSince = since
+		}
 	}
-	s.ticket = e.send(target, check)
+	s.ticket = e.send(subject, check)
 }
 
 // checked acts on a fresh read. Every command that moves a turn is given from here.
@@ -59,11 +67,11 @@ func (e *Engine) checked(s *session, answer fact.Answer) {
 		e.checkAgain(s, "the server did not answer")
 	case reading.Undone:
 		e.becomeEnded(s, cancelled("undone"))
+	case reading.Running:
+		e.checkAgain(s, "the session stayed busy")
 	case reading.Newest == fact.NewerPrompt || reading.Newest == fact.NewerStep || reading.Newest == fact.Continuation && s.phase == checking:
 		// Its events should be on their way. If none come, another OpenCode process wrote it.
 		e.checkAgainOr(s, ending{state: status.Stopped, cause: "the session has a newer message", decision: "recovery ended"})
-	case reading.Running:
-		e.checkAgain(s, "the session stayed busy")
 	case reading.OtherWork:
 		e.becomeEnded(s, s.plan.otherwise.because("user-moved-on", "not resumed, since you have worked in another session here"))
 	case s.phase == confirming:
@@ -96,7 +104,7 @@ func (e *Engine) checkAgainOr(s *session, end ending) {
 // sendAgain deals with a continuation that has not started. stored says that it has at least arrived.
 func (e *Engine) sendAgain(s *session, stored bool) {
 	p := s.plan
-	notStarted := p.otherwise.because("not-started", "the continuation did not start")
+	notStarted := p.otherwise.because(notStartedRule, "the continuation did not start")
 	switch {
 	case p.compacts(s):
 		// A compaction has no fixed id, so a second request could run it twice.

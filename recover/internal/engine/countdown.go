@@ -86,6 +86,17 @@ func (e *Engine) release(s *session) bool {
 	return true
 }
 
+// takeUpMark gives a plan the time and count of the countdown that an earlier wrapper
+// marked. The failure's own stated wait would be counted from now, and so end too late.
+func (e *Engine) takeUpMark(s *session, p *plan) {
+	mark := s.info.Countdown
+	p.marked, p.attempt, p.backoffEnd, p.due = mark, mark.Attempt, mark.Due.Time(), mark.Due.Time()
+	if p.Action == classify.Limit {
+		s.tried = append(s.tried, mark.Model)
+		e.pauses[mark.Model] = pause{since: e.now, until: p.due, stated: true}
+	}
+}
+
 // markCountdown records a countdown in its session. A wrapper that did not see
 // the failure would otherwise show nothing, and let Esc Esc pass unheeded.
 func (e *Engine) markCountdown(s *session) {

@@ -75,6 +75,9 @@ func (e *Engine) remedy(s *session) (*plan, ending) {
 			f.NextStep = "send a prompt to go on"
 			return e.newPlan(s, retry, f, f.ending()), f.ending()
 		}
+		if end.Outcome == fact.NotStarted && s.prompt.By == fact.ByRecovery {
+			return nil, ending{state: status.Unfinished, cause: "the continuation did not start"}.because(notStartedRule, "")
+		}
 		if end.Outcome == fact.NotStarted {
 			return nil, ending{state: status.Ready}
 		}
@@ -97,7 +100,7 @@ func (e *Engine) recover(s *session, p *plan) {
 		return
 	}
 	if s.phase == rereading && s.info.Countdown.MessageID == s.end.Position {
-		p.timing, p.since = asMarked, earliest(s.end.At, e.now)
+		e.takeUpMark(s, p)
 	}
 	e.becomeCountingDown(s, p)
 	e.schedule(s)

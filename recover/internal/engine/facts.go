@@ -10,6 +10,9 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
+// lateEventTimeout is how far events can lag before the stream counts as broken.
+const lateEventTimeout = 30 * time.Second
+
 func (e *Engine) told(told fact.Fact) {
 	switch body := told.Body.(type) {
 	case fact.Connected:
@@ -116,7 +119,10 @@ func (e *Engine) prompted(s *session, prompt fact.Prompted) {
 		e.userPrompted(s, prompt)
 	case fact.ByRecovery:
 		s.recoveries++
-		s.stoppedByUser = false
+		// It lifts a stop if it is someone's F5, and not if it is the one that the stop was meant to prevent.
+		if e.now.Sub(s.calledOffAt) > lateEventTimeout {
+			s.stoppedByUser, s.calledOffAt = false, time.Time{}
+		}
 		e.continuationStored(s)
 	}
 }
@@ -174,6 +180,10 @@ func (e *Engine) stepEnded(s *session, step fact.StepEnded) {
 }
 
 func (e *Engine) working(s *session, working fact.Working) {
+	// A stop that makes way for a prompt which the user had queued is no stop of that prompt.
+	if s.end != nil && s.end.Outcome == fact.Stopped && s.prompt.Queued && s.prompt.By == fact.ByUser {
+		s.stoppedByUser, s.escapedAt = false, time.Time{}
+	}
 	e.reopen(s)
 	s.working, s.started, s.wait, s.heard = &working, true, nil, e.now
 	s.moveTo(working.Position)

@@ -191,7 +191,7 @@ func (e *Engine) giveBack(s *session) {
 
 // giveBackAtReset does so in a running turn, for its next step, once the reset that the own model stated has passed.
 func (e *Engine) giveBackAtReset(s *session) {
-	fallbackAnswers := s.working.Model == s.models.Model
+	fallbackAnswers := s.running() && s.working.Model == s.models.Model
 	if fallbackAnswers && e.acts(s) && !s.ownBack.IsZero() && e.reached(s, s.ownBack) {
 		e.giveBack(s)
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -19,9 +20,11 @@ const (
 	interruptTimeout = 10 * time.Second
 	// doubtMargin is how long after its request has failed an interrupt may still take effect.
 	doubtMargin = 2 * time.Second
+	// turnStopped is the decision of an ending that a halt has brought about.
+	turnStopped = "turn stopped"
 )
 
-// watch looks for a reason to act on a running turn.
+// watch looks for a reason to act on a running turn, or on the subagents that outlive it.
 func (e *Engine) watch(s *session) {
 	if e.role(s) != Bystander {
 		e.readCatalog(s.info.Directory)
@@ -39,7 +42,10 @@ func (e *Engine) watch(s *session) {
 
 // intervention returns what is to be done about the running turn now, or nil.
 func (e *Engine) intervention(s *session) *plan {
-	if !e.settings.Recover.Enabled || s.stoppedByUser {
+	if s.stoppedByUser {
+		return e.againstCalledOff(s)
+	}
+	if !e.settings.Recover.Enabled {
 		return nil
 	}
 	for _, find := range []func(*session) *plan{e.againstSpending, e.againstLoop, e.againstWait, e.againstStall} {
@@ -55,6 +61,14 @@ func (e *Engine) mayIntervene(s *session, p *plan) bool {
 	return p.timing == onRequest || e.role(s) == Leader
 }
 
+// againstCalledOff plans to stop a continuation that the user's cancel came too late for.
+func (e *Engine) againstCalledOff(s *session) *plan {
+	if s.calledOffAt.IsZero() || s.prompt.By != fact.ByRecovery || !s.started {
+		return nil
+	}
+	return e.halting(s, cancelled("recovery cancelled"))
+}
+
 func (e *Engine) againstSpending(s *session) *plan {
 	if !e.overspent(s) {
 		return nil
@@ -67,8 +81,17 @@ func (e *Engine) halting(s *session, end ending) *plan {
 	if s.lastStepEnded || s.anyInFamily((*session).runsTool) {
 		return nil
 	}
-	end.decision = "turn stopped"
-	return e.newPlan(s, halt, ownFailure(end.rule, end.cause), end)
+	end.decision = turnStopped
+	p := e.newPlan(s, halt, ownFailure(end.rule, end.cause), end)
+	if s.end != nil {
+		// Only subagents in the background are still at work.
+		at := slices.IndexFunc(s.children, (*session).running)
+		if at < 0 {
+			return nil
+		}
+		p.target = s.children[at]
+	}
+	return p
 }
 
 // inspected acts on the fresh read of a running turn, if that and the facts since still call for the same.
@@ -161,15 +184,15 @@ func (s *session) stopEnding() ending {
 
 // awaitInterrupt goes on once the interrupt is known to be ours and the turn has ended.
 func (e *Engine) awaitInterrupt(s *session) {
-	p := s.plan
+	p, end := s.plan, s.subject().end
 	switch {
 	case s.ticket != 0:
-	case s.end == nil:
+	case end == nil:
 		if e.reached(s, s.deadline) {
 			s.holdUntil = e.now.Add(e.settings.Recover.MaxWait)
 			e.abandonPlan(s, "our interrupt had no effect")
 		}
-	case s.end.Outcome != fact.Stopped && s.end.Outcome != fact.CutOff:
+	case end.Outcome != fact.Stopped && end.Outcome != fact.CutOff:
 		e.abandonPlan(s, "the turn ended by itself")
 	case p.purpose == halt:
 		e.becomeEnded(s, p.otherwise)

@@ -28,10 +28,7 @@ type link struct {
 func (e *Engine) online() bool { return e.link.state == status.Online }
 
 func (e *Engine) connected(connected fact.Connected) {
-	e.link.open, e.link.missedSince = true, time.Time{}
-	if e.link.state == status.Unsupported {
-		e.link.state = status.Connecting
-	}
+	e.link = link{state: status.Connecting, open: true, everOpen: true, afterCrash: e.link.afterCrash}
 	if !connected.LastHeard.IsZero() {
 		e.link.missedSince = connected.LastHeard.Add(-lostEventMargin)
 	}

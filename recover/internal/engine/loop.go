@@ -99,7 +99,7 @@ func (e *Engine) againstLoop(s *session) *plan {
 		return nil
 	case !s.loopTold:
 		p := e.newPlan(s, warnOfLoop, ownFailure("loop", warning), ending{})
-		p.target = member.id
+		p.target = member
 		return p
 	case s.stepsSinceTold >= stepsToHeed:
 		return e.halting(s, ending{state: status.Unfinished, cause: warning, rule: "loop"})
@@ -109,7 +109,7 @@ func (e *Engine) againstLoop(s *session) *plan {
 
 func (e *Engine) tellOfLoop(s *session) {
 	p := s.plan
-	target := e.sessions[p.target]
+	target := s.subject()
 	s.loopTold, s.stepsSinceTold = true, 0
 	e.note(s, Decision{Message: "telling the model of its loop", Reason: p.Cause})
 	e.recordFailure(s, status.Failure{Model: target.models.Model, Cause: p.Cause, Response: "told the model"})

@@ -82,7 +82,7 @@ func (e *Engine) becomeInspecting(s *session, p *plan) {
 
 func (e *Engine) becomeInterrupting(s *session) {
 	e.become(s, phaseState{phase: interrupting, plan: s.plan})
-	s.ticket = e.send(s, fact.Interrupt{})
+	s.ticket = e.send(s.subject(), fact.Interrupt{})
 }
 
 func (e *Engine) becomeCountingDown(s *session, p *plan) {
@@ -121,6 +121,11 @@ func (e *Engine) becomeEnded(s *session, end ending) {
 	}
 	if s.phase == confirming && s.plan.sends > 0 {
 		e.send(s, fact.Withdraw{After: s.plan.after})
+	} else if end.rule == notStartedRule && s.phase == running && e.acts(s) && !s.end.Old {
+		e.send(s, fact.Withdraw{After: s.earlierPosition})
+	}
+	if s.phase == confirming && end.byUser {
+		s.calledOffAt = e.now
 	}
 	s.stoppedByUser = s.stoppedByUser || end.byUser
 	s.endedAt = e.now
@@ -150,7 +155,7 @@ func (e *Engine) dropOvertakenPlan(s *session) {
 			e.becomeRunning(s)
 		}
 	case inspecting:
-		if s.end != nil {
+		if s.subject().end != nil {
 			e.becomeRunning(s)
 		}
 	case countingDown, checking, delegating, standingBy:

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -82,8 +83,8 @@ type plan struct {
 	// marked is the countdown that we have stored in the session.
 	marked api.Countdown
 
-	// target is the session that a warning is for.
-	target string
+	// target is the subagent that the plan acts on, if that is not the turn's own session.
+	target *session
 	// waits are the ends of the retry waits that an interrupt is to cut short, by session.
 	waits     map[string]time.Time
 	subagents []*subagent
@@ -105,6 +106,9 @@ type subagent struct {
 	// after is the position at which we continued it.
 	after string
 }
+
+// subject returns the session that the turn's plan acts on.
+func (s *session) subject() *session { return cmp.Or(s.plan.target, s) }
 
 func (e *Engine) newPlan(s *session, purpose purpose, f failure, otherwise ending) *plan {
 	return &plan{purpose: purpose, failure: f, otherwise: otherwise, attempt: 1, model: e.retryModel(s), since: e.now, backoffEnd: e.now, due: e.now}

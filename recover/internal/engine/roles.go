@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
-	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // Role is a wrapper's part in a turn, among the wrappers on one server.
@@ -173,34 +172,3 @@ func (e *Engine) standBy(s *session) {
 		e.becomeRunning(s)
 	}
 }
-
-// tidyUp is what is left to do for a turn that has ended.
-func (e *Engine) tidyUp(s *session) {
-	marked := e.countdownMarked(s)
-	if marked && e.role(s) != Leader && e.settings.Recover.Enabled && !s.stoppedByUser {
-		if p, _ := e.remedy(s); p != nil {
-			p.timing = asMarked
-			e.becomeCountingDown(s, p)
-			e.schedule(s)
-			s.latest = status.Recovery{Activity: e.recovering(p, p.due), Model: p.model, Switch: p.model != s.models.Model}
-			e.note(s, Decision{Message: "recovery planned by another wrapper"})
-		}
-		return
-	}
-	// The wrapper that borrowed a model gives it back. If that one has died, any other does.
-	ours := e.acts(s) && !s.old()
-	if s.models.Borrowed && (ours || e.reached(s, latest(s.endedAt, s.markedDue()).Add(followerGrace))) {
-		e.giveBack(s)
-	}
-}
-
-// markedDue returns the time of the countdown that is marked for the turn's end, or the zero time.
-func (s *session) markedDue() time.Time {
-	if s.info.Countdown.MessageID == s.position {
-		return s.info.Countdown.Due.Time()
-	}
-	return time.Time{}
-}
-
-// old reports whether the turn had ended before this wrapper began, and has been left alone.
-func (s *session) old() bool { return s.phase == ended && s.end != nil && s.end.Old && !s.takenOver }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -260,9 +261,11 @@ func (f *fakeServer) check(s *fakeSession, check fact.Check) fact.Reading {
 	case s.position == check.Position:
 		reading.Newest = fact.Same
 	}
-	for _, id := range check.Waiting {
-		if wait := f.sessions[id].wait; wait != nil {
-			reading.NextTry[id] = wait.Next
+	for _, id := range check.Running {
+		member := cmp.Or(f.sessions[id], &fakeSession{})
+		reading.ToolRunning = reading.ToolRunning || member.toolRuns()
+		if member.wait != nil {
+			reading.NextTry[id] = member.wait.Next
 		}
 	}
 	for other, at := range f.typed {

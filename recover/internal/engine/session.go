@@ -86,7 +86,9 @@ type budget struct {
 	lastStepEnded bool
 	// stoppedByUser forbids a continuation, even if OpenCode itself goes on with the session.
 	stoppedByUser bool
-	doubt         doubt
+	// calledOffAt is when the user cancelled a continuation that had been sent already.
+	calledOffAt time.Time
+	doubt       doubt
 
 	// tried are the models that have failed. barred have failed for good, and so have all those of barredProviders.
 	tried, barred   []api.Model

@@ -15,7 +15,7 @@ func (e *Engine) Snapshot(now time.Time) status.Snapshot {
 	e.now = now
 	snapshot := status.Snapshot{
 		Link: e.link.state, LinkProblem: e.link.problem, Warnings: e.warnings(),
-		Connected: e.link.everOpen || e.link.open, Following: e.part.Role == Follower, Steps: e.steps,
+		Connected: e.link.everOpen, Following: e.part.Role == Follower, Steps: e.steps,
 	}
 	for _, s := range e.sessions {
 		if s.topLevel() {

@@ -291,7 +291,7 @@ var finishes = map[string]fact.Finish{
 
 func (a *arguments) opencode(verb string) (known bool) {
 	s := a.focused()
-	if s.step == nil && !slices.Contains([]string{"wakes", "ends-again", "fail-unstarted", "starts", "never-starts", "todos"}, verb) {
+	if s.step == nil && !slices.Contains([]string{"wakes", "seems-to-start", "ends-again", "fail-unstarted", "starts", "never-starts", "todos"}, verb) {
 		a.failf("the turn does not run; its state is %q", a.state())
 	}
 	switch verb {
@@ -308,6 +308,8 @@ func (a *arguments) opencode(verb string) (known bool) {
 		a.endTurn(s, fact.TurnEnded{Outcome: fact.Failed, Error: apiError(401, 0, "")})
 	case "starts": // the continuation that was stored
 		a.beginStep(s)
+	case "seems-to-start": // as soon as the message is stored
+		a.say(s, fact.Working{Position: s.position, State: status.Waiting})
 	case "never-starts":
 		a.say(s, fact.TurnEnded{Position: s.position, Outcome: fact.NotStarted})
 	case "write":

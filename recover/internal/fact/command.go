@@ -87,8 +87,8 @@ type Offer struct {
 // Check reads a session afresh from the server. It reports no facts and holds no events back.
 type Check struct {
 	Position string
-	// Waiting are the sessions, this one or its subagents, whose retry waits are wanted.
-	Waiting []string
+	// Running are the sessions, this one or its subagents, whose retry waits and tools are wanted.
+	Running []string
 	// OtherWorkSince, if set, asks for Reading.OtherWork.
 	OtherWorkSince time.Time
 }
@@ -97,7 +97,8 @@ type Check struct {
 type Reading struct {
 	Newest          Newest
 	Running, Undone bool
-	// ToolRunning means that the newest step has a running call that is no subagent's.
+	// ToolRunning means that the newest step of this session, or of one in Check.Running,
+	// has a running call that is no subagent's.
 	ToolRunning bool
 	Cancel      api.Cancel
 	// NextTry has the end of each wanted retry wait that is still going on.

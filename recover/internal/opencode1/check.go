@@ -18,6 +18,17 @@ func (a *adapter) check(ctx context.Context, directory, id string, order fact.Ch
 			return answer, err
 		}
 	}
+	statuses := map[string]api.Status{}
+	for _, subagent := range order.Running {
+		if subagent == id {
+			continue
+		}
+		reading, err := a.client.Probe(ctx, directory, subagent)
+		if err != nil && !errors.Is(err, opencode.ErrNotFound) {
+			return answer, err
+		}
+		statuses[subagent], answer.ToolRunning = reading.Status, answer.ToolRunning || toolRunning(reading)
+	}
 	reading, err := a.client.Probe(ctx, directory, id)
 	if err == nil && len(reading.Messages) == 1 && reading.Messages[0].Info.ID != order.Position {
 		// Only the message before it shows whether this is a "!" command.
@@ -26,33 +37,32 @@ func (a *adapter) check(ctx context.Context, directory, id string, order fact.Ch
 	if err != nil {
 		return answer, err
 	}
-	statuses := map[string]api.Status{id: reading.Status}
-	if slices.ContainsFunc(order.Waiting, func(other string) bool { return other != id }) {
-		if statuses, err = a.client.Running(ctx, directory); err != nil {
-			return answer, err
-		}
-	}
+	statuses[id] = reading.Status
 
 	answer.Running, answer.Undone = reading.Status.Running(), reading.Session.Revert != nil
 	answer.Cancel = reading.Session.Metadata.Cancel
 	answer.NextTry = map[string]time.Time{}
-	for _, waiting := range order.Waiting {
+	for _, waiting := range order.Running {
 		if status := statuses[waiting]; status.Type == api.Retry {
 			answer.NextTry[waiting] = status.Next.Time()
 		}
 	}
-	// After a crash, a call is stored as running for ever.
-	if at := lastReply(reading.Messages); at >= 0 && answer.Running {
-		answer.ToolRunning = slices.ContainsFunc(reading.Messages[at].Parts, func(part api.Part) bool {
-			return part.State.Status == api.ToolRunning && part.State.Metadata.SessionID == ""
-		})
-	}
+	answer.ToolRunning = answer.ToolRunning || toolRunning(reading)
 	a.with(func(t *translator, _ time.Time) {
 		if s := t.sessions[id]; s != nil {
 			answer.Newest = s.newest(order.Position, reading)
 		}
 	})
 	return answer, nil
+}
+
+// toolRunning reports whether the newest step has a running call that is no subagent's.
+// The session must run too: after a crash, a call is stored as running for ever.
+func toolRunning(reading api.Reading) bool {
+	at := lastReply(reading.Messages)
+	return at >= 0 && reading.Status.Running() && slices.ContainsFunc(reading.Messages[at].Parts, func(part api.Part) bool {
+		return part.State.Status == api.ToolRunning && part.State.Metadata.SessionID == ""
+	})
 }
 
 // otherWork reports whether the user has prompted another top-level session of the

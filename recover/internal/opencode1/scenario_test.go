@@ -368,7 +368,7 @@ func (s *scenario) order(line string) fact.Order {
 	case "check": // [POSITION]
 		return fact.Check{Position: cmp.Or(argument, position)}
 	case "check-waits": // SESSION...
-		return fact.Check{Position: position, Waiting: strings.Fields(argument)}
+		return fact.Check{Position: position, Running: strings.Fields(argument)}
 	case "check-other-work": // DURATION to look back
 		return fact.Check{Position: position, OtherWorkSince: time.Now().Add(-s.duration(argument))}
 	case "continue": // [POSITION]

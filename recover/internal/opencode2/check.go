@@ -28,6 +28,8 @@ func (a *adapter) look(ctx context.Context, id string) (look, error) {
 	return look{s, r.messages, r.active}, nil
 }
 
+func (l look) toolRunning() bool { return l.step != nil && l.step.toolRunning() }
+
 // stored reports whether the session holds a message with that id, be it in the inbox.
 func (l look) stored(id string) bool { return l.reported[id] }
 
@@ -76,12 +78,13 @@ func (a *adapter) check(ctx context.Context, id string, order fact.Check) (resul
 			result.NextTry[l.info.ID] = wait.Next
 		}
 	}
-	for _, other := range order.Waiting {
+	for _, other := range order.Running {
 		if other == id {
 			continue
 		}
 		if l, err := a.look(ctx, other); err == nil {
 			noteWait(l)
+			result.ToolRunning = result.ToolRunning || l.toolRunning()
 		} else if !errors.Is(err, fact.ErrGone) {
 			return result, err
 		}
@@ -95,7 +98,7 @@ func (a *adapter) check(ctx context.Context, id string, order fact.Check) (resul
 	if err != nil {
 		return result, err
 	}
-	if slices.Contains(order.Waiting, id) {
+	if slices.Contains(order.Running, id) {
 		noteWait(l)
 	}
 	result.Newest = a.newestOf(l, order.Position)
@@ -103,7 +106,7 @@ func (a *adapter) check(ctx context.Context, id string, order fact.Check) (resul
 		result.Newest = fact.Same
 	}
 	result.Running, result.Undone, result.Cancel = l.active, l.info.Revert != nil, l.info.Metadata.Cancel
-	result.ToolRunning = l.step != nil && l.step.toolRunning()
+	result.ToolRunning = result.ToolRunning || l.toolRunning()
 	return result, nil
 }
 

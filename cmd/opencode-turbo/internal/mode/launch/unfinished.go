@@ -42,7 +42,8 @@ func AwaitDeadServer(ctx context.Context, source status.Source) bool {
 			return true
 		case <-ctx.Done():
 		}
-		if source.Snapshot().Link == status.Online {
+		// A server that has answered is alive while the supervisor reads what it missed.
+		if snapshot := source.Snapshot(); snapshot.Link == status.Online || snapshot.Link == status.Connecting && snapshot.Connected {
 			dead = nil
 		} else if dead == nil {
 			dead = time.After(DeadServerDelay)
