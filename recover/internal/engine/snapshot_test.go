@@ -77,3 +77,16 @@ func TestSnapshotListsTopLevelSessionsNewestFirst(t *testing.T) {
 		t.Errorf("%+v", snapshot)
 	}
 }
+
+func TestSnapshotTellsACatchUpFromALostServer(t *testing.T) {
+	s := newStory(t.Fatalf)
+	for _, step := range []struct {
+		line string
+		want status.Link
+	}{{"commands CatchUp wait", status.Online}, {"cut", status.Offline}, {"mend", status.Connecting}, {"release", status.Online}} {
+		s.line(step.line)
+		if snapshot := s.engine.Snapshot(s.now); snapshot.Link != step.want || !snapshot.Connected {
+			t.Errorf("after %q: %+v", step.line, snapshot)
+		}
+	}
+}

@@ -26,7 +26,7 @@ func (w *Wrapper) keepAwake(ctx context.Context) {
 
 // atWork leaves out a turn that waits for the user, which could be for days.
 func atWork(snapshot status.Snapshot) bool {
-	return snapshot.Link == status.Online && slices.ContainsFunc(OwnTurns(snapshot), func(s status.Session) bool { return s.State != status.NeedsYou })
+	return ServerAnswers(snapshot) && slices.ContainsFunc(OwnTurns(snapshot), func(s status.Session) bool { return s.State != status.NeedsYou })
 }
 
 // whileTrue calls start when the condition becomes true, and what that returned

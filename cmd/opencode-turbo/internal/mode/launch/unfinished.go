@@ -30,6 +30,11 @@ func (w *Wrapper) Abandon(sessions []status.Session, reason string) {
 	}
 }
 
+// ServerAnswers reports whether the server is alive, which it is also while the supervisor reads what it missed in a gap.
+func ServerAnswers(snapshot status.Snapshot) bool {
+	return snapshot.Link == status.Online || snapshot.Link == status.Connecting && snapshot.Connected
+}
+
 // AwaitDeadServer returns true once the server has been out of reach for DeadServerDelay, or false when ctx ends.
 func AwaitDeadServer(ctx context.Context, source status.Source) bool {
 	ctx, cancel := context.WithCancel(ctx)
@@ -42,8 +47,7 @@ func AwaitDeadServer(ctx context.Context, source status.Source) bool {
 			return true
 		case <-ctx.Done():
 		}
-		// A server that has answered is alive while the supervisor reads what it missed.
-		if snapshot := source.Snapshot(); snapshot.Link == status.Online || snapshot.Link == status.Connecting && snapshot.Connected {
+		if ServerAnswers(source.Snapshot()) {
 			dead = nil
 		} else if dead == nil {
 			dead = time.After(DeadServerDelay)

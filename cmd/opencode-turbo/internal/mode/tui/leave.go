@@ -55,7 +55,7 @@ func (t *tui) leaveRunning(result ui.Result, snapshot status.Snapshot) {
 	for _, session := range snapshot.Sessions {
 		switch {
 		case session.Old, session.Foreign, session.Following, snapshot.Following:
-		case session.State == status.Recovering, session.State.InTurn() && snapshot.Link != status.Online:
+		case session.State == status.Recovering, session.State.InTurn() && !launch.ServerAnswers(snapshot):
 			dropped = append(dropped, session)
 		case session.State.InTurn():
 			running = append(running, session)

@@ -74,7 +74,7 @@ func (t *tui) newClaimer() *claimer {
 func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.Snapshot {
 	goesOn := func(s status.Session) bool { return s.State.InTurn() && !s.Foreign && !s.Following }
 	sessions, settings := filter(snapshot.Sessions, goesOn), t.Settings().Recover
-	if len(sessions) == 0 || snapshot.Link != status.Online || !settings.AfterExit || !settings.Enabled {
+	if len(sessions) == 0 || !launch.ServerAnswers(snapshot) || !settings.AfterExit || !settings.Enabled {
 		return snapshot
 	}
 	if err := detached.Start(t.Env, server, sessions); err != nil {
