@@ -9,7 +9,7 @@ import (
 
 // gatherDelay lets the deltas of a streaming model pile up. Waking up for one
 // costs many times what reading it does, and no decision waits for a delta.
-const gatherDelay = 100 * time.Millisecond
+const gatherDelay = 90 * time.Millisecond
 
 type dialer func(ctx context.Context, network, address string) (net.Conn, error)
 

@@ -105,7 +105,7 @@ func runScenario(t *testing.T, script string) string {
 		verb, rest, _ := strings.Cut(line, " ")
 		s.play(verb, rest)
 		// The client pauses for a moment after a delta.
-		time.Sleep(110 * time.Millisecond)
+		time.Sleep(95 * time.Millisecond)
 		synctest.Wait()
 	}
 	return s.transcript.String()
@@ -282,7 +282,7 @@ func (s *scenario) playTape(until string, including bool) {
 		}
 		s.tape = s.tape[1:]
 		// Events come 60 ms apart, whatever the load was when they were recorded.
-		time.Sleep(110 * time.Millisecond)
+		time.Sleep(95 * time.Millisecond)
 		at, _ := strconv.ParseInt(fields[0], 10, 64)
 		s.shift = time.Now().UnixMilli() - at
 		event.Properties = timestamp.ReplaceAllFunc(event.Properties, func(digits []byte) []byte { return []byte(s.playedTime(string(digits), at)) })

@@ -3,6 +3,7 @@ package opencode2
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -246,6 +247,18 @@ func TestCheck(t *testing.T) {
 			}
 		})
 	}
+	t.Run("a subagent's tool", func(t *testing.T) {
+		r, position := played(t, "failure")
+		for path, answer := range maps.Clone(r.answers) {
+			r.answers[strings.Replace(path, r.id, "ses_child", 1)] = answer
+		}
+		tool := `{"id": "msg_new", "type": "assistant", "content": [{"type": "tool", "name": "shell", "state": {"status": "running"}}]}`
+		r.edit("/api/session/ses_child/message", `"data":[`, tool)
+		r.edit("/api/session/active", `"data":{`, `"ses_child": {}`)
+		if answer := r.do(fact.Check{Position: position, Running: []string{"ses_child"}}); !answer.Reading.ToolRunning {
+			t.Errorf("%+v", answer)
+		}
+	})
 	t.Run("a deleted session", func(t *testing.T) {
 		r, position := played(t, "failure")
 		clear(r.answers)
