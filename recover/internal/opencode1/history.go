@@ -109,9 +109,13 @@ func (t *translator) fold(now time.Time, s *session, h history) {
 	case wasRunning || moved:
 		s.idle.cause, s.idle.since = idleByRead, now
 	}
-	if s.crashed {
+	switch endIsNews := (moved || wasOpen) && reply != nil; {
+	case s.crashed:
 		s.idle.lastDueBy = time.Time{}
-	} else if (moved || wasOpen) && reply != nil && t.gapEnd.Sub(reply.Time.Completed.Time()) < lastIdleDelay {
+	case endIsNews && reply.Time.Completed.Time().After(t.gapEnd):
+		// The stream was up, so its idle events will come. The reads of other sessions may hold them back for long.
+		s.idle.lastDueBy = now.Add(windUpTimeout)
+	case endIsNews && t.gapEnd.Sub(reply.Time.Completed.Time()) < lastIdleDelay:
 		s.idle.lastDueBy = now.Add(lastIdleDelay)
 	}
 }
