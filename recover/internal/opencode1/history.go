@@ -136,7 +136,8 @@ func (t *translator) replay(now time.Time, s *session, h history) {
 		}
 		if entry.Info.FromUser() {
 			d := s.draftOf(entry, follows)
-			ranHere := !s.activeSince.IsZero() || h.Status.Running()
+			// What we posted ran here, even if its events were lost long before the gap seemed to begin.
+			ranHere := !s.activeSince.IsZero() || h.Status.Running() || s.sent != nil && s.sent.id == entry.Info.ID
 			if i >= first {
 				t.reportPrompt(now, s, d, !d.live && (!ranHere || entry.Info.Time.Created.Time().Before(t.started)))
 			}
