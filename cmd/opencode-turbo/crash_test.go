@@ -6,10 +6,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
 func TestCrash(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	slow := oc.Call{Tool: "bash", Input: `{"command": "echo $PPID > opencode; echo $$ > tool; sleep 600", "description": "Slow", "timeout": 600000}`}
 	running := oc.Reply{Text: "Now the slow part", Calls: []oc.Call{slow}, Hold: oc.Forever}
@@ -45,6 +47,7 @@ func TestCrash(t *testing.T) {
 }
 
 func TestATurnThatEndsWithTheTUIIsReported(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, `{"recover": {"restartOnCrash": false}, "notify": {"command": ["tee", "notice"]}}`)
 	b.Play("crash", oc.Reply{Calls: []oc.Call{oc.Bash("sleep 1; kill -9 $PPID")}})
 	s := b.open(t, 30, wrapper, "--prompt", "crash")

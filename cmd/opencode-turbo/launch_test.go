@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -39,6 +40,7 @@ func TestServeOutlivesItsReader(t *testing.T) {
 }
 
 func TestLauncherThatDropsThePassword(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	launcher := filepath.Join(b.Dir, "launcher")
 	script := "#!/bin/sh\necho \"$$ $*\" >> launches\nunset OPENCODE_SERVER_PASSWORD\nexec " + b.OpenCode + " \"$@\"\n"

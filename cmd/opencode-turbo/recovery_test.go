@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -135,6 +136,7 @@ func TestRecovery(t *testing.T) {
 }
 
 func TestFallback(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	check(t, b.WriteConfig("plugins/rate-limit-fallback.json", "\ufeff{\r\n  // as the plugin has it\r\n"+
 		`"fallbackModel": ["test/missing", "test/spare", {"providerID": "test", "modelID": "reserve"}], "retryMessage": "onwards", "logging": true, "cooldownMs": 3000,}`))

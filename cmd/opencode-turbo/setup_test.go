@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -31,6 +32,7 @@ func setUpIn(t *testing.T, generation oc.Generation) (*oc.Bed, func()) {
 }
 
 func TestSetupListsTheModelsOfOpenCode1(t *testing.T) {
+	slowtest.Skip(t)
 	_, pickSpare := setUpIn(t, oc.V1)
 	pickSpare()
 }

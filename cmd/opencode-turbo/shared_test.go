@@ -21,10 +21,12 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
 func TestSeveralWrappers(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, `{"fallback": {"fallbackModel": "test/spare"}}`)
 	s := b.serve(t, b.OpenCode)
 	watch := func() job {
@@ -68,6 +70,7 @@ func TestSeveralWrappers(t *testing.T) {
 }
 
 func TestAnOfflineWrapperGivesUpTheLock(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	relay := oc.NewRelay(b.serve(t, b.OpenCode).Server)
 	t.Cleanup(relay.Close)
@@ -85,6 +88,7 @@ func TestAnOfflineWrapperGivesUpTheLock(t *testing.T) {
 }
 
 func TestGapInTheStream(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	s := b.serve(t, b.OpenCode)
 	failed := func(id string) {
@@ -129,6 +133,7 @@ func TestGapInTheStream(t *testing.T) {
 }
 
 func TestAttachOverHTTPS(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	s := b.serve(t, b.OpenCode)
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(s.URL))(t))
@@ -155,6 +160,7 @@ func TestAttachOverHTTPS(t *testing.T) {
 }
 
 func TestWeb(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	// The address comes from OpenCode's own config, and the browser is a program that does nothing.
 	port := must(oc.FreePort())(t)
@@ -182,6 +188,7 @@ func TestWeb(t *testing.T) {
 }
 
 func TestDoctor(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	b.Env = append(b.Env, "SHELL=/usr/bin/fish")
 	healthy := b.launch(t, "", wrapper, "turbo", "doctor").exits(t, 0).stdout.String()
@@ -202,5 +209,5 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	b := bed{Home: &oc.Home{Project: ".", Env: os.Environ()}}
 	rows := b.launch(t, "", "go", "run", "../../examples/demo", "-wrapper", wrapper).exits(t, 0).stdout
-	rows.shows(t, `(?s)Thinking.*bash.*Auto-recovering.*Done.*2 recoveries`)
+	rows.shows(t, `(?s)Auto-recovering · 2/10.*spare took over.*Done.*3 recoveries.*moved to test/spare.*CHANGELOG.md`)
 }

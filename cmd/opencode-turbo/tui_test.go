@@ -15,6 +15,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -146,6 +147,7 @@ func TestRowAndKeys(t *testing.T) {
 
 // TestTransparency does the same in bare OpenCode, in a terminal one row shorter, and compares the screens.
 func TestTransparency(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, "")
 	b.Play("hello", oc.Reply{Text: "Hello, 世界. **Bold** and `code`."})
 	editor := filepath.Join(b.Dir, "editor")

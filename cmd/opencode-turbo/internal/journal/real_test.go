@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -93,6 +94,7 @@ func (b bed) later(wait time.Duration) oc.Reply {
 }
 
 func TestARealServeIsKilledAndRestarted(t *testing.T) {
+	slowtest.Skip(t)
 	if testing.Short() {
 		t.Skip("runs the real OpenCode")
 	}

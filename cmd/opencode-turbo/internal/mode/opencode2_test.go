@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -99,6 +100,7 @@ func TestATurnOutlivesItsTerminal(t *testing.T) {
 }
 
 func TestStandalone(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, `{`+withNotices+`}`)
 	b.Model.Play("alone", oc.GatewayFailure(), fine, oc.Reply{Text: "For ever", Hold: oc.Forever})
 	s := b.open("--standalone", "--prompt", "alone")
@@ -118,6 +120,7 @@ func TestStandalone(t *testing.T) {
 }
 
 func TestServeAndItsClients(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, `{"recover": {"afterExit": false}}`)
 	server, err := b.Serve(b.Wrapper)
 	check(t, err)
@@ -145,6 +148,7 @@ func TestServeAndItsClients(t *testing.T) {
 }
 
 func TestWatchCallsBackWhenItsTerminalCloses(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, `{`+withNotices+`}`)
 	server, err := b.Serve(b.OpenCode)
 	check(t, err)

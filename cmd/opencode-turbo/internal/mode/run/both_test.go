@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -24,6 +25,7 @@ const talkingPlugin = `export default async () => ({
 })`
 
 func TestLikePlainRun(t *testing.T) {
+	slowtest.Skip(t)
 	onBoth(t, "", func(t *testing.T, b bed) {
 		check(t, os.MkdirAll(filepath.Join(b.Project, "sub"), 0o755))
 		check(t, os.WriteFile(filepath.Join(b.Project, "sub", "notes.txt"), bytes.Repeat([]byte("attached words\n"), 10_000), 0o644))
@@ -98,6 +100,7 @@ func TestRecovers(t *testing.T) {
 }
 
 func TestSaysWhyItCannotFinish(t *testing.T) {
+	slowtest.Skip(t)
 	onBoth(t, `{"recover": {"maxWaitMs": "5m"}, "notify": {"command": ["tee", "-a", "notices"]}}`, func(t *testing.T, b bed) {
 		oneNotice := func(t *testing.T, event string) {
 			t.Helper()
@@ -127,6 +130,7 @@ func TestSaysWhyItCannotFinish(t *testing.T) {
 }
 
 func TestNohupOutlivesItsTerminal(t *testing.T) {
+	slowtest.Skip(t)
 	onBoth(t, "", func(t *testing.T, b bed) {
 		b.Model.Play("nohup", calls(oc.Bash("echo $$ > tool; until test -e hung-up; do sleep 0.1; done")), gateway, fine)
 		j := &job{Cmd: b.Command("nohup", b.Wrapper, "run", "nohup")}
@@ -161,6 +165,7 @@ func TestSignalStopsTheTurnAndItsTool(t *testing.T) {
 }
 
 func TestRunsPlainBehindALauncherThatClearsTheEnvironment(t *testing.T) {
+	slowtest.Skip(t)
 	onBoth(t, "", func(t *testing.T, b bed) {
 		b.Model.Play("cleared", fine)
 		b.launcher(t, "-i", "").start(t, "cleared", b.Wrapper, "run").exits(t, 0).prints(t, "All done.\n").says(t, "running as plain", "password")

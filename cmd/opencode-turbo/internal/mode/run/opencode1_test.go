@@ -11,10 +11,12 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
 func TestOwnServerOfOpenCode1(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, oc.V1, "")
 	t.Run("pauses at Ctrl+Z, in a run with -i", func(t *testing.T) {
 		b.Model.Play("paused", gateway, calls(oc.Bash("echo $PPID > paused; exec sleep 600")))

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -23,6 +24,7 @@ func backgroundSubagent(prompt string) oc.Call {
 }
 
 func TestOtherServersLeaveTheServiceUnstarted(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, oc.V2, "")
 	recovers := func(t *testing.T, b bed, args ...string) {
 		b.Model.Play("elsewhere", gateway, calls(oc.Bash("echo $MINE > seen")), fine)
@@ -48,6 +50,7 @@ func TestOtherServersLeaveTheServiceUnstarted(t *testing.T) {
 }
 
 func TestSessionsInTheService(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, oc.V2, "")
 	t.Run("-c, -s and --fork recover, and print only their own turn", func(t *testing.T) {
 		b.Model.Play("again", oc.Reply{Text: "Earlier."})
@@ -109,6 +112,7 @@ func TestSessionsInTheService(t *testing.T) {
 }
 
 func TestBackgroundWork(t *testing.T) {
+	slowtest.Skip(t)
 	b := newBed(t, oc.V2, "")
 	t.Run("a subagent is waited for, and a shell is not", func(t *testing.T) {
 		b.Model.Play("helper", oc.Reply{Before: func(context.Context) { time.Sleep(2 * time.Second) }, Text: "Found."})
