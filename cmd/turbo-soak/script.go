@@ -144,8 +144,11 @@ func (s *script) fail(now *leg, number int, model string) oc.Reply {
 	case outage:
 		return oc.Failure(503, "Service unavailable", 0)
 	case countdown:
-		// OpenCode 2 passes no header on.
-		return oc.Failure(400, fmt.Sprintf("The gateway had a hiccup. Try again in %.0f seconds.", s.plan.countdownDelay().Seconds()), s.plan.countdownDelay())
+		if s.plan.generation == oc.V2 {
+			// It passes no header on, so the wait is stated in words.
+			return oc.Failure(400, fmt.Sprintf("The gateway had a hiccup. Try again in %.0f seconds.", s.plan.countdownDelay().Seconds()), s.plan.countdownDelay())
+		}
+		return oc.Failure(400, "The gateway had a hiccup", s.plan.countdownDelay())
 	case outageParked:
 		return oc.Failure(503, "Service unavailable", time.Hour)
 	case length:
