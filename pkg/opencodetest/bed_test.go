@@ -42,7 +42,12 @@ func TestOneScriptPlaysOnBothGenerations(t *testing.T) {
 			must(server.Prompt(session, "outer", `"variant": "high"`))
 			must(server.AnswerPermission(session, true))
 			must(server.AnswerQuestion(session, true))
-			oc.Poll(func() bool { busy, _ := server.Busy(session); return !busy })
+			// OpenCode 1 is idle before its failed message is complete.
+			oc.Poll(func() bool {
+				history, _ := server.History(session)
+				busy, _ := server.Busy(session)
+				return len(history) > 0 && history[len(history)-1].Error != "" && history[len(history)-1].Completed && !busy
+			})
 
 			requests := bed.Model.Requests("outer")
 			last := requests[len(requests)-1]
