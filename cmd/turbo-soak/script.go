@@ -144,11 +144,7 @@ func (s *script) fail(now *leg, number int, model string) oc.Reply {
 	case outage:
 		return oc.Failure(503, "Service unavailable", 0)
 	case countdown:
-		if s.plan.generation == oc.V2 {
-			// It passes no header on, so the wait is stated in words.
-			return oc.Failure(400, fmt.Sprintf("The gateway had a hiccup. Try again in %.0f seconds.", s.plan.countdownDelay().Seconds()), s.plan.countdownDelay())
-		}
-		return oc.Failure(400, "The gateway had a hiccup", s.plan.countdownDelay())
+		return oc.Failure(400, s.plan.countdownMessage(), s.plan.countdownDelay())
 	case outageParked:
 		return oc.Failure(503, "Service unavailable", time.Hour)
 	case length:
@@ -166,6 +162,16 @@ func (s *script) fail(now *leg, number int, model string) oc.Reply {
 		return oc.Reply{Text: "Again. ", Pace: min(time.Duration(now.tries)*100*time.Millisecond, 3*time.Second), Calls: []oc.Call{oc.Bash("echo same")}}
 	}
 	return oc.Failure([]int{408, 429, 500, 502, 503, 504, 529}[dice%7], "Try again", time.Millisecond)
+}
+
+// countdownMessage is the error that gives a user time to act. It must not read as an outage, as
+// "try again in" does: a second failure would then move the turn to a fallback with no countdown.
+func (p plan) countdownMessage() string {
+	if p.generation == oc.V2 {
+		// It passes no header on, so the wait is stated in words.
+		return fmt.Sprintf("The gateway had a hiccup. Retry after %.0f seconds.", p.countdownDelay().Seconds())
+	}
+	return "The gateway had a hiccup"
 }
 
 // played returns the legs so far.

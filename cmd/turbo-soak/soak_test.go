@@ -10,6 +10,7 @@ import (
 	"time"
 
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -42,6 +43,17 @@ func TestASmallSlice(t *testing.T) {
 				t.Errorf("%s%s", &progress, result)
 			}
 		})
+	}
+}
+
+func TestTheCountdownFaultIsWaitedForAndMovesNoTurn(t *testing.T) {
+	r := &rig{plan: plan{generation: oc.V2, sessions: 50}}
+	failure, err := recovery.DecodeFailure(fmt.Appendf(nil, `{"type": "provider.invalid-request", "status": 400, "message": %q}`, r.countdownMessage()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := recovery.Explain(r.settings(part{fallback: true}), failure, time.Now()); got.FallsBack || got.Wait != r.countdownDelay() {
+		t.Errorf("got %+v, want a wait of %s and no fallback", got, r.countdownDelay())
 	}
 }
 
