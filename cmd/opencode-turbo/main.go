@@ -16,15 +16,18 @@ import (
 
 func main() {
 	pane.Lead()
+	system, args := launch.OS(), os.Args[1:]
 	// The wrapper only waits and passes bytes on. With a processor to spare, Go's
 	// monitor thread spins through each blocking call, which doubles its CPU time.
-	runtime.GOMAXPROCS(1)
-	args := os.Args[1:]
+	// The change itself takes time, which a call that is handed through is spared.
+	if isOurs := len(args) > 0 && args[0] == "turbo"; isOurs || !mode.HandsThrough(system, args) {
+		runtime.GOMAXPROCS(1)
+	}
 	if slices.Equal(args, detached.Args) {
-		os.Exit(detached.Main(launch.OS()))
+		os.Exit(detached.Main(system))
 	}
 	if len(args) > 0 && args[0] == "turbo" {
 		os.Exit(turbo.Main(args[1:]))
 	}
-	os.Exit(mode.Main(launch.OS(), args))
+	os.Exit(mode.Main(system, args))
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -18,8 +19,10 @@ const keptBytes = 4 * 12_000
 
 var (
 	// generatedID matches the ids of subagents and of files with long output, which differ between equal calls.
-	generatedID = regexp.MustCompile(`(?:ses|tool)_[0-9a-f]{12}[0-9A-Za-z]{14}`)
-	patchedFile = regexp.MustCompile(`(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)`)
+	generatedID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:ses|tool)_[0-9a-f]{12}[0-9A-Za-z]{14}`) })
+	patchedFile = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)`)
+	})
 )
 
 // step is an assistant message, with what the tracker frees when it succeeds.
@@ -144,7 +147,7 @@ func readCall(part api.Part) fact.Call {
 	case in.FilePath != "" && slices.Contains([]string{"edit", "multiedit", "write"}, part.Tool):
 		call.Files = []string{in.FilePath}
 	default:
-		for _, match := range patchedFile.FindAllStringSubmatch(in.PatchText, -1) {
+		for _, match := range patchedFile().FindAllStringSubmatch(in.PatchText, -1) {
 			call.Files = append(call.Files, strings.Clone(match[1]))
 		}
 	}
@@ -157,6 +160,6 @@ func digest(part api.Part) uint64 {
 	delete(fields, "description")
 	hash := fnv.New64a()
 	// Maps are printed in the order of their keys.
-	fmt.Fprintf(hash, "%s\x00%s\x00%s", part.Tool, fields, generatedID.ReplaceAllLiteralString(part.State.Output+part.State.Error, ""))
+	fmt.Fprintf(hash, "%s\x00%s\x00%s", part.Tool, fields, generatedID().ReplaceAllLiteralString(part.State.Output+part.State.Error, ""))
 	return hash.Sum64()
 }

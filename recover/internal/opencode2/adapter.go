@@ -103,7 +103,7 @@ func (a *adapter) link(ctx context.Context, event api.Event) {
 }
 
 // testedVersion matches the releases that are known to have every route that we need.
-var testedVersion = regexp.MustCompile(`^v?2\.[12]\.`)
+var testedVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^v?2\.[12]\.`) })
 
 // whyUnusable returns "" for a server whose API can be used. A 2.x that has not
 // been tested is asked for its API document, and trusted if it gives none.
@@ -112,7 +112,7 @@ func (a *adapter) whyUnusable(ctx context.Context, version string) string {
 	if number, _ := strconv.Atoi(major); number > 2 {
 		return "OpenCode " + version + " is newer than this wrapper knows"
 	}
-	if testedVersion.MatchString(version) {
+	if testedVersion().MatchString(version) {
 		return ""
 	}
 	document, err := ask[struct {

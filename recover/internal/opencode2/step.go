@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
@@ -130,8 +131,10 @@ func readMetadata(raw json.RawMessage) (metadata toolMetadata) {
 }
 
 var (
-	patchedFile = regexp.MustCompile(`(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\r?$`)
-	generatedID = regexp.MustCompile(`\b(?:ses|sh|msg|tool)_[0-9A-Za-z]{26}\b`)
+	patchedFile = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\r?$`)
+	})
+	generatedID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(?:ses|sh|msg|tool)_[0-9A-Za-z]{26}\b`) })
 )
 
 // run takes the call's whole input. Paths in it are relative to directory.
@@ -154,7 +157,7 @@ func (c *call) run(raw json.RawMessage, directory string, at time.Time) {
 	case "write", "edit":
 		c.files = []string{in.Path}
 	case "patch":
-		for _, match := range patchedFile.FindAllStringSubmatch(in.PatchText, -1) {
+		for _, match := range patchedFile().FindAllStringSubmatch(in.PatchText, -1) {
 			c.files = append(c.files, strings.Clone(match[1]))
 		}
 	case "todowrite":
@@ -187,10 +190,10 @@ func (c *call) progress(metadata toolMetadata) {
 func (c *call) end(result toolState) {
 	c.ended = true
 	for _, piece := range result.Content {
-		c.addToDigest(generatedID.ReplaceAllLiteralString(piece.Text, ""))
+		c.addToDigest(generatedID().ReplaceAllLiteralString(piece.Text, ""))
 	}
 	if result.Error.Type != "" {
-		c.addToDigest(generatedID.ReplaceAllLiteralString(result.Error.Message, ""))
+		c.addToDigest(generatedID().ReplaceAllLiteralString(result.Error.Message, ""))
 		c.files, c.todos = nil, nil
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -45,12 +46,12 @@ func (s Session) Within(folder string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:@+-]+$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_./:@+-]+$`) })
 
 // quote makes one word of text for sh, bash, zsh and fish alike, or on Windows for PowerShell.
 func quote(text string) string {
 	switch {
-	case plainWord.MatchString(text):
+	case plainWord().MatchString(text):
 		return text
 	case runtime.GOOS == "windows":
 		return quoteForPowerShell(text)
@@ -70,7 +71,7 @@ func quoteWithPrintf(text string) string {
 	}
 	var format strings.Builder
 	for i, b := range []byte(text) {
-		if plainWord.Match([]byte{b}) && (i > 0 || b != '-') {
+		if plainWord().Match([]byte{b}) && (i > 0 || b != '-') {
 			format.WriteByte(b)
 		} else {
 			fmt.Fprintf(&format, `\%03o`, b)

@@ -36,12 +36,11 @@ func Main(system launch.System, args []string) int {
 		return launch.ExitNoOpenCode
 	}
 	binary := program.Path
-	terminal := launch.IsTerminal(system.Stdin) && launch.IsTerminal(system.Stdout)
-	if cmdline.V1.Parse(args, terminal).Mode == cmdline.HandThrough && cmdline.V2.Parse(args, terminal).Mode == cmdline.HandThrough {
-		return system.HandThrough(binary, args) // whichever it is, so the version is not asked for
+	if HandsThrough(system, args) {
+		return system.HandThrough(binary, args)
 	}
 	version, _ := program.Version() // if it cannot run, the launch says so in its own words
-	call := version.Generation.Parse(args, terminal)
+	call := version.Generation.Parse(args, onTerminal(system))
 	system.Generation = version.Generation
 
 	if call.Generation == cmdline.Later && call.Mode != cmdline.HandThrough {
@@ -70,6 +69,16 @@ func Main(system launch.System, args []string) int {
 		return code
 	}
 	return system.HandThrough(binary, args)
+}
+
+// HandsThrough reports whether the call is left to OpenCode on every generation, so that its version need not be asked for.
+func HandsThrough(system launch.System, args []string) bool {
+	terminal := onTerminal(system)
+	return cmdline.V1.Parse(args, terminal).Mode == cmdline.HandThrough && cmdline.V2.Parse(args, terminal).Mode == cmdline.HandThrough
+}
+
+func onTerminal(system launch.System) bool {
+	return launch.IsTerminal(system.Stdin) && launch.IsTerminal(system.Stdout)
 }
 
 // Say writes one line of the wrapper's own to the process's standard error.
