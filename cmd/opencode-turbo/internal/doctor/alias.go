@@ -39,19 +39,18 @@ func (c *checkup) shellFiles() (line string, files []string) {
 		}
 		return paths
 	}
-	line = "alias opencode=opencode-turbo"
 	switch shell := filepath.Base(c.env.Get("SHELL")); {
 	case shell == "bash":
-		return line, in(home, ".bashrc", ".bash_aliases", ".bash_profile", ".profile")
+		return `eval "$(opencode-turbo turbo init bash)"`, in(home, ".bashrc", ".bash_aliases", ".bash_profile", ".profile")
 	case shell == "zsh":
-		return line, in(cmp.Or(c.env.Get("ZDOTDIR"), home), ".zshrc", ".zshenv", ".zprofile")
+		return `eval "$(opencode-turbo turbo init zsh)"`, in(cmp.Or(c.env.Get("ZDOTDIR"), home), ".zshrc", ".zshenv", ".zprofile")
 	case shell == "fish":
 		folder := filepath.Join(cmp.Or(c.env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "fish")
 		more, _ := filepath.Glob(filepath.Join(folder, "conf.d", "*.fish"))
-		return "alias opencode opencode-turbo", append(in(folder, "config.fish", "functions/opencode.fish"), more...)
+		return "opencode-turbo turbo init fish | source", append(in(folder, "config.fish", "functions/opencode.fish"), more...)
 	case runtime.GOOS == "windows":
 		const profile = "/Microsoft.PowerShell_profile.ps1"
-		return "Set-Alias opencode opencode-turbo", in(filepath.Join(home, "Documents"), "PowerShell"+profile, "WindowsPowerShell"+profile)
+		return "opencode-turbo turbo init powershell | Out-String | Invoke-Expression", in(filepath.Join(home, "Documents"), "PowerShell"+profile, "WindowsPowerShell"+profile)
 	}
-	return line, in(home, ".profile")
+	return "alias opencode=opencode-turbo", in(home, ".profile")
 }
