@@ -60,8 +60,16 @@ func isServerStatus(r *report) bool {
 	return r.fromProvider && (r.status >= 500 || r.status == 498) && (r.innerStatus == 0 || r.innerStatus >= 498)
 }
 
+func isServerFault(r *report) bool { return isServerStatus(r) || brokeStream(r) }
+
 // brokeStream says that the provider took the request and failed while answering.
 func brokeStream(r *report) bool { return r.inStream && r.status == 0 }
+
+// upstreamAborted says that an error event of the stream reports a call that the gateway gave up.
+// OpenCode's own aborts use the same words, but never arrive as JSON.
+func upstreamAborted(r *report) bool {
+	return r.inStream && r.class == "UnknownError" && strings.Contains(r.opening, "The operation was aborted")
+}
 
 func mayBeTransient(r *report) bool { return hasTransientStatus(r) || r.fromProvider && r.status == 0 }
 

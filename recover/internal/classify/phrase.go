@@ -10,17 +10,22 @@ import (
 //
 //	a|b_c  the word a, or the words b c; Chinese needs no underscores
 //	#      a number, which may also stand among alternatives
-//	~      up to maxGap other words of the same sentence
+//	~      up to longGap other words of the same sentence
+//	?      up to shortGap of them
 //	^ $    the start and the end of a sentence
 //
 // Gaps are bounded, so a search takes time in proportion to the text.
 type phrase []slot
 
-// A slot lists its alternatives, each a run of words. A gap is nil.
-type slot [][]string
+// A slot is either a gap or a choice of words.
+type slot struct {
+	gap          int        // how many words it may skip
+	alternatives [][]string // each a run of words
+}
 
 const (
-	maxGap    = 8
+	longGap   = 8
+	shortGap  = 2
 	anyNumber = "#"
 )
 
@@ -38,12 +43,15 @@ func parsePhrase(source string) phrase {
 		for alternative := range strings.SplitSeq(field, "|") {
 			switch alternative {
 			case "~":
+				s.gap = longGap
+			case "?":
+				s.gap = shortGap
 			case "^", "$":
-				s = append(s, []string{sentenceEnd})
+				s.alternatives = append(s.alternatives, []string{sentenceEnd})
 			case anyNumber:
-				s = append(s, []string{anyNumber})
+				s.alternatives = append(s.alternatives, []string{anyNumber})
 			default:
-				s = append(s, splitWords(alternative))
+				s.alternatives = append(s.alternatives, splitWords(alternative))
 			}
 		}
 		p = append(p, s)
@@ -69,7 +77,7 @@ func indexWords(text string) wordIndex {
 func (x wordIndex) hasAny(phrases []string) bool {
 	return slices.ContainsFunc(phrases, func(source string) bool {
 		p := parsePhrase(source)
-		return slices.ContainsFunc(p[0], func(run []string) bool { return slices.ContainsFunc(x[run[0]], p.starts) })
+		return slices.ContainsFunc(p[0].alternatives, func(run []string) bool { return slices.ContainsFunc(x[run[0]], p.starts) })
 	})
 }
 
@@ -78,8 +86,8 @@ func (p phrase) starts(words []string) bool {
 	if len(p) == 0 {
 		return true
 	}
-	if p[0] == nil {
-		for skip := 0; skip <= maxGap && skip < len(words); skip++ {
+	if p[0].gap > 0 {
+		for skip := 0; skip <= p[0].gap && skip < len(words); skip++ {
 			if p[1:].starts(words[skip:]) {
 				return true
 			}
@@ -89,7 +97,7 @@ func (p phrase) starts(words []string) bool {
 		}
 		return false
 	}
-	for _, run := range p[0] {
+	for _, run := range p[0].alternatives {
 		if len(run) <= len(words) && slices.EqualFunc(run, words[:len(run)], sameWord) && p[1:].starts(words[len(run):]) {
 			return true
 		}

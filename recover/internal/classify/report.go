@@ -60,6 +60,13 @@ var vendorCode = lazyRegexp(`(?m)^\[(\d{4})\]|\((\d{4})\)$`)
 // leadingCode finds a typed code that labels a message: "ThrottlingException: …", "server_error: …".
 var leadingCode = lazyRegexp(`^(?:Error: )?\[?(\w+_\w+|[\w.]+Exception|litellm\.\w+)(?:$|\]|:)`)
 
+// providerLabel is how SDKs and gateways open a message that they pass on. Later in a text the same words may be a quotation.
+var providerLabel = lazyRegexp(`(?i)^(?:Error: )?(?:(?:the )?(?:provider|upstream) (?:\w+ ){0,2}(?:returned|error|failed|unavailable|overloaded)` +
+	`|error from provider|gateway\w+error|failed after \d+ attempts\. last error)\b`)
+
+// stackFrame is a line of a JavaScript stack trace. Its names, such as TLSWrap, are no cause.
+var stackFrame = lazyRegexp(`(?m)^[ \t]+at .*:\d+\)?$`)
+
 // emptyAccountPool is how the plugins that rotate logins give up.
 var emptyAccountPool = lazyRegexp(`(?i)^(?:Error: )?all (?:\S+ ){0,2}accounts?(?:\(s\))? (?:\S+ ){0,4}(?:rate.limited|exhausted)`)
 
@@ -67,12 +74,13 @@ var emptyAccountPool = lazyRegexp(`(?i)^(?:Error: )?all (?:\S+ ){0,2}accounts?(?
 var routerCooldown = lazyRegexp(`\(reset after [\dhms ]+\)`)
 
 func newReport(failure api.Error) *report {
-	message, body := examined(failure.Data)
+	sent, body := examined(failure.Data)
+	message := withoutShapeComplaint(sent)
 	r := &report{
 		unwrapped: unwrap(message, body),
 		class:     failure.Name,
 		values:    map[string]string{},
-		raw:       message + "\n" + body,
+		raw:       sent + "\n" + body,
 	}
 	// OpenRouter and Codex send rate-limit headers inside the body, so fields and headers are read alike.
 	for _, f := range slices.Backward(r.fields) {
@@ -92,7 +100,7 @@ func newReport(failure api.Error) *report {
 		}
 		if !seen[f.value] && (isCode || f.isMessage()) {
 			seen[f.value] = true
-			prose.WriteString(withoutQuotedInput(f.value) + "\n")
+			prose.WriteString(withoutQuotedInput(stackFrame().ReplaceAllString(f.value, "")) + "\n")
 		}
 	}
 	r.prose = prose.String()
@@ -114,7 +122,7 @@ func newReport(failure api.Error) *report {
 	// Plugins throw plain errors, believed only if they state a reset or that their accounts are spent.
 	r.inStream = r.class == "UnknownError" && (objectStart(message) == 0 || isQuoted(message)) || r.class == "provider.unknown"
 	streamed := objectStart(message) == 0 || isQuoted(message) || objectStart(message) > 0 && slices.ContainsFunc(r.fields, isErrorField)
-	r.fromProvider = isProviderClass(r.class) || streamed || label != nil ||
+	r.fromProvider = isProviderClass(r.class) || streamed || label != nil || providerLabel().MatchString(message) ||
 		durationInText(r.opening) > 0 || emptyAccountPool().MatchString(message)
 	return r
 }
@@ -139,13 +147,17 @@ func examined(data api.ErrorData) (message, body string) {
 	return strings.TrimSpace(message), strings.TrimSpace(body)
 }
 
-func unwrap(message, body string) unwrapped {
-	// The AI SDK wraps a provider's error that it did not expect in a complaint about its shape.
+// withoutShapeComplaint frees a provider's error that the AI SDK did not expect from the SDK's complaint about its shape.
+func withoutShapeComplaint(message string) string {
 	if _, chunk, ok := strings.Cut(message, "Type validation failed: Value: "); ok {
 		if chunk, _, _ = strings.Cut(chunk, "Error message:"); strings.Contains(chunk, `"error`) || strings.Contains(chunk, `"message"`) {
-			message = strings.TrimRight(chunk, ".\n ")
+			return strings.TrimRight(chunk, ".\n ")
 		}
 	}
+	return message
+}
+
+func unwrap(message, body string) unwrapped {
 	var u unwrapped
 	for _, s := range []string{message, body} {
 		if isQuoted(s) {

@@ -98,7 +98,7 @@ var looseRules = []rule{
 			"server|provider error", "^ api_error|internal|unavailable $", "provider returned error",
 			"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
 			"no healthy|available provider", "error occurred while processing",
-			"finish reason ~ error", "streaming response failed", "timeout|timed_out|超时",
+			"while retrying", "streaming response failed", "timeout|timed_out|超时",
 		}),
 		examples: examples{plain(`{"type":"api_error","message":"Internal server error"}`)},
 	},

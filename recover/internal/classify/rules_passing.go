@@ -7,7 +7,7 @@ var passingRules = []rule{
 	{
 		// Servers borrow the words of limits, such as "resource exhausted", for their own load.
 		name: "no-capacity", outcome: outage, cause: "provider overloaded",
-		given:    isServerStatus,
+		given:    isServerFault,
 		phrases:  namesOverload,
 		unless:   namesALimit,
 		examples: examples{reply(503, "RESOURCE_EXHAUSTED: every worker is busy")},
@@ -126,14 +126,15 @@ var passingRules = []rule{
 		hints: []string{"provider.transport"},
 		codes: codes{"OpenAI": "websocket_connection_limit_reached"},
 		phrases: []string{
-			"connection|socket|websocket reset|closed|lost|refused|error|aborted|failed|failure|terminated|dropped|interrupted|disconnected|ended|termination",
-			"connection|socket was|has_been|is|was_forcibly|unexpectedly reset|closed|lost|refused|aborted|terminated",
+			"connection|socket|websocket ? " + cutOff, "connection ~ was|been " + cutOff, cutOff + " ? connection",
+			"connection|socket|websocket|transport|dns error|failed|failure|termination|issue|problem",
 			"econn|econnreset|econnrefused|econnaborted|epipe|enotfound|eai_again|enetunreach|ehostunreach|enetdown|enetreset|ehostdown|und_err_socket|getaddrinfo",
 			"unable_to|cannot|could_not|failed_to connect|reach", "socket hang up", "fetch failed", "failed to fetch", "broken pipe",
 			"network error|failure|request_failed|is_unreachable|unreachable",
 			"other_side|peer closed", "upstream connect error", "reset by peer", "server disconnected",
 			"typo in the url or port", "failed to open socket", "连接|网络 失败|中断|断开|错误|异常|被重置",
-			"closed|reset|dropped the connection", "closed network connection", "sent|received goaway", "provider|upstream disconnected", "远程主机强迫关闭",
+			"goaway|rst_stream|nghttp2|err_http2", "provider|upstream|remote|peer ? disconnected|hung_up", "error sending request", "all ? endpoint failed",
+			"no such host", "no route to host", "name resolution", "not resolve host", "远程主机强迫关闭",
 			"^ upstream error ~ request|call failed",
 		},
 		examples: examples{plain("The socket connection was closed unexpectedly.")},
@@ -141,15 +142,17 @@ var passingRules = []rule{
 	{
 		name: "stream-cut", outcome: outage, cause: "stream cut off",
 		phrases: []string{
-			"stream closed|ended|disconnected|interrupted|terminated|read_error|read_failed|error|failed|incomplete|aborted|truncated|reset",
-			"stream was|unexpectedly closed|ended|interrupted|terminated|reset",
+			"stream|sse ? incomplete|truncated|stall|inactivity|" + cutOff, "stream|streaming read_error|read_failed|error|failed|failure",
+			"response|body ? truncated|stalled|interrupted|cut_off", "incomplete|truncated|malformed|corrupt|corrupted ? stream|streaming|sse|chunk|chunked",
+			"stream|sse ~ malformed", cutOff + " mid stream|response", "finish|stop reason ? error|abort",
 			"premature|prematurely close|closed|end|ended", "closed|ended prematurely|unexpectedly",
-			"unexpected eof", "incomplete chunked", "stream ~ not_closed_cleanly|idle_for", "error ~ while streaming",
+			"unexpected eof", "stream ~ not_closed_cleanly|idle_for", "error ~ while streaming",
 			"failed to process error|successful response", "^ terminated $", "^ type error terminated",
 			"decompression failed", "error reading|decoding ~ stream|response_body",
 			"ended the response", "request|response ended without|before", "not get|receive a|any response", "malformed response",
 			"unexpected end of stream", "not|failed_to|unable_to decode|read ~ response", "decode error #",
 		},
+		test:     upstreamAborted,
 		examples: examples{plain("The provider response ended unexpectedly.")},
 	},
 	{

@@ -34,7 +34,7 @@ var permanentRules = []rule{
 		phrases: []string{
 			"call|called unavailable|unknown|nonexistent tool", "no such tool",
 			"invalid input|argument for tool", "invalid tool input|argument", "tool call validation failed",
-			"failed to call a function", "malformed function|tool call", "model produced invalid",
+			"failed to call a function", "malformed|incomplete function|tool call", "model produced invalid",
 			"error|failed parsing|to_parse tool call", "tool execution aborted|failed",
 			"no output|content|object generated",
 			"failed to parse input at", "xml syntax error",
@@ -48,7 +48,7 @@ var permanentRules = []rule{
 		given: hasNoStatus,
 		phrases: []string{
 			"json parsing failed", "json parse error", "unexpected end of json",
-			"unterminated string in json", "invalid json response", "invalid ~ stream event",
+			"in|after json at position", "eof while parsing", "invalid json response", "invalid ~ stream event",
 		},
 		test:     func(r *report) bool { return strings.Contains(r.raw, "is not valid JSON") }, // it follows the torn JSON, which hides it
 		examples: examples{plain(`JSON parsing failed: Text: {"id":"a1","cho`)},
@@ -132,10 +132,9 @@ var permanentRules = []rule{
 			"LiteLLM": "budget_exceeded terminal_quota_exhausted", "OpenRouter": "weight_exceeds_budget", "Z.ai": "1113 1309", "MiniMax": "1008",
 		},
 		phrases: []string{
-			"insufficient|not_enough|no_enough|out_of|negative " + funds,
-			"insufficient|not_enough account|wallet|available|user|prepaid|usd|ai|api " + funds,
+			"insufficient|not_enough|no_enough|out_of|negative ? " + funds,
 			funds + " ~ too_low|insufficient|depleted|exhausted|not_enough|used_up|run_out|is_negative|is_zero|is_empty|is_low",
-			"no " + funds + " left|remaining|available|$", "not have any|enough|sufficient " + funds,
+			"no ? " + funds + " left|remaining|available|$", "not have any|enough|sufficient " + funds,
 			"require more credit", "credit is|are required", "can only afford", "used all available credit", "positive ~ balance",
 			"depleted|exhausted ~ credit", "extra usage is required", "out of extra usage", "draw from ~ extra usage",
 			"no|valid|missing payment method|instrument", "payment ~ failed|declined|past_due",
@@ -196,7 +195,7 @@ var permanentRules = []rule{
 			"Z.ai": "1211 1311", "MiniMax": "2061",
 		},
 		phrases: []string{
-			"model|deployment ~ not_found|not_exist|not_be_found|decommissioned|retired|end_of_life|been_removed|discontinued|been_deprecated",
+			"model|deployment ~ not_found|not_exist|not_be_found|decommissioned|retired|end_of_life|been_removed|discontinued|been_deprecated|deactivated",
 			"model ~ no_longer available|supported|offered|free|served",
 			"model is|was not_supported|not_available|not_enabled|disabled|not_allowed|not_accessible|unsupported|deprecated|only_available",
 			"model not_supported|not_available|not_enabled|disabled|not_allowed",
@@ -235,7 +234,7 @@ var permanentRules = []rule{
 				"invalidated|malformed|badly_formatted|suspended|only_authorized|not_supported|blocked|inactive",
 			"invalid|incorrect|missing|expired|no|bad|wrong|revoked " + credential,
 			"invalid|missing|no x|aws|valid " + credential,
-			"not|cannot|failed_to|unable_to refresh|load|resolve ~ token|credential",
+			"not|cannot|failed_to|unable_to refresh|load|resolve|validate|extract ~ token|credential",
 			"token refresh|exchange failed", "token is|has|has_been expired|revoked|invalidated", "token expired", "sso session",
 			"authentication|authorization|auth failed|fail|error|required|failure", "invalid|missing authentication|authorization",
 			"signature ~ expired|we_calculated",
@@ -285,7 +284,7 @@ var permanentRules = []rule{
 		name: "oversized-part", outcome: badRequest, cause: "invalid request",
 		given: not429,
 		phrases: []string{
-			"too many image|tool|function|file|document|page", "image|tool|function limit", "image|file|pdf ~ too_large|too_big",
+			"too many image|tool|function|file|document|page", "image|tool|function limit", "image|file|pdf ~ too_large|too_big", "image|pdf ? " + exceeded,
 			"maximum|max number of image|tool|function", exceeded + " max|maximum token",
 			"图片|工具|文件|max_token|输入|token数 ~ 超过|超出|超限",
 		},

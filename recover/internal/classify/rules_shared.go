@@ -11,6 +11,7 @@ const (
 	setting = "max_token|max_completion_token|max_output_token|max_new_token|budget_token|thinking_budget|thinking_level|" +
 		"temperature|top_p|top_k|reasoning_effort|tool_choice|response_format|cache_control"
 	spent             = exceeded + "|reached|hit|exhausted|used_up|depleted"
+	cutOff            = "closed|reset|lost|refused|aborted|terminated|dropped|interrupted|disconnected|ended|broke|broken|cut|died|severed|stalled|destroyed"
 	tookTooLong       = "took|take|taking too long"
 	period            = "second|sec|minute|min|hour|day|week|month"
 	loginServiceFault = "429|500|502|503|504|unavailable|timeout|timed_out|fetch_failed|unable_to_connect"
@@ -39,7 +40,7 @@ var quotaComesBack = []string{
 
 var namesOverload = []string{
 	"overloaded|overload", "at|over|no|insufficient|out_of capacity",
-	"capacity ~ reached|constraint", "high|heavy demand|load|traffic", "traffic is ~ high",
+	"capacity ~ reached|constraint", "system|server|provider capacity", "worker ~ limit reached", "high|heavy demand|load|traffic", "traffic is ~ high",
 	"server|service|system|model|engine|provider|upstream|worker|slot ~ busy|saturated", "queue is_full|full|exceeded",
 	"capacity exceeded|exhausted", "not have sufficient resource", "model ~ not_ready|is_loading|warming_up", "temporarily unable",
 	"at maximum|max|full capacity", "too many connection", "no instance|worker|backend available",

@@ -38,7 +38,7 @@ func sentences(slots []string) []string {
 	if len(slots) == 0 {
 		return []string{"zz"}
 	}
-	notation := strings.NewReplacer("_", " ", "~", "zz", "#", "7", "^", ".", "$", ".")
+	notation := strings.NewReplacer("_", " ", "~", "zz", "?", "zz", "#", "7", "^", ".", "$", ".")
 	var all []string
 	for _, rest := range sentences(slots[1:]) {
 		for alternative := range strings.SplitSeq(slots[0], "|") {
