@@ -163,13 +163,17 @@ func TestTransportFailuresInAnyClass(t *testing.T) {
 	}
 }
 
-func TestServiceMessagesNeedAProvider(t *testing.T) {
+func TestServiceMessagesCountUnlessTheSourceIsLocal(t *testing.T) {
 	for _, message := range []string{"Service Unavailable", "bad gateway", "Internal Server Error", "too many requests", "rate limit"} {
-		if got := (Rules{}).Judge(named("APIError", message), testNow); got.Action == Stop {
-			t.Errorf("APIError %q stops by rule %s", message, got.Rule)
+		for _, class := range []string{"APIError", "UnknownError"} {
+			if got := (Rules{}).Judge(named(class, message), testNow); got.Action == Stop {
+				t.Errorf("%s %q stops by rule %s", class, message, got.Rule)
+			}
 		}
-		if got := (Rules{}).Judge(named("UnknownError", message), testNow); got.Action != Stop {
-			t.Errorf("UnknownError %q gives %s by rule %s", message, got.Action, got.Rule)
+		for _, source := range []string{"MCP server acme: ", "plugin acme failed: ", "cannot parse the file: "} {
+			if got := (Rules{}).Judge(plain(source+message), testNow); got.Action != Stop {
+				t.Errorf("%q gives %s by rule %s", source+message, got.Action, got.Rule)
+			}
 		}
 	}
 }

@@ -60,15 +60,8 @@ var vendorCode = lazyRegexp(`(?m)^\[(\d{4})\]|\((\d{4})\)$`)
 // leadingCode finds a typed code that labels a message: "ThrottlingException: …", "server_error: …".
 var leadingCode = lazyRegexp(`^(?:Error: )?\[?(\w+_\w+|[\w.]+Exception|litellm\.\w+)(?:$|\]|:)`)
 
-// providerLabel is how SDKs and gateways open a message that they pass on. Later in a text the same words may be a quotation.
-var providerLabel = lazyRegexp(`(?i)^(?:Error: )?(?:(?:the )?(?:provider|upstream) (?:\w+ ){0,2}(?:returned|error|failed|unavailable|overloaded)` +
-	`|error from provider|gateway\w+error|failed after \d+ attempts\. last error)\b`)
-
 // stackFrame is a line of a JavaScript stack trace. Its names, such as TLSWrap, are no cause.
 var stackFrame = lazyRegexp(`(?m)^[ \t]+at .*:\d+\)?$`)
-
-// emptyAccountPool is how the plugins that rotate logins give up.
-var emptyAccountPool = lazyRegexp(`(?i)^(?:Error: )?all (?:\S+ ){0,2}accounts?(?:\(s\))? (?:\S+ ){0,4}(?:rate.limited|exhausted)`)
 
 // routerCooldown is the router's own rest, which it appends to every error, billing included.
 var routerCooldown = lazyRegexp(`\(reset after [\dhms ]+\)`)
@@ -119,12 +112,17 @@ func newReport(failure api.Error) *report {
 		r.status = r.innerStatus
 	}
 	// OpenCode 1 passes on an error from inside a stream as JSON: an object or a bare string.
-	// Plugins throw plain errors, believed only if they state a reset or that their accounts are spent.
 	r.inStream = r.class == "UnknownError" && (objectStart(message) == 0 || isQuoted(message)) || r.class == "provider.unknown"
 	streamed := objectStart(message) == 0 || isQuoted(message) || objectStart(message) > 0 && slices.ContainsFunc(r.fields, isErrorField)
-	r.fromProvider = isProviderClass(r.class) || streamed || label != nil || providerLabel().MatchString(message) ||
-		durationInText(r.opening) > 0 || emptyAccountPool().MatchString(message)
+	r.fromProvider = isProviderClass(r.class) || streamed || label != nil || r.readsLikeAProvider()
 	return r
+}
+
+// readsLikeAProvider judges plain text. OpenCode 1 keeps only the message of an error that an
+// SDK or a plugin throws, so a provider's words arrive in the same class as OpenCode's own faults.
+func (r *report) readsLikeAProvider() bool {
+	return durationInText(r.opening) > 0 ||
+		(r.innerStatus != 0 || r.words.hasAny(statesServiceTrouble)) && !r.words.hasAny(namesLocalSource)
 }
 
 // addQuotedStatus takes a status from the prose if the fields gave none, or

@@ -1,5 +1,7 @@
 package classify
 
+import "slices"
+
 // Slots that several phrases share. See phrase.go for the notation.
 const (
 	exceeded    = "exceed|exceeded|exceeding"
@@ -57,3 +59,13 @@ var blamesTheServer = []string{
 	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
 	"稍后重试|稍后再试|内部错误|服务异常|系统异常|服务不可用|暂时不可用",
 }
+
+// statesServiceTrouble is what only a remote service reports.
+var statesServiceTrouble = slices.Concat(namesALimit, namesOverload, blamesTheServer, []string{
+	"provider|upstream|gateway ? returned|error|failed|unavailable", "error from provider", "^ server error",
+	"error occurred while processing", "too many request", "resource ? exhausted",
+	"quota|account ~ " + spent, spent + " ? quota", spent + " your ~ limit", "hourly|daily|weekly|monthly ? limit",
+})
+
+// namesLocalSource shows that an error comes from this machine, or quotes something on it.
+var namesLocalSource = []string{"tool|mcp|lsp|plugin|hook|command|git|npm|file|directory|disk|log|ebusy|eagain"}
