@@ -60,7 +60,9 @@ func isServerStatus(r *report) bool {
 	return r.fromProvider && (r.status >= 500 || r.status == 498) && (r.innerStatus == 0 || r.innerStatus >= 498)
 }
 
-func isServerFault(r *report) bool { return isServerStatus(r) || brokeStream(r) }
+func isServerFault(r *report) bool {
+	return isServerStatus(r) || brokeStream(r) || r.status == 429 && r.hasCode("server_error", "service_unavailable_error")
+}
 
 // brokeStream says that the provider took the request and failed while answering.
 func brokeStream(r *report) bool { return r.inStream && r.status == 0 }
@@ -87,16 +89,28 @@ var (
 	upstreamFailed = lazyRegexp(`(?i)\b(?:upstream|provider) (?:request |call )?(?:failed|returned (?:an )?error|error)|上游(?:请求)?(?:失败|错误)`)
 	// causelessWords are what a gateway wraps around that: names, ids, statuses and catch-all types.
 	causelessWords = lazyRegexp(`(?i)\bprovider ?\([^()\n]*\)|\(request.?id[^()\n]*\)|` +
-		`\b(?:invalid_request(?:_error)?|bad.?request(?:.?error)?|(?:server|api|upstream)_error|error|from|with|http|status|code)\b`)
+		`\b(?:invalid_request(?:_error)?|bad.?request(?:.?error)?|bad.response(?:.status.code)?|\w+_error|error|from|with|http|status|code|` +
+		`forbidden|unprocessable (?:entity|content)|no body)\b`)
 )
 
 // blamesOnlyUpstream says that a gateway reports its upstream's failure and no reason for it.
 func blamesOnlyUpstream(r *report) bool {
-	if !upstreamFailed().MatchString(r.opening) {
-		return false
-	}
-	rest := causelessWords().ReplaceAllString(upstreamFailed().ReplaceAllString(r.prose, ""), "")
-	return !strings.ContainsFunc(rest, unicode.IsLetter)
+	return upstreamFailed().MatchString(r.opening) && wordsOfReason(r) == 0
+}
+
+// givesAReason says that the message is a sentence of the provider's own, with no invitation to try again.
+func givesAReason(r *report) bool {
+	const shortestSentence = 3
+	invited := shouldRetry("true")(r) || r.values["retryafter"]+r.values["retryafterms"] != "" || durationInText(r.opening) > 0
+	return !invited && !r.page && wordsOfReason(r) >= shortestSentence
+}
+
+// wordsOfReason counts the words that are left without a gateway's wrapping, numbers and ids.
+func wordsOfReason(r *report) int {
+	rest := causelessWords().ReplaceAllString(upstreamFailed().ReplaceAllString(r.opening, ""), "")
+	return len(slices.DeleteFunc(splitWords(rest), func(word string) bool {
+		return word == sentenceEnd || strings.ContainsFunc(word, unicode.IsDigit)
+	}))
 }
 
 var limitAndRequested = lazyRegexp(`(?i)\blimit:? (\d+),(?: used:? \d+,)? requested:? ~?(\d+)`)

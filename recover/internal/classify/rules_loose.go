@@ -9,7 +9,7 @@ var looseRules = []rule{
 		name: "payment-status", outcome: unpaid, cause: "billing or credit problem",
 		given:    statusIs(400, 402, 403),
 		phrases:  []string{funds + "|billing|payment|paid|wallet|subscription|subscribe|subscriber|upgrade|buy|purchase|余额|付费"},
-		unless:   blamesTheServer,
+		unless:   append([]string{"limit ~ billing period|cycle"}, blamesTheServer...),
 		examples: examples{reply(402, "This model is for paid users")},
 	},
 	{
@@ -74,8 +74,19 @@ var looseRules = []rule{
 			"account|organization|workspace|project|team|group|key|plan|tier|model|region|country|your_resource|enterprise",
 			"账户|账号|用户|分组|令牌|套餐|模型|地区",
 		},
-		unless:   slices.Concat(blamesTheServer, []string{"failed|failure|retry|try_again|right_now|maintenance", "失败|异常|稍后|重试|冷却|维护"}),
+		unless:   hintsAtAMishap,
 		examples: examples{reply(403, "Your team is outside the preview")},
+	},
+	{
+		// Refusals come in endless wordings, passing trouble in few.
+		name: "stated-refusal", outcome: unrecognised, cause: "provider error {status}",
+		given: statusIs(400, 403, 422),
+		test:  givesAReason,
+		unless: slices.Concat(hintsAtAMishap, []string{
+			"gateway|proxy|upstream|backend|server|worker|network|connection|internal|unavailable|unexpected|unknown_error|occurred|timeout|transient|temporary",
+			"unable_to|could_not|cannot process|complete|finish|serve", "上游|网关|暂时|未知|超时|出错",
+		}),
+		examples: examples{reply(403, "This repository is confidential")},
 	},
 	{
 		name: "told-not-to-retry", outcome: unrecognised, cause: "provider error {status}",
@@ -98,7 +109,7 @@ var looseRules = []rule{
 			"server|provider error", "^ api_error|internal|unavailable $", "provider returned error",
 			"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
 			"no healthy|available provider", "error occurred while processing",
-			"while retrying", "streaming response failed", "timeout|timed_out|超时",
+			"while retrying", "^ ? request failed $|after", "streaming response failed", "timeout|timed_out|超时",
 		}),
 		examples: examples{plain(`{"type":"api_error","message":"Internal server error"}`)},
 	},

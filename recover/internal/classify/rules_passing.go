@@ -149,7 +149,7 @@ var passingRules = []rule{
 			"unexpected eof", "stream ~ not_closed_cleanly|idle_for", "error ~ while streaming",
 			"failed to process error|successful response", "^ terminated $", "^ type error terminated",
 			"decompression failed", "error reading|decoding ~ stream|response_body",
-			"ended the response", "request|response|stream ended|completed|finished without|before", "not get|receive a|any response", "malformed response",
+			"ended the response", "request|response|stream ended|completed|finished without|before", "not get|receive a|any response", "no response from|received|$", "malformed response",
 			"unexpected end of stream", "not|failed_to|unable_to decode|read ~ response", "decode error #",
 		},
 		test:     upstreamAborted,

@@ -45,7 +45,7 @@ var namesOverload = []string{
 	"capacity ~ reached|constraint", "system|server|provider capacity", "worker ~ limit reached", "high|heavy demand|load|traffic", "traffic is ~ high",
 	"server|service|system|model|engine|provider|upstream|worker|slot ~ busy|saturated", "queue is_full|full|exceeded",
 	"capacity exceeded|exhausted", "not have sufficient resource", "model ~ not_ready|is_loading|warming_up", "temporarily unable",
-	"at maximum|max|full capacity", "too many connection", "no instance|worker|backend available",
+	"at maximum|max|full capacity", "too many connection", "no instance|worker|backend available", "endpoint is unavailable",
 	"no available|healthy account|channel|upstream|backend|worker|key", "无可用|没有可用 账户|账号|渠道",
 	"访问量过大|繁忙|负载|过载|拥挤|算力不足|资源不足",
 }
@@ -57,13 +57,18 @@ var blamesTheServer = []string{
 	"temporary|transient error|problem|issue|failure", "upstream|backend unavailable|is_unavailable",
 	"invalid|malformed|unexpected response from|$", "not available right_now|at_the_moment", "upstream returned|sent|response|stream",
 	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
-	"稍后重试|稍后再试|内部错误|服务异常|系统异常|服务不可用|暂时不可用",
+	"稍后重试|稍后再试|内部错误|暂时不可用", "服务|服务器|服务端|系统 异常|错误|故障|不可用",
 }
+
+// hintsAtAMishap leaves room for a fault on the provider's side, without stating one.
+var hintsAtAMishap = slices.Concat(blamesTheServer, []string{
+	"failed|failure|retry|try_again|right_now|moment|temporarily|maintenance", "失败|异常|稍后|重试|冷却|维护",
+})
 
 // statesServiceTrouble is what only a remote service reports.
 var statesServiceTrouble = slices.Concat(namesALimit, namesOverload, blamesTheServer, []string{
 	"provider|upstream|gateway ? returned|error|failed|unavailable", "error from provider", "^ server error",
-	"error occurred while processing", "too many request", "resource ? exhausted",
+	"error occurred while processing", "^ ? request failed", "too many request", "resource ? exhausted",
 	"quota|account ~ " + spent, spent + " ? quota", spent + " your ~ limit", "hourly|daily|weekly|monthly ? limit",
 })
 
