@@ -180,7 +180,11 @@ func (m *model) nextFrame(again time.Duration) tea.Cmd {
 // It waits a frame at least, so that a fast stream costs no more than a slow one.
 func awaitFrame(ctx context.Context, changes, poke <-chan struct{}, again time.Duration) {
 	rest := min(max(again, row.FrameInterval), row.StreamInterval)
-	time.Sleep(rest)
+	select {
+	case <-time.After(rest):
+	case <-ctx.Done(): // the wrapper's exit waits for this
+		return
+	}
 	var tick <-chan time.Time
 	if again > rest {
 		tick = time.After(again - rest)

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +26,18 @@ func TestAFastStreamCostsNoMoreFrames(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheEndDoesNotWaitForAFrame(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		began := time.Now()
+		awaitFrame(ctx, nil, nil, 0)
+		if took := time.Since(began); took != time.Millisecond {
+			t.Errorf("told to end after 1 ms, it ended after %s", took)
+		}
+	})
 }
 
 func TestHistoryIsAskedForOnceForEachUnknownTitle(t *testing.T) {
