@@ -144,12 +144,13 @@ var passingRules = []rule{
 		phrases: []string{
 			"stream|sse ? incomplete|truncated|stall|inactivity|" + cutOff, "stream|streaming read_error|read_failed|error|failed|failure",
 			"response|body ? truncated|stalled|interrupted|cut_off", "incomplete|truncated|malformed|corrupt|corrupted ? stream|streaming|sse|chunk|chunked",
-			"stream|sse ~ malformed", cutOff + " mid stream|response", "finish|stop reason ? error|abort",
+			"stream|sse ~ malformed", "stream|chunk was|is invalid|corrupt|corrupted", cutOff + " mid stream|response", "finish|stop reason ? error|abort",
 			"premature|prematurely close|closed|end|ended", "closed|ended prematurely|unexpectedly",
 			"unexpected eof", "stream ~ not_closed_cleanly|idle_for", "error ~ while streaming",
 			"failed to process error|successful response", "^ terminated $", "^ type error terminated",
 			"decompression failed", "error reading|decoding ~ stream|response_body",
 			"ended the response", "request|response|stream ended|completed|finished without|before", "not get|receive a|any response", "no response from|received|$", "malformed response",
+			"^ reasoning|text part ~ not found", // the AI SDK's words for a piece whose start was lost
 			"unexpected end of stream", "not|failed_to|unable_to decode|read ~ response", "decode error #",
 		},
 		test:     upstreamAborted,

@@ -42,7 +42,7 @@ var quotaComesBack = []string{
 
 var namesOverload = []string{
 	"overloaded|overload", "at|over|no|insufficient|out_of capacity",
-	"capacity ~ reached|constraint", "system|server|provider capacity", "worker ~ limit reached", "high|heavy demand|load|traffic", "traffic is ~ high",
+	"capacity ~ reached|constraint", "system|server|provider capacity", "worker ~ limit reached", "high|heavy|peak ? demand|load|traffic", "traffic|demand|load is ~ high",
 	"server|service|system|model|engine|provider|upstream|worker|slot ~ busy|saturated", "queue is_full|full|exceeded",
 	"capacity exceeded|exhausted", "not have sufficient resource", "model ~ not_ready|is_loading|warming_up", "temporarily unable",
 	"at maximum|max|full capacity", "too many connection", "no instance|worker|backend available", "endpoint is unavailable",
