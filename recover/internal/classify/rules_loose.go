@@ -47,6 +47,17 @@ var looseRules = []rule{
 		examples: examples{reply(400, "The stop list must be shorter")},
 	},
 	{
+		// Relays and local servers answer 500 to whatever goes wrong, but no outage is put in these words.
+		name: "misfiled-refusal", outcome: badRequest, cause: "invalid request",
+		given: func(r *report) bool { return statusIs(500, 502)(r) || brokeStream(r) },
+		phrases: []string{
+			"must|unsupported|not_supported|not_support|only_support|not_implemented|is_required|are_required",
+			exceeded + "|greater_than|larger_than|more_than ~ maximum|max allowed|size|length",
+		},
+		unless:   []string{"temporarily|temporary|try_again|retry_later|response|stream", "稍后"},
+		examples: examples{reply(500, "Links must use HTTPS")},
+	},
+	{
 		// A 400 that names a part of the request is a complaint about it.
 		name: "rejected-part", outcome: badRequest, cause: "invalid request",
 		given: statusIs(400, 422),

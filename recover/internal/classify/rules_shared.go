@@ -36,8 +36,7 @@ var quotaComesBack = []string{
 	"for detail see https://help.aliyun.com|https://www.alibabacloud.com", "allocated quota exceeded",
 	"in flight request|budget",
 	"reset|renew|refresh at|tomorrow|daily|weekly", "wait ~ to_reset|to_renew", "明日|明天|次日",
-	"hourly|hour|daily|weekly credit|spend|spending|budget",
-	"key limit exceeded hourly|daily|weekly",
+	"hourly|hour|daily|weekly credit|spend|spending|budget", "limit exceeded|reached hourly|daily|weekly",
 }
 
 var namesOverload = []string{
