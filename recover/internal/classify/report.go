@@ -126,10 +126,10 @@ func (r *report) readsLikeAProvider() bool {
 }
 
 // addQuotedStatus takes a status from the prose if the fields gave none, or
-// only the 502 under which a gateway passes on its upstream's refusal.
+// only the 500 or 502 under which a gateway passes on its upstream's refusal.
 func (r *report) addQuotedStatus() {
-	for _, m := range quotedStatus().FindAllStringSubmatch(r.opening, 2) { // the 502 may be quoted too
-		if r.innerStatus == 0 || r.innerStatus == 502 && m[1][0] == '4' {
+	for _, m := range quotedStatus().FindAllStringSubmatch(r.opening, 2) { // the gateway's may be quoted too
+		if r.innerStatus == 0 || (r.innerStatus == 500 || r.innerStatus == 502) && m[1][0] == '4' {
 			r.addCode(m[1])
 		}
 	}
