@@ -60,8 +60,10 @@ func isServerStatus(r *report) bool {
 	return r.fromProvider && (r.status >= 500 || r.status == 498) && (r.innerStatus == 0 || r.innerStatus >= 498)
 }
 
+// isServerFault includes a 429 that is typed as a server error, or only by the status's own name.
 func isServerFault(r *report) bool {
-	return isServerStatus(r) || brokeStream(r) || r.status == 429 && r.hasCode("server_error", "service_unavailable_error")
+	return isServerStatus(r) || brokeStream(r) ||
+		r.status == 429 && r.hasCode("server_error", "service_unavailable_error", "too_many_requests", "too_many_requests_error")
 }
 
 // brokeStream says that the provider took the request and failed while answering.
@@ -74,6 +76,11 @@ func upstreamAborted(r *report) bool {
 }
 
 func mayBeTransient(r *report) bool { return hasTransientStatus(r) || r.fromProvider && r.status == 0 }
+
+// mayBeOutage includes 424, which is Bedrock's for a model that failed, and any status that is called temporary.
+func mayBeOutage(r *report) bool {
+	return r.fromProvider && (r.status == 0 || r.status == 424 || r.status >= 500 || r.words.hasAny(awayForNow))
+}
 
 func not429(r *report) bool { return !statusIs(429)(r) }
 

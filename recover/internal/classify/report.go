@@ -122,7 +122,7 @@ func newReport(failure api.Error) *report {
 // SDK or a plugin throws, so a provider's words arrive in the same class as OpenCode's own faults.
 func (r *report) readsLikeAProvider() bool {
 	return durationInText(r.opening) > 0 ||
-		(r.innerStatus != 0 || r.words.hasAny(statesServiceTrouble)) && !r.words.hasAny(namesLocalSource)
+		(r.innerStatus == 429 || r.innerStatus >= 500 || r.words.hasAny(statesServiceTrouble)) && !r.words.hasAny(namesLocalSource)
 }
 
 // addQuotedStatus takes a status from the prose if the fields gave none, or

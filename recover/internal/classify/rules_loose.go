@@ -47,11 +47,12 @@ var looseRules = []rule{
 		examples: examples{reply(400, "The stop list must be shorter")},
 	},
 	{
-		// Relays and local servers answer 500 to whatever goes wrong, but no outage is put in these words.
+		// Relays and local servers answer with a 5xx to whatever goes wrong, but no outage is put in these words.
 		name: "misfiled-refusal", outcome: badRequest, cause: "invalid request",
-		given: func(r *report) bool { return statusIs(500, 502)(r) || brokeStream(r) },
+		given: func(r *report) bool { return statusIs(500, 502, 503)(r) || brokeStream(r) },
 		phrases: []string{
-			"must|unsupported|not_supported|not_support|only_support|not_implemented|is_required|are_required",
+			"must|unsupported|not_supported|not_support|only_support|not_implemented|is_required|are_required|不支持|必须",
+			"access|permission denied", "not authorized",
 			exceeded + "|greater_than|larger_than|more_than ~ maximum|max allowed|size|length",
 		},
 		unless:   []string{"temporarily|temporary|try_again|retry_later|response|stream", "稍后"},
@@ -95,6 +96,7 @@ var looseRules = []rule{
 		test:  givesAReason,
 		unless: slices.Concat(hintsAtAMishap, []string{
 			"gateway|proxy|upstream|backend|server|worker|network|connection|internal|unavailable|unexpected|unknown_error|occurred|timeout|transient|temporary",
+			"engine|system|generation|down|offline|dead|busy|loading|healthy|issue|problem|trouble|difficulties",
 			"unable_to|could_not|cannot process|complete|finish|serve", "上游|网关|暂时|未知|超时|出错",
 		}),
 		examples: examples{reply(403, "This repository is confidential")},
@@ -113,14 +115,14 @@ var looseRules = []rule{
 	},
 	{
 		name: "service-error", outcome: outage, cause: "provider error",
-		given: func(r *report) bool { return r.fromProvider && (r.status == 0 || r.status >= 500) },
+		given: mayBeOutage,
 		hints: []string{"provider.internal"},
 		codes: codes{"Z.ai": "1234"},
 		phrases: slices.Concat(blamesTheServer, []string{
 			"server|provider error", "^ api_error|internal|unavailable $", "provider returned error",
 			"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
 			"no healthy|available provider", "error occurred while processing",
-			"while retrying", "^ ? request failed $|after", "streaming response failed", "timeout|timed_out|超时",
+			"while retrying", "please try_again|retry $", "try your request again", "^ ? request failed $|after", "streaming response failed", "timeout|timed_out|超时",
 		}),
 		examples: examples{plain(`{"type":"api_error","message":"Internal server error"}`)},
 	},
@@ -130,16 +132,14 @@ var looseRules = []rule{
 		examples: examples{reply(404, "Not Found (request id: 7a500b)")},
 	},
 	{
+		// The provider had accepted the request, so what is not called a refusal is taken for a mishap.
 		name: "stream-error", outcome: outage, cause: "provider error",
 		given: brokeStream,
-		phrases: []string{
-			"error|failed|failure|exception|unable|unavailable|unexpected|unexpectedly|interrupted|retry|try_again",
-			"eof|dead|died|maintenance|shutting_down|restarting", "失败|错误|异常|重试|维护|开小差",
-		},
+		test:  func(r *report) bool { return r.prose != "" },
 		// These show that the stream was refused, ended on purpose or empty.
 		unless: []string{
 			"not_found|forbidden|denied|refusal|refused|rejected|blocked|policy|canceled|cancelled|aborted|empty|bad_request",
-			parameter, "拒绝|取消|参数",
+			parameter, funds, "login|sign_in|credential|api_key|subscription|billing|verify", "cannot help|assist", "拒绝|取消|参数|登录|密钥",
 		},
 		examples: examples{plain(`{"error":"generation failed halfway"}`)},
 	},

@@ -27,6 +27,12 @@ var permanentRules = []rule{
 		examples: examples{plain("database is locked")},
 	},
 	{
+		// A plugin or a relay may report the user's stop in the words of a cut stream.
+		name: "called-off", outcome: fault, cause: "stopped by a user", nextStep: "send a prompt to go on",
+		phrases:  []string{"abort|aborted|canceled|cancelled|interrupted|stopped|terminated|closed by ? user", "user ? aborted|canceled|cancelled|interrupted"},
+		examples: examples{plain("Stream aborted by user"), reply(499, "The user cancelled the request")},
+	},
+	{
 		name: "model-output", outcome: fault, cause: "unusable model output", nextStep: "ask again, or use /models",
 		classes: []string{"MessageOutputLengthError", "StructuredOutputError"},
 		hints:   []string{"provider.invalid-output"},
@@ -237,13 +243,14 @@ var permanentRules = []rule{
 			"not|cannot|failed_to|unable_to refresh|load|resolve|validate|extract ~ token|credential",
 			"token refresh|exchange failed", "token is|has|has_been expired|revoked|invalidated", "token expired", "sso session",
 			"authentication|authorization|auth failed|fail|error|required|failure", "invalid|missing authentication|authorization",
+			"failed_to|unable_to|could_not authenticate|authorize|log_in|sign_in", "login|sign_in|oauth ? failed|expired|required",
 			"signature ~ expired|we_calculated",
 			"unauthorized|unauthenticated|reauthenticate|re_authenticate|not_logged_in|not_authenticated|invalid_grant",
 			"please log_in|login|sign_in", "log_in|login|sign_in|signing_in again", "opencode auth login",
 			"令牌|密钥|key|token ~ 无效|过期|不正确|禁用", "无效的 令牌|密钥|api|token", "密钥错误", "认证|鉴权|身份验证 失败", "未登录|未授权",
 			"upstream|provider access forbidden|denied", "^ invalid token", "session has|is expired", "key is|was|has_been deleted|revoked|disabled",
 		},
-		unless:   append([]string{"temporarily unavailable"}, namesALimit...),
+		unless:   slices.Concat(awayForNow, namesALimit),
 		examples: examples{reply(400, "API key not valid"), plain("Token refresh failed: 401")},
 	},
 	{

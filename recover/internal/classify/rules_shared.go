@@ -43,18 +43,20 @@ var namesOverload = []string{
 	"overloaded|overload", "at|over|no|insufficient|out_of capacity",
 	"capacity ~ reached|constraint", "system|server|provider capacity", "worker ~ limit reached", "high|heavy|peak ? demand|load|traffic", "traffic|demand|load is ~ high",
 	"server|service|system|model|engine|provider|upstream|worker|slot ~ busy|saturated", "queue is_full|full|exceeded",
-	"capacity exceeded|exhausted", "not have sufficient resource", "model ~ not_ready|is_loading|warming_up", "temporarily unable",
+	"capacity ? exceeded|exhausted", "not have sufficient resource", "model ~ not_ready|is_loading|warming_up", "temporarily unable",
 	"at maximum|max|full capacity", "too many connection", "no instance|worker|backend available", "endpoint is unavailable",
 	"no available|healthy account|channel|upstream|backend|worker|key", "无可用|没有可用 账户|账号|渠道",
 	"访问量过大|繁忙|负载|过载|拥挤|算力不足|资源不足",
 }
+
+var awayForNow = []string{"temporarily unavailable"}
 
 // blamesTheServer says that the provider is at fault, even beside a type that blames the request.
 var blamesTheServer = []string{
 	"service|temporarily|currently|endpoint_is|model_is unavailable", "bad gateway", "cuda error", "degraded|crashed|unloaded|reloaded",
 	"internal error|server|service|failure", "server had|encountered an error", "something went wrong",
 	"temporary|transient error|problem|issue|failure", "upstream|backend unavailable|is_unavailable",
-	"invalid|malformed|unexpected response from|$", "not available right_now|at_the_moment", "upstream returned|sent|response|stream",
+	"invalid|malformed|unexpected response from|$", "invalid error response", "not available right_now|at_the_moment", "upstream returned|sent|response|stream",
 	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
 	"稍后重试|稍后再试|内部错误|暂时不可用", "服务|服务器|服务端|系统 异常|错误|故障|不可用",
 }
@@ -67,7 +69,8 @@ var hintsAtAMishap = slices.Concat(blamesTheServer, []string{
 // statesServiceTrouble is what only a remote service reports.
 var statesServiceTrouble = slices.Concat(namesALimit, namesOverload, blamesTheServer, []string{
 	"provider|upstream|gateway ? returned|error|failed|unavailable", "error from provider", "^ server error",
-	"error occurred while processing", "^ ? request failed", "too many request", "resource ? exhausted",
+	"error occurred while processing", "^ ? request failed", "timeout|timed_out", "please try_again|retry $",
+	"too many request", "resource ? exhausted",
 	"quota|account ~ " + spent, spent + " ? quota", spent + " your ~ limit", "hourly|daily|weekly|monthly ? limit",
 })
 

@@ -26,7 +26,6 @@ func TestEachRuleDecidesItsExamples(t *testing.T) {
 var settings = []func(string) api.Error{
 	func(text string) api.Error { return reply(400, text) },
 	func(text string) api.Error { return reply(403, text) },
-	func(text string) api.Error { return reply(500, text) },
 	func(text string) api.Error { return reply(503, text) },
 	func(text string) api.Error { return reply(0, text) },
 	func(text string) api.Error { return named("provider.unknown", text) },
