@@ -62,7 +62,7 @@ var passingRules = []rule{
 			"速率限制|限流|限速|频率|频繁|并发|请求过多|请求数限制",
 			"req|request|token|call " + period + " limit", "# req|request sec|min", "per minute|hour|day budget|limit|quota", "this minute",
 			"active request allowed",
-			"being|been|temporarily limited|limiting", "请求|调用|访问 ~ 太快|过快|太多|次数过多",
+			"being|been|temporarily|currently|account limited|limiting", "请求|调用|访问 ~ 太快|过快|太多|次数过多",
 		},
 		unless:   []string{"engine ~ overloaded"}, // Moonshot types this as a rate limit
 		examples: examples{reply(400, "Too many tokens, please wait before trying again.")},
