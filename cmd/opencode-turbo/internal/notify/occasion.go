@@ -98,7 +98,7 @@ func fallbackOf(s status.Session, now time.Time) (model, why string) {
 	case s.TookOver != "":
 		return s.Model.String(), s.TookOver
 	case latest.Switch && latest.Model != s.OwnModel && slices.Contains(s.Models, latest.Model):
-		// The user's own model is back already.
+		// The user's own model is back already, or only a subagent has moved.
 		return latest.Model.String(), cmp.Or(latest.SafeCause, latest.Cause)
 	}
 	return "", ""

@@ -71,7 +71,7 @@ func (l *journalLink) server() journal.Server {
 // keepJournal runs the recorder. A disk that hangs holds up the wrapper's exit only briefly.
 func (w *Wrapper) keepJournal(ctx context.Context) {
 	closed := make(chan struct{})
-	stop := w.Background(func(ctx context.Context) { w.journal.recorder.Run(ctx, w.Supervisor) })
+	stop := w.Background(func(ctx context.Context) { w.journal.recorder.Run(ctx, w) })
 	<-ctx.Done()
 	go func() {
 		stop()

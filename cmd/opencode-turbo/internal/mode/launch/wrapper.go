@@ -12,6 +12,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // tasks run in the background for as long as a Wrapper is open, in every mode.
@@ -65,7 +66,10 @@ func NewWrapper(system System, mode, directory string) *Wrapper {
 		options.LockDir = filepath.Join(data, "turbo-locks")
 	}
 	w.journal = newJournalLink(w)
-	options.Record = w.journal.recorder.Record
+	options.Record = func(event status.Event) {
+		event.Session = judgedFor(mode, event.Session)
+		w.journal.recorder.Record(event)
+	}
 	w.Supervisor = recovery.New(options)
 
 	var stops []func()

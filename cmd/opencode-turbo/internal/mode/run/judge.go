@@ -100,7 +100,7 @@ func (j *judge) look(now time.Time, snapshot status.Snapshot, id string, answere
 		return ending{outOfTime, launch.ExitDeadline, reason}
 	case !answered:
 	// Plain `run` too exits 0 when a permission that it refused ends the turn.
-	case session.State == status.Done, session.Refused, onlyShellsRemain(session.Activity):
+	case session.State == status.Done, session.Refused:
 		if now.Sub(j.subagentSeen) > wakeTimeout {
 			return ending{outcome: finished}
 		}
@@ -144,13 +144,6 @@ func endOfWait(activity status.Activity) time.Time {
 		}
 	}
 	return end
-}
-
-// onlyShellsRemain reports whether the model has finished and left shell commands
-// in the background. A run does not wait for those: a development server never ends.
-func onlyShellsRemain(activity status.Activity) bool {
-	return activity.State == status.UsingTools && len(activity.Tools) > 0 &&
-		!slices.ContainsFunc(activity.Tools, func(tool status.Tool) bool { return !isBackgroundShell(tool) })
 }
 
 func isBackgroundShell(tool status.Tool) bool {

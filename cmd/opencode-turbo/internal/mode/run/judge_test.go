@@ -58,7 +58,7 @@ func TestJudge(t *testing.T) {
 		{name: "a subagent's wait past it", snapshot: using(waiting, server), after: 3 * time.Second, want: tooLate},
 		{name: "one subagent waits and one works", snapshot: using(waiting, working), after: never},
 
-		{name: "a background shell", snapshot: using(server), want: ending{outcome: finished}},
+		{name: "a background shell", snapshot: doing(status.Activity{State: status.Done, Tools: []status.Tool{server}}), want: ending{outcome: finished}},
 		{name: "a background shell beside a step", snapshot: doing(status.Activity{State: status.Working, Tools: []status.Tool{server}}), after: never},
 		{name: "a background subagent", snapshot: using(server, status.Tool{Name: "task", Background: true, Subagent: working.Subagent}), after: never},
 		{name: "an ordinary shell", snapshot: using(status.Tool{Name: "shell", Command: "make"}), after: never},
@@ -119,7 +119,7 @@ func TestClosingLines(t *testing.T) {
 	recovered.Models = []api.Model{plain.Models[0], {ProviderID: "b", ModelID: "two"}}
 	remarked.Remarks = []string{"3 todos open"}
 	hopeless.Recoveries, hopeless.NextStep = 1, "run opencode auth login"
-	serving.Activity = status.Activity{State: status.UsingTools, Tools: []status.Tool{{Command: "npm run dev", Background: true}}}
+	serving.Activity = status.Activity{State: status.Done, Tools: []status.Tool{{Command: "npm run dev", Background: true}}}
 	for name, c := range map[string]struct {
 		end     ending
 		session status.Session

@@ -122,6 +122,10 @@ func TestBackgroundWork(t *testing.T) {
 			t.Error("the shell was ended")
 		}
 	})
+	t.Run("a shell hides no remark", func(t *testing.T) {
+		b.Model.Play("wordless", calls(backgroundShell("exec sleep 600")), oc.Reply{})
+		b.run(t, "wordless").exits(t, 0).says(t, "not waiting", "no final answer")
+	})
 	t.Run("the deadline ends both, and what they would wake", func(t *testing.T) {
 		b.Model.Play("endless", calls(oc.Bash("echo $$ > child; exec sleep 600")))
 		b.Model.Play("late", calls(backgroundShell("echo $$ > shell; exec sleep 600"), backgroundSubagent("endless")), oc.Reply{Hold: oc.Forever})
