@@ -22,6 +22,7 @@ var (
 	tooLong     = oc.Reply{Text: "Part of it ", Finish: "length"}
 	printedCall = oc.Reply{Text: `<tool_call>{"name": "read", "arguments": {"filePath": "a.txt"}}</tool_call>`}
 	filtered    = oc.Reply{Text: "Well ", Finish: "content_filter"}
+	openTodo    = calls(oc.Call{Tool: "todowrite", Input: `{"todos": [{"content": "a", "status": "pending", "priority": "low"}]}`})
 	// unknownOverflow is in words that neither generation knows.
 	unknownOverflow = oc.Failure(400, "The conversation is too long", 0)
 )
@@ -66,13 +67,28 @@ var _ = add(
 	ending("an-empty-reply", status.Unfinished, "empty", oc.Reply{}),
 	ending("only-reasoning", status.Unfinished, "only reasoning", onlyThought),
 	ending("a-printed-call", status.Unfinished, "printed as text", printedCall),
+	ending("a-long-printed-call", status.Unfinished, "printed as text",
+		oc.Reply{Text: "<function=read><parameter=filePath>" + strings.Repeat("x", 60_000) + "</parameter></function>"}),
 	ending("a-call-in-a-fence", status.Done, "", oc.Reply{Text: "For example:\n```\n" + printedCall.Text + "\n```"}).with(withNudges),
 	ending("a-filter-is-never-nudged", status.Unfinished, "content filter", filtered).with(withNudges),
 	ending("no-final-answer", status.Done, "no final answer", calls(oc.Bash("true")), oc.Reply{}),
 	testCase{name: "open-todos-are-never-nudged", only: oc.V1, settings: withNudges, play: func(p *play) {
-		p.start(calls(oc.Call{Tool: "todowrite", Input: `{"todos": [{"content": "a", "status": "pending", "priority": "low"}]}`}), fine)
+		p.start(openTodo, fine)
 		p.endsAs(status.Done, "1 todo open")
 		p.wantAsked(onMain(2), 0)
+	}},
+	testCase{name: "a-new-list-with-the-same-counts", only: oc.V1, play: func(p *play) {
+		p.start(openTodo, fine, openTodo, fine)
+		p.endsAs(status.Done, "1 todo open")
+		first := p.status().PromptID
+		p.prompt()
+		p.await("the second turn", func() bool { return p.status().PromptID != first })
+		p.endsAs(status.Done, "1 todo open")
+	}},
+	testCase{name: "a-filtered-child-is-remarked", play: func(p *play) {
+		p.bed.Model.Play("filtered-child", filtered)
+		p.start(calls(oc.Subagent("general", "filtered-child")), fine)
+		p.endsAs(status.Done, "1 subagent failed")
 	}},
 	testCase{name: "a-failed-child-is-remarked", play: func(p *play) {
 		p.bed.Model.Play("failing-child", oc.GatewayFailure())

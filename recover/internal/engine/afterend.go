@@ -22,10 +22,20 @@ func (e *Engine) tidyUp(s *session) {
 			e.giveBack(member)
 		}
 	}
-	// Subagents may work on in the background. After a failure they are left alone, as acting would have it judged again.
-	if (s.ending.state == status.Done || s.ending.decision == turnStopped) && slices.ContainsFunc(s.children, (*session).running) {
+	if s.watchedAfterEnd() && slices.ContainsFunc(s.children, (*session).running) {
 		e.watch(s)
 	}
+}
+
+// watchedAfterEnd reports whether the subagents that work on in the background count as the turn's running part.
+// After a failure they are dealt with one by one, since a change of phase would have the failure judged again.
+func (s *session) watchedAfterEnd() bool {
+	return s.phase == ended && (s.ending.state == status.Done || s.ending.decision == turnStopped)
+}
+
+// onlyShellsRemain reports whether the turn would be Done, but for commands that the model left in the background.
+func (s *session) onlyShellsRemain() bool {
+	return s.phase == ended && s.ending.state == status.Done && len(s.shells.Background) > 0 && !s.anyInFamily((*session).running)
 }
 
 // followMark shows the countdown that another wrapper has marked for the turn.

@@ -31,12 +31,7 @@ func (e *Engine) checkWhenDue(s *session) {
 	check := fact.Check{Position: p.after}
 	switch s.phase {
 	case inspecting:
-		check.Position = subject.position
-		for member := range subject.family() {
-			if member.running() {
-				check.Running = append(check.Running, member.id)
-			}
-		}
+		check = subject.checkOfRunning()
 	case checking:
 		// The turn has stood still since its end, which a gap or a takeover may have kept from us for long.
 		since := p.since
@@ -50,7 +45,18 @@ func (e *Engine) checkWhenDue(s *session) {
 	s.ticket = e.send(subject, check)
 }
 
-// checked acts on a fresh read. Every command that moves a turn is given from here.
+// checkOfRunning asks about a running session, and about the waits and tools of all that run below it.
+func (s *session) checkOfRunning() fact.Check {
+	check := fact.Check{Position: s.position}
+	for member := range s.family() {
+		if member.running() {
+			check.Running = append(check.Running, member.id)
+		}
+	}
+	return check
+}
+
+// checked acts on a fresh read. Every command that moves a turn is given from here, or from subagentChecked.
 func (e *Engine) checked(s *session, answer fact.Answer) {
 	reading := answer.Reading
 	if errors.Is(answer.Err, fact.ErrGone) && s.phase != inspecting {
@@ -146,9 +152,13 @@ func (e *Engine) sendContinuation(s *session, stored bool) {
 	s.ticket = e.send(s, order)
 }
 
+func (e *Engine) recoveryLine(p *plan) string {
+	return "🔄 Auto-recovering · " + e.attemptLabel(p) + " · " + p.Cause
+}
+
 // line returns what the user sees of a continuation.
 func (e *Engine) line(s *session, p *plan) string {
-	line := "🔄 Auto-recovering · " + e.attemptLabel(p) + " · " + p.Cause
+	line := e.recoveryLine(p)
 	switch {
 	case e.movesAlongChain(s, p) && p.model != p.failure.model && p.model != s.models.Model:
 		return takesOver(p.model, p.failure)

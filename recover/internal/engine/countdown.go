@@ -28,6 +28,11 @@ func (e *Engine) countDown(s *session) {
 		e.becomeEnded(s, p.otherwise.because("recovery-off", "recovery is off"))
 		return
 	}
+	// Subagents in the background can pass a bound while their parent waits.
+	if end, past := e.pastBound(s); past && p.timing != onRequest {
+		e.becomeEnded(s, end)
+		return
+	}
 	e.schedule(s)
 	e.markCountdown(s)
 	switch {
@@ -76,7 +81,7 @@ func (e *Engine) release(s *session) bool {
 		return true
 	}
 	next := e.nextRelease[p.model]
-	if !e.reached(s, next) {
+	if !e.reached(s, next) || !e.reached(s, p.due.Add(e.delayAmongWrappers(s))) {
 		return false
 	}
 	e.nextRelease[p.model] = e.now.Add(releaseInterval)
@@ -84,6 +89,22 @@ func (e *Engine) release(s *session) bool {
 		e.nextRelease[p.model] = e.now.Add(firstReleaseDelay)
 	}
 	return true
+}
+
+// delayAmongWrappers returns how long after its due time a turn goes, when other wrappers wait for the same
+// reset. Each sees the others' marks, and so all come to the same order: that of the sessions' ids.
+func (e *Engine) delayAmongWrappers(s *session) time.Duration {
+	ahead := 0
+	for _, other := range e.sessions {
+		mark := other.info.Countdown
+		if e.role(other) == Bystander && other.id < s.id && mark.Model == s.plan.model && mark.Due.Time().Sub(s.plan.due).Abs() < firstReleaseDelay {
+			ahead++
+		}
+	}
+	if ahead == 0 {
+		return 0
+	}
+	return firstReleaseDelay + time.Duration(ahead-1)*releaseInterval
 }
 
 // takeUpMark gives a plan the time and count of the countdown that an earlier wrapper

@@ -24,7 +24,7 @@ const (
 // decide judges a turn that has ended, and either plans its continuation or closes it.
 func (e *Engine) decide(s *session) {
 	end := s.end
-	needsCatalog := end.Outcome == fact.Failed && !end.Old || end.Outcome == fact.Answered && printedCall(end.Reply.Text) != ""
+	needsCatalog := end.Outcome == fact.Failed && !end.Old || end.Outcome == fact.Answered && s.printedTool != ""
 	if needsCatalog && !e.catalogTried(s) {
 		return
 	}

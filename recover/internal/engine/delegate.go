@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -15,12 +16,18 @@ func (e *Engine) delegate(s *session) (delegated bool) {
 	p := s.plan
 	for _, sub := range p.subagents {
 		child := s.child(sub.SessionID)
+		delegated = delegated || child != nil && sub.after != "" && child.started
 		if !sub.delegate || child == nil || child.end == nil || child.end.Outcome != fact.Stopped {
 			continue
 		}
-		delegated, sub.delegate, sub.after = true, false, child.end.Position
+		delegated, sub.delegate, sub.after, child.action = true, false, child.end.Position, subagentAction{}
+		reason := cmp.Or(sub.again, p)
+		line := takesOver(sub.Model, reason.failure)
+		if reason.purpose == unstall {
+			line = e.recoveryLine(reason)
+		}
 		e.note(s, Decision{Message: "continuing a subagent on a fallback model", Model: sub.Model, Fallback: true})
-		e.send(child, fact.Continue{After: sub.after, Model: sub.Model, Line: takesOver(sub.Model, p.failure), Notice: p.notice()})
+		e.send(child, fact.Continue{After: sub.after, Model: sub.Model, Line: line, Notice: reason.notice()})
 	}
 	if delegated {
 		e.becomeDelegating(s)
@@ -28,19 +35,25 @@ func (e *Engine) delegate(s *session) (delegated bool) {
 	return delegated
 }
 
-// awaitSubagents continues the parent once the delegated subagents have ended.
+// awaitSubagents goes back to the countdown once the delegated subagents have ended, so that their
+// parent is continued. It does so too when we have interrupted one of them in order to continue it again.
 func (e *Engine) awaitSubagents(s *session) {
 	p := s.plan
+	waiting, again := false, false
 	for _, sub := range p.subagents {
 		child := s.child(sub.SessionID)
 		switch {
 		case sub.after == "" || child == nil:
-		case child.started:
-			return
+		case child.started || child.action.ticket != 0:
+			waiting = true
 		case child.end == nil || child.end.Position == sub.after || child.end.Outcome == fact.NotStarted:
-			if !e.reached(s, s.deadline) {
-				return
-			}
+			waiting = !e.reached(s, s.deadline) || waiting
+		case child.stoppedByUs() && child.action.plan.purpose == halt:
+			e.becomeEnded(s, child.action.plan.otherwise)
+			return
+		case child.stoppedByUs():
+			sub.delegate, sub.after, sub.again, sub.Model = true, "", child.action.plan, child.action.plan.model
+			again = true
 		case child.end.Outcome == fact.Stopped || child.end.Outcome == fact.Refused:
 			e.becomeEnded(s, cancelled("its subagent was stopped"))
 			return
@@ -48,8 +61,10 @@ func (e *Engine) awaitSubagents(s *session) {
 			sub.Continued = true
 		}
 	}
-	p.since, p.due = e.now, e.now
-	e.becomeCountingDown(s, p)
+	if again || !waiting {
+		p.since, p.due = e.now, e.now
+		e.becomeCountingDown(s, p)
+	}
 }
 
 // interruptSubagents ends the delegated subagents of a plan that is over, since nobody would read their results.

@@ -115,6 +115,10 @@ func (e *Engine) review(s *session) {
 		before = s.phase
 		e.advance(s)
 	}
+	if e.online() {
+		e.wakeForStalls(s)
+		e.watchSubagents(s)
+	}
 	e.recordChange(s)
 }
 

@@ -133,7 +133,8 @@ func (e *Engine) userPrompted(s *session, prompt fact.Prompted) {
 		began = s.began
 	}
 	s.summary = summary{promptID: prompt.ID, promptedAt: prompt.At, began: began}
-	s.budget, s.loop, s.escapedAt = budget{}, loopWatch{}, time.Time{}
+	s.budget, s.escapedAt = budget{}, time.Time{}
+	s.forgetLoops()
 	s.claimPrompt(prompt)
 	switch {
 	case s.phase == interrupting && prompt.Queued:
@@ -157,9 +158,8 @@ func (e *Engine) stepEnded(s *session, step fact.StepEnded) {
 		return
 	}
 	root.charged += step.Cost
-	root.stepsSinceTold++
 	root.lastStepEnded, root.holdUntil = s == root && step.Last, time.Time{}
-	s.waited = 0
+	s.waited, s.action.holdUntil = 0, time.Time{}
 	s.loop.add(step)
 	e.recordStep(root, step)
 	if step.Kind == fact.Empty {
@@ -193,6 +193,9 @@ func (e *Engine) working(s *session, working fact.Working) {
 	if working.State != status.Compacting {
 		s.usedModel(working.Model)
 	}
+	if root := s.root(); root != s && root.latest.Switch && root.latest.Model == working.Model {
+		root.usedModel(working.Model)
+	}
 }
 
 // reopen notes that the session goes on after an end. That is no longer the turn which we were interrupting.
@@ -225,7 +228,7 @@ func (e *Engine) turnEnded(s *session, end fact.TurnEnded) {
 		return
 	}
 	s.end, s.working, s.started, s.wait, s.requests = &end, nil, false, nil, nil
-	s.waitedBeforeEnd, s.waited = s.waited, 0
+	s.waitedBeforeEnd, s.waited, s.printedTool = s.waited, 0, printedCall(end.Reply.Text)
 	s.moveTo(end.Position)
 }
 

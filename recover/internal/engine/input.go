@@ -123,6 +123,9 @@ func (e *Engine) answered(in Answered) {
 		if _, switched := in.Command.Do.(fact.Switch); switched {
 			e.switched(asked, in.Err)
 		}
+		if in.Ticket == asked.action.ticket {
+			e.subagentAnswered(s, asked, in)
+		}
 		if in.Ticket != s.ticket {
 			return
 		}

@@ -30,7 +30,6 @@ func (e *Engine) watch(s *session) {
 		e.readCatalog(s.info.Directory)
 	}
 	e.giveBackAtReset(s)
-	e.wakeForStalls(s)
 	p := e.intervention(s)
 	e.foresee(s, p)
 	if p != nil && e.mayIntervene(s, p) && e.reached(s, s.holdUntil) && e.reached(s, s.escapedAt.Add(escapeWindow)) {
@@ -42,13 +41,18 @@ func (e *Engine) watch(s *session) {
 
 // intervention returns what is to be done about the running turn now, or nil.
 func (e *Engine) intervention(s *session) *plan {
+	finders := []func(*session) *plan{e.againstBound, e.againstLoop, e.againstWait, e.againstStall}
 	if s.stoppedByUser {
-		return e.againstCalledOff(s)
+		if p := e.againstCalledOff(s); p != nil {
+			return p
+		}
+		// OpenCode 2 goes on after a stop when background work ends. Nothing is written then, but the bounds hold.
+		finders = []func(*session) *plan{e.againstBound}
 	}
 	if !e.settings.Recover.Enabled {
 		return nil
 	}
-	for _, find := range []func(*session) *plan{e.againstSpending, e.againstLoop, e.againstWait, e.againstStall} {
+	for _, find := range finders {
 		if p := find(s); p != nil && (p.purpose == halt || s.spent < e.settings.Recover.MaxPerPrompt) {
 			return p
 		}
@@ -69,11 +73,24 @@ func (e *Engine) againstCalledOff(s *session) *plan {
 	return e.halting(s, cancelled("recovery cancelled"))
 }
 
-func (e *Engine) againstSpending(s *session) *plan {
-	if !e.overspent(s) {
-		return nil
+// pastBound returns the ending for a turn that has passed a bound of the user's: its cost, or a subagent's loop.
+func (e *Engine) pastBound(s *session) (end ending, past bool) {
+	if e.overspent(s) {
+		return e.overspentEnding(s), true
 	}
-	return e.halting(s, e.overspentEnding(s))
+	return loopEnding(s.stoppedLoop), s.stoppedLoop != ""
+}
+
+func (e *Engine) againstBound(s *session) *plan {
+	if end, past := e.pastBound(s); past {
+		return e.halting(s, end)
+	}
+	return nil
+}
+
+func (e *Engine) newHalt(s *session, end ending) *plan {
+	end.decision = turnStopped
+	return e.newPlan(s, halt, ownFailure(end.rule, end.cause), end)
 }
 
 // halting returns a plan that stops the turn so, or nil if this is no moment to.
@@ -81,8 +98,7 @@ func (e *Engine) halting(s *session, end ending) *plan {
 	if s.lastStepEnded || s.anyInFamily((*session).runsTool) {
 		return nil
 	}
-	end.decision = turnStopped
-	p := e.newPlan(s, halt, ownFailure(end.rule, end.cause), end)
+	p := e.newHalt(s, end)
 	if s.end != nil {
 		// Only subagents in the background are still at work.
 		at := slices.IndexFunc(s.children, (*session).running)
@@ -107,7 +123,8 @@ func (e *Engine) inspected(s *session, answer fact.Answer) {
 		s.holdUntil = e.now.Add(holdDelay)
 		e.becomeRunning(s)
 	case p.purpose == warnOfLoop:
-		e.tellOfLoop(s)
+		e.tellOfLoop(s, p)
+		e.becomeRunning(s)
 	default:
 		s.plan = again
 		e.interrupt(s)
@@ -131,8 +148,8 @@ func readingAllows(p *plan, reading fact.Reading) bool {
 	return !reading.ToolRunning && (reading.Newest == fact.Same || p.purpose == halt)
 }
 
-func (e *Engine) interrupt(s *session) {
-	p := s.plan
+// countInterrupt counts and announces the recovery that an interrupt begins. A halt is none.
+func (e *Engine) countInterrupt(s *session, p *plan) {
 	switch p.purpose {
 	case retry:
 		e.countFailure(s, &p.failure)
@@ -145,6 +162,11 @@ func (e *Engine) interrupt(s *session) {
 	if p.purpose != halt {
 		e.announce(s, p)
 	}
+}
+
+func (e *Engine) interrupt(s *session) {
+	p := s.plan
+	e.countInterrupt(s, p)
 	if len(p.waits) > 0 {
 		e.note(s, Decision{Message: "ending OpenCode's retry wait with an abort", Fallback: true})
 	} else {

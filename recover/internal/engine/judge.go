@@ -90,7 +90,7 @@ type flaw struct {
 	remedy purpose
 	// tolerable flaws leave the turn Done, with the cause as a remark.
 	tolerable bool
-	found     func(reply fact.Reply, tools []string) bool
+	found     func(reply fact.Reply, endsInCall bool) bool
 }
 
 // flaws are tried in order.
@@ -99,16 +99,16 @@ var flaws = []flaw{
 	{rule: "length", cause: "the reply reached the output limit", remedy: lengthen, found: finishedWith(fact.FinishLength)},
 	{rule: "length", cause: "the reply reached the output limit", remedy: halt, found: finishedWith(fact.FinishLengthAgain)},
 	{rule: "finish-error", cause: "the model ended its reply with an error", remedy: nudge, found: finishedWith(fact.FinishError)},
-	{rule: "only-reasoning", cause: "the reply holds only reasoning", remedy: nudge, found: func(r fact.Reply, _ []string) bool { return isBlank(r) && r.Reasoned }},
-	{rule: "empty-reply", cause: "the reply is empty", remedy: nudge, found: func(r fact.Reply, _ []string) bool { return isBlank(r) && !r.ToolsRan }},
-	{rule: "no-final-answer", cause: "no final answer", remedy: nudge, tolerable: true, found: func(r fact.Reply, _ []string) bool { return isBlank(r) }},
-	{rule: "printed-call", cause: "a tool call was printed as text", remedy: nudge, found: func(r fact.Reply, tools []string) bool {
-		return r.Finish == fact.FinishStop && slices.Contains(tools, printedCall(r.Text))
+	{rule: "only-reasoning", cause: "the reply holds only reasoning", remedy: nudge, found: func(r fact.Reply, _ bool) bool { return isBlank(r) && r.Reasoned }},
+	{rule: "empty-reply", cause: "the reply is empty", remedy: nudge, found: func(r fact.Reply, _ bool) bool { return isBlank(r) && !r.ToolsRan }},
+	{rule: "no-final-answer", cause: "no final answer", remedy: nudge, tolerable: true, found: func(r fact.Reply, _ bool) bool { return isBlank(r) }},
+	{rule: "printed-call", cause: "a tool call was printed as text", remedy: nudge, found: func(r fact.Reply, endsInCall bool) bool {
+		return r.Finish == fact.FinishStop && endsInCall
 	}},
 }
 
-func finishedWith(finish fact.Finish) func(fact.Reply, []string) bool {
-	return func(reply fact.Reply, _ []string) bool { return reply.Finish == finish }
+func finishedWith(finish fact.Finish) func(fact.Reply, bool) bool {
+	return func(reply fact.Reply, _ bool) bool { return reply.Finish == finish }
 }
 
 func isBlank(reply fact.Reply) bool {
@@ -117,12 +117,10 @@ func isBlank(reply fact.Reply) bool {
 
 // flawOf returns what is wrong with the answer that ended a turn, or nil.
 func (e *Engine) flawOf(s *session) *flaw {
-	var tools []string
-	if catalog := e.catalog(s); catalog != nil {
-		tools = catalog.Tools
-	}
+	catalog := e.catalog(s)
+	endsInCall := catalog != nil && slices.Contains(catalog.Tools, s.printedTool)
 	for i := range flaws {
-		if flaws[i].found(s.end.Reply, tools) {
+		if flaws[i].found(s.end.Reply, endsInCall) {
 			return &flaws[i]
 		}
 	}
@@ -137,7 +135,7 @@ func (f *flaw) ending() ending {
 }
 
 // remarks qualify a turn that is Done.
-func (s *session) remarks() (remarks []string) {
+func (e *Engine) remarks(s *session) (remarks []string) {
 	if s.ending.remark != "" {
 		remarks = append(remarks, s.ending.remark)
 	}
@@ -147,7 +145,7 @@ func (s *session) remarks() (remarks []string) {
 	}
 	failed := 0
 	for member := range s.family() {
-		if end := member.end; member != s && end != nil && end.Outcome == fact.Failed && !end.At.Before(s.began) {
+		if member != s && member.end != nil && !member.end.At.Before(s.began) && e.endedBadly(member) {
 			failed++
 		}
 	}
@@ -155,6 +153,15 @@ func (s *session) remarks() (remarks []string) {
 		remarks = append(remarks, counted(failed, "subagent")+" failed")
 	}
 	return remarks
+}
+
+// endedBadly reports whether a session ended in an error, or with no whole answer.
+func (e *Engine) endedBadly(s *session) bool {
+	if s.end.Outcome != fact.Answered {
+		return s.end.Outcome == fact.Failed
+	}
+	flaw := e.flawOf(s)
+	return flaw != nil && !flaw.tolerable
 }
 
 func counted(n int, thing string) string {

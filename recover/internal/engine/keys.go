@@ -84,7 +84,7 @@ func (e *Engine) retryNow(s *session) {
 		e.becomeInspecting(s, e.interventionByHand(s))
 	case ended:
 		s.budget = budget{streak: streak{attempts: 1}}
-		s.loop = loopWatch{}
+		s.forgetLoops()
 		p := e.newPlan(s, byHand, ownFailure("retry-key", "retried with F5"), s.ending)
 		p.timing = onRequest
 		e.becomeCountingDown(s, p)

@@ -18,11 +18,12 @@ const (
 	// stepsToHeed is how many steps a model has to leave a loop once it is told: the
 	// one that was under way, and one round of the longest cycle.
 	stepsToHeed = 1 + longestCycle
+	loopRule    = "loop"
 )
 
 // sleeps matches a command that waits on purpose, which makes a repeat of it polling.
 var sleeps = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(^|[\s;&|(])(sleep|start-sleep|wait|timeout /t)\s|\s(--watch|--wait|watch)(\s|$)`)
+	return regexp.MustCompile(`(?i)(^|[\s;&|('"/])(sleep|start-sleep|wait|timeout /t)\s|\s(--watch|--wait|watch)(\s|$)`)
 })
 
 // loopWatch keeps enough of a session's recent steps to tell whether it goes round in circles.
@@ -33,9 +34,15 @@ type loopWatch struct {
 	calls []uint64
 	// empties counts empty replies in a row, and compactions those since something new was done.
 	empties, compactions int
+	// told means that the model has been told of a loop, and stepsSinceTold counts its steps since.
+	told           bool
+	stepsSinceTold int
 }
 
+func (w *loopWatch) ignoresWarning() bool { return w.told && w.stepsSinceTold >= stepsToHeed }
+
 func (w *loopWatch) add(step fact.StepEnded) {
+	w.stepsSinceTold++
 	switch step.Kind {
 	case fact.Empty:
 		w.empties++
@@ -81,38 +88,59 @@ func (w *loopWatch) warning() string {
 	return ""
 }
 
-// looping returns the running session of the turn that is in a loop, and the words for that.
-func (s *session) looping() (*session, string) {
+// loopWarning returns the words for a loop that a running session of the turn is in, or "".
+func (s *session) loopWarning() string {
 	for member := range s.family() {
 		if warning := member.loop.warning(); member.started && warning != "" {
-			return member, warning
+			return warning
 		}
 	}
-	return nil, ""
+	return ""
 }
 
-// againstLoop plans to tell the model of a loop once, and to stop the turn if that does not help.
+// forgetLoops gives the turn and its subagents a fresh start.
+func (s *session) forgetLoops() {
+	for member := range s.family() {
+		member.loop = loopWatch{}
+	}
+}
+
+// loopToStop returns the words for the loop that a session is in, if the user wants loops stopped, or "".
+func (e *Engine) loopToStop(member *session) string {
+	if !e.settings.Recover.StopLoops || !member.started {
+		return ""
+	}
+	return member.loop.warning()
+}
+
+// againstLoop plans to tell each model of its loop once, and to stop the turn if that does not help.
 func (e *Engine) againstLoop(s *session) *plan {
-	member, warning := s.looping()
-	switch {
-	case !e.settings.Recover.StopLoops || member == nil || s.lastStepEnded:
-		return nil
-	case !s.loopTold:
-		p := e.newPlan(s, warnOfLoop, ownFailure("loop", warning), ending{})
-		p.target = member
-		return p
-	case s.stepsSinceTold >= stepsToHeed:
-		return e.halting(s, ending{state: status.Unfinished, cause: warning, rule: "loop"})
+	for member := range s.family() {
+		switch loop := e.loopToStop(member); {
+		case loop == "" || s.lastStepEnded:
+		case !member.loop.told:
+			return e.warningOfLoop(s, member, loop)
+		case member.loop.ignoresWarning():
+			return e.halting(s, loopEnding(loop))
+		}
 	}
 	return nil
 }
 
-func (e *Engine) tellOfLoop(s *session) {
-	p := s.plan
-	target := s.subject()
-	s.loopTold, s.stepsSinceTold = true, 0
-	e.note(s, Decision{Message: "telling the model of its loop", Reason: p.Cause})
+func loopEnding(loop string) ending {
+	return ending{state: status.Unfinished, cause: loop, decision: turnStopped, rule: loopRule}
+}
+
+func (e *Engine) warningOfLoop(s, member *session, loop string) *plan {
+	p := e.newPlan(s, warnOfLoop, ownFailure(loopRule, loop), ending{})
+	p.target = member
+	return p
+}
+
+func (e *Engine) tellOfLoop(s *session, p *plan) {
+	target := p.target
+	target.loop.told, target.loop.stepsSinceTold = true, 0
+	e.note(s, Decision{Message: "telling the model of its loop", Rule: p.Rule, Reason: p.Cause})
 	e.recordFailure(s, status.Failure{Model: target.models.Model, Cause: p.Cause, Response: "told the model"})
 	e.send(target, fact.Tell{Position: target.position, Line: "🔄 Loop noticed · " + p.Cause, Notice: p.notice()})
-	e.becomeRunning(s)
 }

@@ -64,7 +64,7 @@ type phaseState struct {
 }
 
 func (e *Engine) become(s *session, next phaseState) {
-	if s.phase == delegating && next.phase != countingDown {
+	if (s.phase == delegating || s.phase == countingDown || s.phase == checking) && next.plan != s.plan {
 		e.interruptSubagents(s)
 	}
 	if s.plan != nil && next.plan != s.plan {

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -105,6 +106,13 @@ type subagent struct {
 	delegate bool
 	// after is the position at which we continued it.
 	after string
+	// again is the reason for which we have since interrupted it, to continue it once more.
+	again *plan
+}
+
+// delegated reports whether we have continued that subagent by itself.
+func (p *plan) delegated(member *session) bool {
+	return slices.ContainsFunc(p.subagents, func(sub *subagent) bool { return sub.SessionID == member.id && sub.after != "" })
 }
 
 // subject returns the session that the turn's plan acts on.
@@ -151,13 +159,17 @@ func (e *Engine) announce(s *session, p *plan) {
 	if p.model != p.failure.model && p.failure.model != (api.Model{}) {
 		response = "moved to " + p.model.String()
 	}
+	model := p.model
 	for _, sub := range p.subagents {
 		if sub.Model != p.model {
 			response = "moved a subagent to " + sub.Model.String()
 		}
+		if p.model == s.models.Model && sub.Model != s.child(sub.SessionID).models.Model {
+			model = sub.Model
+		}
 	}
 	e.emit(decision)
-	s.latest = status.Recovery{Activity: e.recovering(p, p.due), Model: p.model, Switch: p.model != s.models.Model}
+	s.latest = status.Recovery{Activity: e.recovering(p, p.due), Model: model, Switch: model != s.models.Model}
 	s.latest.Since = e.now
 	e.recordFailure(s, status.Failure{Model: p.failure.model, Cause: p.Cause, Response: response + inWords(wait)})
 	e.toast(s, recoveryToast, "🔄 Auto-recovering · "+e.attemptLabel(p))

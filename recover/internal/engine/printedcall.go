@@ -7,6 +7,9 @@ import (
 	"sync"
 )
 
+// maxExamples is how many calls inside code are passed over in the search for one outside. It bounds the time for a long reply.
+const maxExamples = 10
+
 // callForms are the ways in which models write a tool call, which shows as text
 // when the provider fails to parse it. Each begins a line or a tag, reaches to
 // the end of the reply, and captures the tool's name.
@@ -38,8 +41,15 @@ func printedCall(text string) string {
 		return ""
 	}
 	for _, form := range callForms() {
-		if at := form.FindStringSubmatchIndex(text); at != nil && !insideCode(text[:at[0]]) {
-			return text[at[2]:at[3]]
+		for from, examples := 0, 0; examples <= maxExamples; examples++ {
+			at := form.FindStringSubmatchIndex(text[from:])
+			if at == nil {
+				break
+			}
+			if !insideCode(text[:from+at[0]]) {
+				return text[from+at[2] : from+at[3]]
+			}
+			from += at[3]
 		}
 	}
 	// A bare JSON object that begins a line: {"name": "bash", "arguments": {…}}

@@ -14,7 +14,7 @@ type recordKey struct {
 	state                           status.State
 	model                           api.Model
 	next                            time.Time
-	following                       bool
+	following, onlyShellsRemain     bool
 }
 
 // hasStory reports whether the session's turn is one that this wrapper has lived through and answers for.
@@ -31,7 +31,7 @@ func (e *Engine) recordChange(s *session) {
 	now := e.status(s)
 	key := recordKey{
 		promptID: now.PromptID, title: now.Title, cause: now.SafeCause, warning: now.Warning,
-		state: now.State, model: now.Model, following: now.Following,
+		state: now.State, model: now.Model, following: now.Following, onlyShellsRemain: s.onlyShellsRemain(),
 	}
 	switch now.State {
 	case status.Waiting, status.Thinking, status.UsingTools, status.Compacting:

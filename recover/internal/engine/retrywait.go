@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -62,7 +63,11 @@ func (e *Engine) modelForWait(s, member *session) (model api.Model, free time.Ti
 			leftOut = append(leftOut, own)
 		}
 	}
-	return e.bestModel(s, member, leftOut...)
+	model, free, ok = e.bestModel(s, member, leftOut...)
+	// An outage's backoff does not say when the model will be back. A limit's wait, or a stated one, does.
+	soonBack := (member.wait.Stated || member.wait.failure.Action == classify.Limit) && member.wait.failure.waited <= ownModelWait
+	lesser := slices.ContainsFunc(e.chain(s), func(offer fact.Offer) bool { return offer.Model == model && !member.suits(offer) })
+	return model, free, ok && !(soonBack && lesser)
 }
 
 // isLong reports whether the waits for one failure, the present one included, are more than is sat out.

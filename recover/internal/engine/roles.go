@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -132,6 +133,10 @@ func (e *Engine) awaitReread(s *session) {
 		}
 		s.adopt()
 		s.attempts, s.spent, s.recoveries = turn.Attempts, turn.Recoveries, max(s.recoveries, turn.Recoveries)
+		// A turn that has cost more than the limit and still goes on was granted the rest with F5.
+		if limit := e.settings.Recover.MaxCost; limit > 0 {
+			s.charged = max(s.charged, math.Mod(s.cost, limit))
+		}
 		if continued {
 			s.promptID = turn.PromptID
 		}

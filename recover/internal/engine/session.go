@@ -34,6 +34,8 @@ type session struct {
 	wait                    *retryWait
 	waited, waitedBeforeEnd time.Duration
 	end                     *fact.TurnEnded
+	// printedTool names the tool whose call, printed as text, ends the reply of end.
+	printedTool string
 
 	requests []fact.Request
 	shells   fact.Shells
@@ -45,6 +47,8 @@ type session struct {
 	contextTokens int
 	hasImages     bool
 
+	// action is used for subagents only.
+	action subagentAction
 	// turn is used for top-level sessions only.
 	turn
 }
@@ -77,9 +81,8 @@ type budget struct {
 	nudges, stalls, lengths int
 	// compacted means that an overflow was compacted, and that no ordinary step has succeeded since.
 	compacted bool
-	// loopTold means that the model has been told of a loop, and stepsSinceTold counts the steps since.
-	loopTold       bool
-	stepsSinceTold int
+	// stoppedLoop has the words for a loop for which a subagent was stopped. The rest of the turn is then stopped too.
+	stoppedLoop string
 	// charged is the cost that counts against recover.maxCost.
 	charged float64
 	// lastStepEnded means that the newest step is one with which the turn ends.

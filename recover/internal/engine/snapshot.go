@@ -47,13 +47,13 @@ func (e *Engine) status(s *session) status.Session {
 			session.TookOver = s.leftFor.Cause
 		}
 	}
-	switch session.State {
-	case status.Done:
-		session.Remarks = s.remarks()
-	case status.Stopped:
+	switch {
+	case session.State == status.Done, s.onlyShellsRemain():
+		session.Remarks = e.remarks(s)
+	case session.State == status.Stopped:
 		session.Refused = s.ending.refused
 	}
-	if _, warning := s.looping(); warning != "" {
+	if warning := s.loopWarning(); warning != "" {
 		session.Looping, session.Warning = true, warning
 	} else if warning = e.stallWarning(s); warning != "" {
 		session.Stalled, session.Warning = true, warning

@@ -14,6 +14,7 @@ const (
 	silenceTimeout = 10 * time.Minute
 	// untimedToolTimeout is the same for a tool that has no timeout.
 	untimedToolTimeout = 30 * time.Minute
+	silentModel        = "the model went silent"
 )
 
 // stallWarningDelay is how long a model may be silent before that is shown.
@@ -54,6 +55,10 @@ func (e *Engine) nextStall(s *session) (at time.Time, warning string) {
 	if since, ok := s.silentSince(); ok {
 		allowed := s.allowSilence(e.stallWarningDelay())
 		return since.Add(allowed), "the model has sent nothing for " + span(allowed)
+	}
+	// A development server never ends, so without this nobody would hear that the model has finished.
+	if s.onlyShellsRemain() && !s.old() {
+		return latest(s.endedAt, s.clockStart).Add(untimedToolTimeout), "the model has finished, but a background command still runs after " + span(untimedToolTimeout)
 	}
 	for _, tool := range s.tools() {
 		if !tool.Running || tool.SessionID != "" || len(s.requests) > 0 {
@@ -105,16 +110,21 @@ func (s *session) allSilentSince() (since time.Time, ok bool) {
 }
 
 func (e *Engine) againstStall(s *session) *plan {
-	after := e.settings.Recover.StallAfter
-	if since, ok := s.allSilentSince(); after <= 0 || !ok || s.stalls >= maxSecondChances || !e.reached(s, since.Add(s.allowSilence(after))) {
+	if since, ok := s.allSilentSince(); !ok || !e.stallIsDue(s, since) {
 		return nil
 	}
 	return e.endingStall(s, unstall)
 }
 
+// stallIsDue reports whether a silence that began at since is to be interrupted now.
+func (e *Engine) stallIsDue(s *session, since time.Time) bool {
+	after := e.settings.Recover.StallAfter
+	return after > 0 && s.stalls < maxSecondChances && e.reached(s, since.Add(s.allowSilence(after)))
+}
+
 // endingStall returns a plan that interrupts a silent turn and continues it.
 func (e *Engine) endingStall(s *session, purpose purpose) *plan {
-	f := ownFailure("stall", "the model went silent")
+	f := ownFailure("stall", silentModel)
 	p := e.newPlan(s, purpose, f, ending{state: status.Unfinished, cause: f.Cause})
 	for _, child := range s.children {
 		if child.running() {

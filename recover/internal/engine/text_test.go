@@ -16,6 +16,7 @@ func TestPrintedCall(t *testing.T) {
 		`[TOOL_CALLS]glob[ARGS]{"pattern": "*"}`:                                                                         "glob",
 		"Next:\n{\"name\": \"bash\",\n \"arguments\": {\"command\": \"ls\"}}":                                            "bash",
 		"```go\nx := 1\n```\n<function=bash></function>":                                                                 "bash",
+		"So:\n```\n<function=read></function>\n```\n<function=bash></function>":                                          "bash",
 
 		"Like this:\n```xml\n<function=bash></function>\n```":      "",
 		"Like this:\n```xml\n<function=bash></function>":           "",

@@ -244,10 +244,13 @@ type TurnEnded struct {
 	Obstacle string
 }
 
+// ReplyBytes is enough for the longest reply that models write. A printed call is known by its start, and may hold a whole file.
+const ReplyBytes = 512 << 10
+
 // Reply is the last step of a turn that was Answered.
 type Reply struct {
 	Finish Finish
-	// Text is the end of what the model wrote: at least the last 12,000 characters.
+	// Text is what the model wrote, or its last ReplyBytes.
 	Text     string
 	Reasoned bool
 	// ToolsRan says that a tool has run since the user's prompt.

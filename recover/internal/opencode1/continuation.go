@@ -11,6 +11,9 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/handover"
 )
 
+// handedOverBytes of a text's end hold its last 12,000 characters.
+const handedOverBytes = 4 * 12_000
+
 // These suffixes make a message id of a position, so that however often and
 // by whomever a message is posted, one is stored. Released wrappers use the first too.
 const (
@@ -120,7 +123,7 @@ func (t *translator) story(s *session, order fact.Continue) handover.Story {
 	if reply == nil {
 		return story
 	}
-	story.Text, story.Tools = cmp.Or(reply.Text(), s.step.text()), reply.Tools
+	story.Text, story.Tools = cmp.Or(reply.Text(), lastBytes(s.step.text(), handedOverBytes)), reply.Tools
 	if reply.Error != nil && !reply.Error.Aborted() {
 		return story
 	}

@@ -110,7 +110,8 @@ func (s *session) observe(now time.Time, body api.Body) api.Body {
 	case api.StatusChanged:
 		s.observeStatus(now, body.Status)
 	case api.TodosUpdated:
-		s.todos = countTodos(body.Todos)
+		// It is told even if the counts are the same, since the engine forgets the list at each prompt.
+		s.todos, s.told.todos = countTodos(body.Todos), fact.Todos{}
 	case api.MessageRemoved:
 		if s.draft != nil && s.draft.Info.ID == body.MessageID {
 			s.draft = nil

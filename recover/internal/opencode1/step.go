@@ -14,9 +14,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
-// keptBytes of a text's end hold its last 12,000 characters.
-const keptBytes = 4 * 12_000
-
 var (
 	// generatedID matches the ids of subagents and of files with long output, which differ between equal calls.
 	generatedID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:ses|tool)_[0-9a-f]{12}[0-9A-Za-z]{14}`) })
@@ -79,20 +76,22 @@ func (p *step) add(part api.Part) {
 	case part.Type == api.PartReasoning:
 		p.reasoned = true
 	case part.Type == api.PartText && part.Text != "":
-		p.texts = put(p.texts, part.ID, lastBytes(part.Text))
+		p.texts = put(p.texts, part.ID, lastBytes(part.Text, fact.ReplyBytes))
 	case state.Status == api.ToolCompleted, state.Status == api.ToolFailed && !state.Metadata.Interrupted:
 		p.calls = put(p.calls, part.ID, readCall(part))
 		p.refused = p.refused || strings.HasPrefix(state.Error, "The user rejected permission") || strings.HasPrefix(state.Error, "The user dismissed")
 	}
 }
 
-func (p *step) text() string { return lastBytes(strings.Join(values(p.texts), "\n\n")) }
+func (p *step) text() string {
+	return lastBytes(strings.Join(values(p.texts), "\n\n"), fact.ReplyBytes)
+}
 
-func lastBytes(text string) string {
-	if len(text) <= keptBytes {
+func lastBytes(text string, limit int) string {
+	if len(text) <= limit {
 		return text
 	}
-	return strings.Clone(strings.ToValidUTF8(text[len(text)-keptBytes:], ""))
+	return strings.Clone(strings.ToValidUTF8(text[len(text)-limit:], ""))
 }
 
 // asksAgain reports whether the finish reason is one after which OpenCode makes another request.

@@ -46,8 +46,8 @@ func TestChangedFiles(t *testing.T) {
 
 func TestALongAnswerKeepsItsEnd(t *testing.T) {
 	var p step
-	p.add(api.Part{Type: api.PartText, Text: strings.Repeat("😀", 20_000) + "end"})
-	if text := p.text(); !utf8.ValidString(text) || utf8.RuneCountInString(text) < 12_000 || len(text) > keptBytes || !strings.HasSuffix(text, "end") {
+	p.add(api.Part{Type: api.PartText, Text: strings.Repeat("😀", 200_000) + "end"})
+	if text := p.text(); !utf8.ValidString(text) || len(text) < fact.ReplyBytes-utf8.UTFMax || len(text) > fact.ReplyBytes || !strings.HasSuffix(text, "end") {
 		t.Errorf("%d bytes are kept", len(text))
 	}
 }

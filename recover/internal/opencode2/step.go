@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// keptText is enough bytes for the 12,000 characters that fact.Reply promises.
-	keptText = 48_000
 	// keptCommand bounds a command line, in characters.
 	keptCommand = 2000
 	// bytesPerToken is a rough average, good enough for a counter on the row.
@@ -59,8 +57,8 @@ func (s *step) enter(state status.State, at time.Time) {
 }
 
 func (s *step) addText(text string) {
-	if s.text += text; len(s.text) > keptText {
-		s.text = strings.ToValidUTF8(strings.Clone(s.text[len(s.text)-keptText:]), "")
+	if s.text += text; len(s.text) > fact.ReplyBytes {
+		s.text = strings.ToValidUTF8(strings.Clone(s.text[len(s.text)-fact.ReplyBytes:]), "")
 	}
 }
 

@@ -103,7 +103,7 @@ func (s *session) deliver(p prompt, at time.Time) {
 		s.position = p.id
 	}
 	if p.typed {
-		s.toolsRan = false
+		s.toolsRan, s.todos = false, fact.Todos{}
 	}
 	// A tool may add a note while its step goes on.
 	if p.wakes || s.phase != running || s.step == nil || s.step.done {
