@@ -144,6 +144,16 @@ var looseRules = []rule{
 		examples: examples{plain(`{"error":"generation failed halfway"}`)},
 	},
 	{
+		// OpenCode 1 retries any error with "500" or the like in its text, and its wait does not tell the status.
+		name: "retried-refusal", outcome: badRequest, cause: "invalid request",
+		given: func(r *report) bool { return r.class == retryWaitClass },
+		phrases: []string{
+			"invalid|malformed|unrecognized|missing request|value|type|input|argument|parameter|field|message|schema",
+			"unsupported|not_supported|must|is_required|not_found|not_allowed|bad_request",
+		},
+		examples: examples{FromRetryWait("Invalid value for 'messages[3].role' (request id req_a500b)")},
+	},
+	{
 		// This holds only while OpenCode 1 waits. If the turn then fails, the whole error is judged.
 		name: "opencode-retried", outcome: outage, cause: "provider error",
 		hints:    []string{retryWaitClass},

@@ -31,6 +31,7 @@ var settings = []func(string) api.Error{
 	func(text string) api.Error { return named("provider.unknown", text) },
 	func(text string) api.Error { return plain(`{"type":"timeout_error","message":"` + text + `"}`) },
 	func(text string) api.Error { return plain("Failed query: select " + text) },
+	FromRetryWait,
 }
 
 // sentences returns each sentence that the slots can spell.

@@ -76,7 +76,7 @@ func (e *Engine) judgeWait(s *session, wait fact.WaitingToRetry) failure {
 	if left := wait.Next.Sub(e.now); wait.Stated {
 		f.Wait = max(f.Wait, left)
 		// A long wait that the provider asked for, and that names no other cause, is a limit's.
-		if f.Rule == "opencode-retried" && left > e.settings.Fallback.InterruptAfter {
+		if guessed := f.Rule == "opencode-retried" || f.Rule == "retried-refusal"; guessed && left > e.settings.Fallback.InterruptAfter {
 			f.Action, f.Kind, f.Cause = classify.Limit, classify.KindLimit, "rate limit"
 		}
 	}
