@@ -29,7 +29,7 @@ func (e *Engine) countDown(s *session) {
 		return
 	}
 	// Subagents in the background can pass a bound while their parent waits.
-	if end, past := e.pastBound(s); past && p.timing != onRequest {
+	if end, past := e.pastBound(s); past {
 		e.becomeEnded(s, end)
 		return
 	}

@@ -43,7 +43,8 @@
 //	a crash, or a turn taken over --> rereading --> running, countingDown or ended
 //
 // Any phase goes to running when the turn moves on without us, and to ended
-// when the user cancels or a bound is reached.
+// when the user cancels or a bound is reached. Beside the phases, subagent.go
+// acts on single subagents whose whole turn cannot be interrupted.
 //
 // # Invariants
 //

@@ -38,7 +38,7 @@ func (e *Engine) watchSubagents(s *session) {
 // againstSubagent returns what is to be done about a subagent by itself, or nil.
 func (e *Engine) againstSubagent(s, member *session) *plan {
 	watched := s.phase == running || s.phase == inspecting || s.phase == interrupting || s.watchedAfterEnd()
-	if !e.online() || !e.settings.Recover.Enabled || e.role(s) != Leader || !member.started ||
+	if !e.settings.Recover.Enabled || e.role(s) != Leader || !member.started ||
 		member.anyInFamily((*session).runsTool) || watched && !s.anyInFamily((*session).runsTool) {
 		return nil
 	}
