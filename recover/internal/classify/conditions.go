@@ -66,8 +66,11 @@ func isServerFault(r *report) bool {
 		r.status == 429 && r.hasCode("server_error", "service_unavailable_error", "too_many_requests", "too_many_requests_error")
 }
 
-// brokeStream says that the provider took the request and failed while answering.
-func brokeStream(r *report) bool { return r.inStream && r.status == 0 }
+// brokeStream says that the provider took the request and failed while answering:
+// a refusal at the door would have a status. The other classes say more, and have rules of their own.
+func brokeStream(r *report) bool {
+	return r.fromProvider && r.status == 0 && slices.Contains([]string{"UnknownError", "APIError", "provider.unknown"}, r.class)
+}
 
 // upstreamAborted says that an error event of the stream reports a call that the gateway gave up.
 // OpenCode's own aborts use the same words, but never arrive as JSON.
@@ -109,7 +112,7 @@ func blamesOnlyUpstream(r *report) bool {
 func givesAReason(r *report) bool {
 	const shortestSentence = 3
 	invited := shouldRetry("true")(r) || r.values["retryafter"]+r.values["retryafterms"] != "" || durationInText(r.opening) > 0
-	return !invited && !r.page && wordsOfReason(r) >= shortestSentence
+	return !invited && wordsOfReason(r) >= shortestSentence
 }
 
 // wordsOfReason counts the words that are left without a gateway's wrapping, numbers and ids.

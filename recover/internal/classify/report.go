@@ -63,8 +63,9 @@ var leadingCode = lazyRegexp(`^(?:Error: )?\[?(\w+_\w+|[\w.]+Exception|litellm\.
 // stackFrame is a line of a JavaScript stack trace. Its names, such as TLSWrap, are no cause.
 var stackFrame = lazyRegexp(`(?m)^[ \t]+at .*:\d+\)?$`)
 
-// routerCooldown is the router's own rest, which it appends to every error, billing included.
-var routerCooldown = lazyRegexp(`\(reset after [\dhms ]+\)`)
+// asides name no cause: the rest that a router appends to every error, billing included,
+// the class that LiteLLM gives to whatever it does not know, and a relay's list of guesses.
+var asides = lazyRegexp(`\(reset after [\dhms ]+\)|APIConnectionError:|可能是[^。\n]*或[^，。\n]*`)
 
 func newReport(failure api.Error) *report {
 	sent, body := examined(failure.Data)
@@ -98,7 +99,7 @@ func newReport(failure api.Error) *report {
 	}
 	r.prose = prose.String()
 	r.opening = r.prose[:min(len(r.prose), maxOpening)]
-	r.words = indexWords(routerCooldown().ReplaceAllString(r.prose, ""))
+	r.words = indexWords(asides().ReplaceAllString(r.prose, ""))
 
 	for _, m := range vendorCode().FindAllStringSubmatch(r.opening, -1) {
 		r.addCode(m[1] + m[2])
@@ -121,8 +122,8 @@ func newReport(failure api.Error) *report {
 // readsLikeAProvider judges plain text. OpenCode 1 keeps only the message of an error that an
 // SDK or a plugin throws, so a provider's words arrive in the same class as OpenCode's own faults.
 func (r *report) readsLikeAProvider() bool {
-	return durationInText(r.opening) > 0 ||
-		(r.innerStatus == 429 || r.innerStatus >= 500 || r.words.hasAny(statesServiceTrouble)) && !r.words.hasAny(namesLocalSource)
+	remote := r.innerStatus == 429 || r.innerStatus >= 500 || vendorCode().MatchString(r.opening) || r.words.hasAny(statesServiceTrouble)
+	return durationInText(r.opening) > 0 || remote && !r.words.hasAny(namesLocalSource)
 }
 
 // addQuotedStatus takes a status from the prose if the fields gave none, or

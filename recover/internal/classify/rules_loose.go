@@ -52,10 +52,10 @@ var looseRules = []rule{
 		given: func(r *report) bool { return statusIs(500, 502, 503)(r) || brokeStream(r) },
 		phrases: []string{
 			"must|unsupported|not_supported|not_support|only_support|not_implemented|is_required|are_required|不支持|必须",
-			"access|permission denied", "not authorized",
+			"access|permission denied|is_denied", "not authorized",
 			exceeded + "|greater_than|larger_than|more_than ~ maximum|max allowed|size|length",
 		},
-		unless:   []string{"temporarily|temporary|try_again|retry_later|response|stream", "稍后"},
+		unless:   []string{"temporarily|temporary|response|stream", "try_again|retry later|shortly|in|$", "稍后"},
 		examples: examples{reply(500, "Links must use HTTPS")},
 	},
 	{
@@ -122,7 +122,7 @@ var looseRules = []rule{
 			"server|provider error", "^ api_error|internal|unavailable $", "provider returned error",
 			"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
 			"no healthy|available provider", "error occurred while processing",
-			"while retrying", "please try_again|retry $", "try your request again", "^ ? request failed $|after", "streaming response failed", "timeout|timed_out|超时",
+			"while retrying", "please try_again|retry $", "try your request again", "^ ? request failed $|after", "timeout|timed_out|超时",
 		}),
 		examples: examples{plain(`{"type":"api_error","message":"Internal server error"}`)},
 	},

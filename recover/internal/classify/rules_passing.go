@@ -47,7 +47,7 @@ var passingRules = []rule{
 	{
 		name: "rate-limit", outcome: limited, cause: "rate limit",
 		given: fromProvider,
-		codes: codes{"OpenRouter": "in_flight_budget_exhausted", "Z.ai": "1302 1303 1313", "MiniMax": "1039 1041 2045 2062"},
+		codes: codes{"OpenRouter": "in_flight_budget_exhausted", "Z.ai": "1302 1303", "MiniMax": "1039 1041 2045 2062"},
 		hints: []string{"provider.rate-limit"},
 		phrases: []string{
 			"rate limit|limited|limiting|exceeded", "ratelimit|ratelimited|throttled|throttling|throttle",
@@ -143,7 +143,7 @@ var passingRules = []rule{
 	{
 		name: "stream-cut", outcome: outage, cause: "stream cut off",
 		phrases: []string{
-			"stream|sse ? incomplete|truncated|stall|inactivity|" + cutOff, "stream|streaming read_error|read_failed|error|failed|failure",
+			"stream|sse ? incomplete|truncated|stall|inactivity|" + cutOff, "stream|streaming read_error|read_failed",
 			"response|body ? truncated|stalled|interrupted|cut_off", "incomplete|truncated|malformed|corrupt|corrupted ? stream|streaming|sse|chunk|chunked|response",
 			"stream|sse ~ malformed", "stream|chunk was|is invalid|corrupt|corrupted", cutOff + " mid stream|response", "finish|stop reason ? error|abort",
 			"premature|prematurely close|closed|end|ended", "closed|ended prematurely|unexpectedly",
@@ -153,7 +153,7 @@ var passingRules = []rule{
 			"decompression|zlib|brotli|zstd error|failed", "invalid http response", "error reading|decoding ~ stream|response_body",
 			"ended the response", "request|response|stream ended|completed|finished without|before", "not get|receive a|any response", "no response from|received|$",
 			"^ reasoning|text part ~ not found", // the AI SDK's words for a piece whose start was lost
-			"unexpected end of stream|response|body", "not|failed_to|unable_to decode|read ~ response", "decode error #",
+			"unexpected end of stream|response|body", "not|failed_to|unable_to decode|read|parse ~ response", "invalid|unreadable response body", "decode error #",
 		},
 		test:     upstreamAborted,
 		examples: examples{plain("The provider response ended unexpectedly.")},

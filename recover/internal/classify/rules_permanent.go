@@ -125,6 +125,7 @@ var permanentRules = []rule{
 			"敏感|违禁|不安全|不合规|内容审核|内容安全|安全审核", "内容 ~ 违规",
 			"blocked|refused|rejected ~ usage_policy|usage_policies", "was filtered", "responsible ai", "violative", "risk control", "风控",
 		},
+		test:     func(r *report) bool { return r.values["blockreason"] != "" },
 		examples: examples{reply(400, "Output blocked by content filtering policy")},
 	},
 	{
@@ -154,7 +155,7 @@ var permanentRules = []rule{
 			"require|valid|verify ~ credit_card", "credit card ~ required|declined|on_file", "free tier of the model has been exhausted", "free tier only",
 			"余额|积分|点数 不足|已用尽|已用完|为负|耗尽", "欠费|预扣费|无可用资源包",
 			"用户|令牌|账户|账号 ~ 额度不足|额度已用尽", "套餐|订阅|会员 ~ 到期|过期|失效",
-			"balance is|of 0|zero|negative", "usage limit is set to 0", "free tier|period|access ~ ended|expired|discontinued",
+			"balance is|of 0|zero|negative", "free tier|period|access ~ ended|expired|discontinued",
 			"额度 ~ 请充值",
 			"user|token quota is not enough", "订阅 ~ 额度不足", "trial is over", "upgrade ~ to_use|to_access ~ model",
 			"low credit|balance", "not included in your plan|subscription",
@@ -162,6 +163,17 @@ var permanentRules = []rule{
 		},
 		unless:   quotaComesBack,
 		examples: examples{reply(402, "Insufficient Balance"), reply(400, "Your credit balance is too low")},
+	},
+	{
+		// These come in the words of a limit, often with a wait, but no wait lifts them.
+		name: "standing-cap", outcome: unpaid, cause: "a cap on the account", nextStep: refused.nextStep,
+		codes: codes{"Z.ai": "1313"},
+		phrases: []string{
+			"limit 0 model|requested|used|$", "limit|quota is|of|set_to|is_set_to 0|zero $|for|request|token",
+			"limit ~ you set|configured", "reached the set ? limit", "limit ~ service|access|key ? paused|been_paused", "to restore access",
+		},
+		test:     func(r *report) bool { return r.values["quotalimitvalue"] == "0" },
+		examples: examples{reply(429, "Quota exceeded for metric: requests, limit: 0, model: acme-1. Please retry in 8s.")},
 	},
 	{
 		// These are OpenAI's words for an empty account, and Google's for a rate limit.

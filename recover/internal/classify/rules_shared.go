@@ -16,6 +16,7 @@ const (
 	cutOff            = "closed|reset|lost|refused|aborted|terminated|dropped|interrupted|disconnected|ended|broke|broken|cut|died|severed|stalled|destroyed"
 	tookTooLong       = "took|take|taking too long"
 	period            = "second|sec|minute|min|hour|day|week|month"
+	remoteWork        = "provider|upstream|gateway|backend|server|endpoint|engine|api|llm|inference|generation|completion|request|response|stream|streaming"
 	loginServiceFault = "429|500|502|503|504|unavailable|timeout|timed_out|fetch_failed|unable_to_connect"
 )
 
@@ -68,11 +69,15 @@ var hintsAtAMishap = slices.Concat(blamesTheServer, []string{
 
 // statesServiceTrouble is what only a remote service reports.
 var statesServiceTrouble = slices.Concat(namesALimit, namesOverload, blamesTheServer, []string{
-	"provider|upstream|gateway ? returned|error|failed|unavailable", "error from provider", "^ server error",
-	"error occurred while processing", "^ ? request failed", "timeout|timed_out", "please try_again|retry $",
+	remoteWork + " ~ error|failed|failure|returned|unavailable", "error|failed|failure|unexpected ~ " + remoteWork,
+	"上游|模型|请求|响应|推理|生成|服务 ~ 失败|错误|异常|出错",
+	"error occurred while processing", "timeout|timed_out", "please try_again|retry $",
 	"too many request", "resource ? exhausted",
 	"quota|account ~ " + spent, spent + " ? quota", spent + " your ~ limit", "hourly|daily|weekly|monthly ? limit",
 })
 
 // namesLocalSource shows that an error comes from this machine, or quotes something on it.
-var namesLocalSource = []string{"tool|mcp|lsp|plugin|hook|command|git|npm|file|directory|disk|log|ebusy|eagain"}
+var namesLocalSource = []string{
+	"tool|mcp|lsp|plugin|hook|command|git|npm|file|directory|disk|log|config|configure|initialize|install|module|ebusy|eagain|enoent|eacces",
+	"undefined|is_not_a_function|is_not_an_object|is_not_defined",
+}
