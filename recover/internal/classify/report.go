@@ -35,17 +35,18 @@ type report struct {
 }
 
 var (
-	// codeKeys hold typed codes.
-	codeKeys = []string{
-		"type", "code", "status", "statuscode", "reason", "name", "error", "errorcode", "errortype",
-		"errcode", "httpcode", "httpstatus", "httpstatuscode", "finishreason", "blockreason", "quotaid",
-	}
+	// codeKeys hold typed codes, as does any key that ends in "code".
+	codeKeys = []string{"type", "status", "reason", "name", "error", "errortype", "httpstatus", "finishreason", "quotaid"}
 	// messageKeys hold sentences for a person. The empty key is text outside JSON.
 	messageKeys = []string{
 		"", "error", "errors", "detail", "details", "raw", "errordescription", "statustext", "description",
 		"title", "reason", "cause", "body", "responsebody", "data", "en",
 	}
 )
+
+func (f field) isCode() bool {
+	return strings.HasSuffix(f.key, "code") || slices.Contains(codeKeys, f.key)
+}
 
 func (f field) isMessage() bool {
 	return strings.HasSuffix(f.key, "message") || strings.HasSuffix(f.key, "msg") || slices.Contains(messageKeys, f.key)
@@ -88,11 +89,10 @@ func newReport(failure api.Error) *report {
 	var prose strings.Builder
 	seen := map[string]bool{} // the body usually repeats the message
 	for _, f := range r.fields {
-		isCode := slices.Contains(codeKeys, f.key)
-		if isCode {
+		if f.isCode() {
 			r.addCode(f.value)
 		}
-		if !seen[f.value] && (isCode || f.isMessage()) {
+		if !seen[f.value] && (f.isCode() || f.isMessage()) {
 			seen[f.value] = true
 			prose.WriteString(withoutQuotedInput(stackFrame().ReplaceAllString(f.value, "")) + "\n")
 		}

@@ -51,11 +51,13 @@ var looseRules = []rule{
 		name: "misfiled-refusal", outcome: badRequest, cause: "invalid request",
 		given: func(r *report) bool { return statusIs(500, 502, 503)(r) || brokeStream(r) },
 		phrases: []string{
-			"must|unsupported|not_supported|not_support|only_support|not_implemented|is_required|are_required|不支持|必须",
+			"must|mandatory|not_implemented|is_required|are_required|not_valid|not_a_valid|不支持|仅支持|仅可|必须|非法",
+			unsupported, "not support", "only support|supported|accept|be_used", "not match ~ pattern|schema", "type mismatch",
+			"invalid|illegal|malformed request|url|value", "^ invalid ~ expected", "request is missing", "provider|route|handler ? not_found|found_on",
 			"access|permission denied|is_denied", "not authorized",
-			exceeded + "|greater_than|larger_than|more_than ~ maximum|max allowed|size|length",
+			exceeded + "|greater_than|larger_than|more_than ~ maximum|max allowed|size|length|token|of",
 		},
-		unless:   []string{"temporarily|temporary|response|stream", "try_again|retry later|shortly|in|$", "稍后"},
+		unless:   []string{"temporarily|temporary", "response|stream must|is|was|body|from", "upstream|provider ? response|stream", "try_again|retry later|shortly|in|$", "稍后"},
 		examples: examples{reply(500, "Links must use HTTPS")},
 	},
 	{
@@ -83,9 +85,10 @@ var looseRules = []rule{
 		name: "account-refused", outcome: refused, cause: "access denied",
 		given: statusIs(403),
 		phrases: []string{
-			"account|organization|workspace|project|team|group|key|plan|tier|model|region|country|your_resource|enterprise",
+			"account|organization|workspace|project|team|group|key|plan|tier|model|region|country|your_resource|enterprise|disabled",
 			"账户|账号|用户|分组|令牌|套餐|模型|地区",
 		},
+		test:     func(r *report) bool { return r.values["model"] != "" }, // OpenCode Zen's body holds nothing else
 		unless:   hintsAtAMishap,
 		examples: examples{reply(403, "Your team is outside the preview")},
 	},
@@ -119,7 +122,7 @@ var looseRules = []rule{
 		hints: []string{"provider.internal"},
 		codes: codes{"Z.ai": "1234"},
 		phrases: slices.Concat(blamesTheServer, []string{
-			"server|provider error", "^ api_error|internal|unavailable $", "provider returned error",
+			"server|provider error", "failed dependency", "^ api_error|internal|unavailable $", "provider returned error",
 			"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
 			"no healthy|available provider", "error occurred while processing",
 			"while retrying", "please try_again|retry $", "try your request again", "^ ? request failed $|after", "timeout|timed_out|超时",

@@ -92,6 +92,7 @@ var passingRules = []rule{
 			"at least one message|content",
 			"cannot|could_not|unable_to|failed_to process|fetch|download|decode|load ~ image", "image fetch|download failed", "required for image",
 		},
+		unless:   []string{"internal error occurred"},
 		examples: examples{reply(500, "Unsupported parameter: top_k")},
 	},
 	{
@@ -152,7 +153,8 @@ var passingRules = []rule{
 			"failed to process error|successful response", "^ terminated $", "^ type error terminated",
 			"decompression|zlib|brotli|zstd error|failed", "invalid http response", "error reading|decoding ~ stream|response_body",
 			"ended the response", "request|response|stream ended|completed|finished without|before", "not get|receive a|any response", "no response from|received|$",
-			"^ reasoning|text part ~ not found", // the AI SDK's words for a piece whose start was lost
+			"missing|empty|no|空的 choice", "响应格式 错误|无效",
+			"^ reasoning|text|content part|block ~ not found", // an SDK's words for a piece whose start was lost
 			"unexpected end of stream|response|body", "not|failed_to|unable_to decode|read|parse ~ response", "invalid|unreadable response body", "decode error #",
 		},
 		test:     upstreamAborted,

@@ -82,6 +82,7 @@ var permanentRules = []rule{
 		given: fromProvider,
 		phrases: []string{
 			"moderation|filter|filtering|safety|auth|authentication|billing|quota|limit service|backend|check ~ unavailable|timed_out|is_down",
+			"auth|authentication error|failed 500|502|503|504", "unavailable while checking",
 			"error|failed_to|unable_to checking|check rate_limit|quota|balance", "审核|鉴权|认证|计费 服务 ~ 不可用|异常|超时|繁忙",
 		},
 		examples: examples{reply(503, "The moderation service is unavailable")},
@@ -258,7 +259,7 @@ var permanentRules = []rule{
 			"failed_to|unable_to|could_not authenticate|authorize|log_in|sign_in", "login|sign_in|oauth ? failed|expired|required",
 			"signature ~ expired|we_calculated",
 			"unauthorized|unauthenticated|reauthenticate|re_authenticate|not_logged_in|not_authenticated|invalid_grant",
-			"please log_in|login|sign_in", "log_in|login|sign_in|signing_in again", "opencode auth login",
+			"please log_in|login|sign_in", "log_in|login|sign_in|signing_in again", "run|运行 ? auth_login|login",
 			"令牌|密钥|key|token ~ 无效|过期|不正确|禁用", "无效的 令牌|密钥|api|token", "密钥错误", "认证|鉴权|身份验证 失败", "未登录|未授权",
 			"upstream|provider access forbidden|denied", "^ invalid token", "session has|is expired", "key is|was|has_been deleted|revoked|disabled",
 		},
@@ -271,7 +272,7 @@ var permanentRules = []rule{
 		phrases: []string{
 			"account|organization|workspace|project ~ suspended|disabled|deactivated|banned|terminated|locked|inactive|not_active|frozen",
 			"user is|was|has_been suspended|disabled|banned|blocked",
-			"verify your account", "must be verified", "disabled in this account", "violation of term", "to|an appeal",
+			"verify your account", "must be verified", "disabled|unavailable in_this|for|for_this|for_your account", "violation of term", "to|an appeal",
 			"only allow|support ~ client", "version|client ~ no longer supported",
 			"location|country|region|territory is_not_supported|not_supported", "unsupported country|countries|region",
 			"账户|账号|用户 ~ 封禁|禁用|锁定|冻结|停用|违规|不存在", "实名认证",

@@ -6,7 +6,7 @@ import "slices"
 const (
 	exceeded    = "exceed|exceeded|exceeding"
 	funds       = "balance|credit|fund"
-	unsupported = "unsupported|not_supported|not_allowed|not_permitted"
+	unsupported = "unsupported|not_supported|not_yet_supported|not_allowed|not_permitted"
 	parameter   = "parameter|param|argument|field|property|properties"
 	credential  = "api_key|apikey|access_key|credential|access_token|refresh_token|auth_token|bearer_token|oauth_token|" +
 		"security_token|api_token|authentication_token|session_token|subscription_key|jwt|authorization_header"
@@ -16,7 +16,9 @@ const (
 	cutOff            = "closed|reset|lost|refused|aborted|terminated|dropped|interrupted|disconnected|ended|broke|broken|cut|died|severed|stalled|destroyed"
 	tookTooLong       = "took|take|taking too long"
 	period            = "second|sec|minute|min|hour|day|week|month"
-	remoteWork        = "provider|upstream|gateway|backend|server|endpoint|engine|api|llm|inference|generation|completion|request|response|stream|streaming"
+	remoteWork        = "provider|upstream|gateway|backend|server|endpoint|engine|runner|api|llm|inference|generation|completion|request|response|stream|streaming"
+	allowance         = "usage|account|organization|plan|request"
+	servingUnit       = "account|channel|upstream|backend|worker|key|instance|device|server|node|slot"
 	loginServiceFault = "429|500|502|503|504|unavailable|timeout|timed_out|fetch_failed|unable_to_connect"
 )
 
@@ -44,9 +46,9 @@ var namesOverload = []string{
 	"overloaded|overload", "at|over|no|insufficient|out_of capacity",
 	"capacity ~ reached|constraint", "system|server|provider capacity", "worker ~ limit reached", "high|heavy|peak ? demand|load|traffic", "traffic|demand|load is ~ high",
 	"server|service|system|model|engine|provider|upstream|worker|slot ~ busy|saturated", "queue is_full|full|exceeded",
-	"capacity ? exceeded|exhausted", "not have sufficient resource", "model ~ not_ready|is_loading|warming_up", "temporarily unable",
-	"at maximum|max|full capacity", "too many connection", "no instance|worker|backend available", "endpoint is unavailable",
-	"no available|healthy account|channel|upstream|backend|worker|key", "无可用|没有可用 账户|账号|渠道",
+	"capacity ? exceeded|exhausted", "not have sufficient resource", "model ~ not_ready|is_loading|warming_up", "^ loading model $", "temporarily unable",
+	"at maximum|max|full capacity", "too many connection", "endpoint is unavailable",
+	"no available|healthy|eligible|free " + servingUnit, "no " + servingUnit + " ? available", "无可用|没有可用 账户|账号|渠道",
 	"访问量过大|繁忙|负载|过载|拥挤|算力不足|资源不足",
 }
 
@@ -69,11 +71,12 @@ var hintsAtAMishap = slices.Concat(blamesTheServer, []string{
 
 // statesServiceTrouble is what only a remote service reports.
 var statesServiceTrouble = slices.Concat(namesALimit, namesOverload, blamesTheServer, []string{
-	remoteWork + " ~ error|failed|failure|returned|unavailable", "error|failed|failure|unexpected ~ " + remoteWork,
-	"上游|模型|请求|响应|推理|生成|服务 ~ 失败|错误|异常|出错",
+	remoteWork + " ~ error|failed|failure|returned|unavailable|exited|terminated|stopped|died|no_longer_running",
+	"error|failed|failure|unexpected|could_not|unable_to ~ " + remoteWork, "^ ? unknown error occurred|$",
+	"上游|模型|请求|响应|推理|生成|服务|api ~ 失败|错误|异常|出错|无返回|无响应", "上限|限额|额度|配额|请重试",
 	"error occurred while processing", "timeout|timed_out", "please try_again|retry $",
 	"too many request", "resource ? exhausted",
-	"quota|account ~ " + spent, spent + " ? quota", spent + " your ~ limit", "hourly|daily|weekly|monthly ? limit",
+	"quota", allowance + " ~ " + spent, spent + " ~ " + allowance, spent + " your|the ~ limit", "hourly|daily|weekly|monthly ? limit",
 })
 
 // namesLocalSource shows that an error comes from this machine, or quotes something on it.

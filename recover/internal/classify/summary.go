@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -37,7 +36,7 @@ func innermostMessage(fields []field) string {
 			rank = 2 + f.depth
 		case f.key == "code", f.isMessage():
 			rank = 1
-		case slices.Contains(codeKeys, f.key) && f.value != "error":
+		case f.isCode() && f.value != "error":
 			rank = 0
 		}
 		if rank > bestRank {
@@ -49,5 +48,5 @@ func innermostMessage(fields []field) string {
 
 // isSentence tells a message from a code under keys that can hold either.
 func isSentence(f field) bool {
-	return !slices.Contains(codeKeys, f.key) || strings.ContainsFunc(f.value, func(c rune) bool { return c == ' ' || c > unicode.MaxASCII })
+	return !f.isCode() || strings.ContainsFunc(f.value, func(c rune) bool { return c == ' ' || c > unicode.MaxASCII })
 }
