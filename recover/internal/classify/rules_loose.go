@@ -52,8 +52,8 @@ var looseRules = []rule{
 		given: func(r *report) bool { return statusIs(500, 502, 503)(r) || brokeStream(r) },
 		phrases: []string{
 			"must|mandatory|not_implemented|is_required|are_required|not_valid|not_a_valid|不支持|仅支持|仅可|必须|非法",
-			unsupported, "not support", "only support|supported|accept|be_used", "not match ~ pattern|schema", "type mismatch",
-			"invalid|illegal|malformed request|url|value", "^ invalid ~ expected", "request is missing", "provider|route|handler ? not_found|found_on",
+			unsupported, "not support", "only support|supported|accept|be_used", "not match ~ pattern|schema", "type mismatch", "value error",
+			"invalid|illegal|malformed request|url|value_for", "^ invalid ~ expected", "request is missing", "provider|route|handler ? not_found|found_on",
 			"access|permission denied|is_denied", "not authorized",
 			exceeded + "|greater_than|larger_than|more_than ~ maximum|max allowed|size|length|token|of",
 		},
@@ -142,7 +142,7 @@ var looseRules = []rule{
 		// These show that the stream was refused, ended on purpose or empty.
 		unless: []string{
 			"not_found|forbidden|denied|refusal|refused|rejected|blocked|policy|canceled|cancelled|aborted|empty|bad_request",
-			parameter, funds, "login|sign_in|credential|api_key|subscription|billing|verify", "cannot help|assist", "拒绝|取消|参数|登录|密钥",
+			parameter, funds, credential, "login|sign_in|password|subscription|billing|verify", "cannot help|assist", "拒绝|取消|参数|登录|密钥",
 		},
 		examples: examples{plain(`{"error":"generation failed halfway"}`)},
 	},

@@ -42,7 +42,7 @@ var permanentRules = []rule{
 			"invalid input|argument for tool", "invalid tool input|argument", "tool call validation failed",
 			"failed to call a function", "malformed|incomplete function|tool call", "model produced invalid",
 			"error|failed parsing|to_parse tool call", "tool execution aborted|failed",
-			"no output|content|object generated",
+			"no output|content|object generated", "^ ? ? output token limit reached $", "failed|incomplete|reason max output token $",
 			"failed to parse input at", "xml syntax error",
 			"invalid json input for",
 		},
@@ -61,12 +61,12 @@ var permanentRules = []rule{
 	},
 	{
 		name: "certificate", outcome: fault, cause: "certificate error", nextStep: checkCertificates,
-		phrases:  []string{"x509|certificate|cert|证书", "unable to verify leaf"},
+		phrases:  []string{"x509|certificate|cert|证书", "unable to verify_leaf|get_issuer", "self signed"},
 		examples: examples{plain("self signed certificate in certificate chain")},
 	},
 	{
 		name: "tls", outcome: fault, cause: "TLS error", nextStep: checkCertificates,
-		phrases:  []string{"tls|ssl|openssl|sslv3|tlsv1"},
+		phrases:  []string{"tls|ssl|openssl|sslv3|tlsv1|eproto"},
 		unless:   []string{"ssl default|true|false|none", "at tls socket"}, // in any connection error from aiohttp or Node
 		examples: examples{plain("TLS handshake failed")},
 	},
@@ -121,7 +121,7 @@ var permanentRules = []rule{
 			"inappropriate|sensitive|unsafe|harmful|prohibited content|word|information",
 			"violate|violating|violated|violation ~ usage_policy|usage_policies|guideline",
 			"flagged|safeguard", "requires moderation", "considered high risk",
-			"safety system|filter|reason|check|policy|classifier", "blocked|intervened ~ safety|guardrail|recitation",
+			"safety system|filter|reason|check|policy|classifier", "blocked|intervened ~ safety|guardrail", "recitation", "finish reason safety",
 			"new sensitive", "prompt blocked|was_blocked", "data inspection failed", "machine outputted is blocked",
 			"敏感|违禁|不安全|不合规|内容审核|内容安全|安全审核", "内容 ~ 违规",
 			"blocked|refused|rejected ~ usage_policy|usage_policies", "was filtered", "responsible ai", "violative", "risk control", "风控",
@@ -174,6 +174,7 @@ var permanentRules = []rule{
 			"limit ~ you set|configured", "reached the set ? limit", "limit ~ service|access|key ? paused|been_paused", "to restore access",
 		},
 		test:     func(r *report) bool { return r.values["quotalimitvalue"] == "0" },
+		unless:   []string{"reset|wait|try_again_in"}, // Google's "retry in" stands beside a limit of 0 too
 		examples: examples{reply(429, "Quota exceeded for metric: requests, limit: 0, model: acme-1. Please retry in 8s.")},
 	},
 	{
@@ -256,7 +257,7 @@ var permanentRules = []rule{
 			"not|cannot|failed_to|unable_to refresh|load|resolve|validate|extract ~ token|credential",
 			"token refresh|exchange failed", "token is|has|has_been expired|revoked|invalidated", "token expired", "sso session",
 			"authentication|authorization|auth failed|fail|error|required|failure", "invalid|missing authentication|authorization",
-			"failed_to|unable_to|could_not authenticate|authorize|log_in|sign_in", "login|sign_in|oauth ? failed|expired|required",
+			"failed_to|unable_to|could_not authenticate|authorize|log_in|sign_in", "login|sign_in|oauth|o_auth ? failed|expired|required",
 			"signature ~ expired|we_calculated",
 			"unauthorized|unauthenticated|reauthenticate|re_authenticate|not_logged_in|not_authenticated|invalid_grant",
 			"please log_in|login|sign_in", "log_in|login|sign_in|signing_in again", "run|运行 ? auth_login|login",

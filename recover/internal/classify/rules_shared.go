@@ -61,7 +61,7 @@ var blamesTheServer = []string{
 	"temporary|transient error|problem|issue|failure", "upstream|backend unavailable|is_unavailable",
 	"invalid|malformed|unexpected response from|$", "invalid error response", "not available right_now|at_the_moment", "upstream returned|sent|response|stream",
 	"try|retry again_later|later|again_shortly|shortly|again_in|your_request",
-	"稍后重试|稍后再试|内部错误|暂时不可用", "服务|服务器|服务端|系统 异常|错误|故障|不可用",
+	"稍后重试|稍后再试|内部错误|暂时不可用|暂不可用", "服务|服务器|服务端|系统 异常|错误|故障|不可用",
 }
 
 // hintsAtAMishap leaves room for a fault on the provider's side, without stating one.
@@ -71,16 +71,17 @@ var hintsAtAMishap = slices.Concat(blamesTheServer, []string{
 
 // statesServiceTrouble is what only a remote service reports.
 var statesServiceTrouble = slices.Concat(namesALimit, namesOverload, blamesTheServer, []string{
-	remoteWork + " ~ error|failed|failure|returned|unavailable|exited|terminated|stopped|died|no_longer_running",
+	remoteWork + " ~ error|failed|failure|returned|unavailable|exited|terminated|unexpectedly_stopped|died|no_longer_running",
 	"error|failed|failure|unexpected|could_not|unable_to ~ " + remoteWork, "^ ? unknown error occurred|$",
 	"上游|模型|请求|响应|推理|生成|服务|api ~ 失败|错误|异常|出错|无返回|无响应", "上限|限额|额度|配额|请重试",
-	"error occurred while processing", "timeout|timed_out", "please try_again|retry $",
+	"error occurred while processing", "timeout|timed_out", "please retry $", "try ? again $",
 	"too many request", "resource ? exhausted",
 	"quota", allowance + " ~ " + spent, spent + " ~ " + allowance, spent + " your|the ~ limit", "hourly|daily|weekly|monthly ? limit",
 })
 
 // namesLocalSource shows that an error comes from this machine, or quotes something on it.
 var namesLocalSource = []string{
-	"tool|mcp|lsp|plugin|hook|command|git|npm|file|directory|disk|log|config|configure|initialize|install|module|ebusy|eagain|enoent|eacces",
+	"tool|mcp|lsp|plugin|hook|command|git|npm|file|directory|disk|log|storage|port|step|ebusy|eagain|enoent|eacces",
+	"config|configure|not_configured|init|initialize|install|module|load_provider",
 	"undefined|is_not_a_function|is_not_an_object|is_not_defined",
 }
