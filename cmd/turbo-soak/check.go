@@ -61,7 +61,7 @@ func (r *record) follow(before record) {
 }
 
 func (r record) check(t *tally) []error {
-	return slices.Concat(r.checkContinuations(t), r.checkStop(t), r.checkAgents(), r.checkNothingLost(), r.checkHandOvers(t),
+	return slices.Concat(r.checkContinuations(t), r.checkStop(t), r.checkAgents(t), r.checkNothingLost(), r.checkHandOvers(t),
 		r.checkNoNeedlessNudge(), r.checkFlags(), r.checkEnding(t), r.checkModel(t), r.checkUntouched(t))
 }
 
@@ -115,7 +115,7 @@ func (r record) checkStop(t *tally) []error {
 
 // checkAgents wants every step run by the agent of the newest prompt that the user had typed by its parent's time.
 // On OpenCode 2 the agent is the session's, so the choice for a later prompt holds before that is delivered.
-func (r record) checkAgents() (violations []error) {
+func (r record) checkAgents(t *tally) (violations []error) {
 	newest, choiceAt := 0, map[string]int{}
 	for _, m := range r.added() {
 		if m.role != oc.FromModel {
@@ -127,11 +127,27 @@ func (r record) checkAgents() (violations []error) {
 		if r.generation != oc.V2 {
 			choices = choices[:1]
 		}
-		if !slices.ContainsFunc(choices, func(p prompt) bool { return p.agent == m.agent }) {
+		switch {
+		case slices.ContainsFunc(choices, func(p prompt) bool { return p.agent == m.agent }):
+		case r.crossed(m, choices[0]):
+			t.count(races, "prompt that crossed a continuation, whose first step kept the earlier agent")
+		default:
 			violations = append(violations, fmt.Errorf("changed agent: %s ran as %s, not %s", m.id, m.agent, choices[0].agent))
 		}
 	}
 	return violations
+}
+
+// crossed reports whether a step is the first to answer a continuation that was on its way as a prompt was stored.
+func (r record) crossed(step message, p prompt) bool {
+	at := slices.IndexFunc(r.history, func(m message) bool { return m.text == p.text })
+	if at < 0 || at+2 >= len(r.history) || r.history[at+1].role != oc.FromWrapper || r.history[at+2].id != step.id {
+		return false
+	}
+	stored := r.history[at].created
+	return slices.ContainsFunc(r.posts, func(post time.Time) bool {
+		return post.After(stored.Add(-time.Second)) && post.Before(stored.Add(inFlightDelay))
+	})
 }
 
 func (r record) checkNothingLost() (violations []error) {

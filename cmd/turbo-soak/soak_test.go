@@ -60,7 +60,7 @@ func TestTheCountdownFaultIsWaitedForAndMovesNoTurn(t *testing.T) {
 func TestEachCheckCanFail(t *testing.T) {
 	now := time.Now()
 	before, after := now.Add(-time.Second), now.Add(time.Second)
-	p, q := message{id: "p", role: oc.FromUser, text: "p"}, message{id: "q", role: oc.FromUser, text: "q"}
+	p, q := message{id: "p", role: oc.FromUser, text: "p"}, message{id: "q", role: oc.FromUser, text: "q", created: now}
 	c, d := message{id: "c", role: oc.FromWrapper}, message{id: "d", role: oc.FromWrapper}
 	failed := message{id: "failed", role: oc.FromModel, agent: "build", parent: "p", cutShort: true}
 	answer := func(parent, text string) message {
@@ -82,7 +82,8 @@ func TestEachCheckCanFail(t *testing.T) {
 		{"duplicate continuation d", record{history: []message{p, c, d}, legs: []leg{{fault: loop}}}},
 		{"duplicate answer to p", record{history: []message{p, failed, answer("p", goodAnswer)}}},
 		{"1s after the stop", record{stopped: now, posts: []time.Time{before, after}}},
-		{"ran as build, not plan", record{history: []message{p, failed, q, c, recovered[3]}, typed: []prompt{{text: "q", agent: "plan"}}}},
+		{"[]", record{history: []message{p, failed, q, c, recovered[3]}, posts: []time.Time{now}, typed: []prompt{{text: "q", agent: "plan"}}}},
+		{"ran as build, not plan", record{history: []message{p, failed, q, c, recovered[3]}, posts: []time.Time{after}, typed: []prompt{{text: "q", agent: "plan"}}}},
 		{"ran as build, not plan", record{generation: oc.V2, history: []message{p, q, answer("q", "")}, typed: []prompt{{text: "q", agent: "plan"}}}},
 		{`lost message "second"`, record{history: recovered, typed: []prompt{{text: "second"}}}},
 		{`lost message "undone"`, record{history: recovered, undoneFrom: "undone"}},

@@ -62,7 +62,7 @@ func (s *session) observeStatus(now time.Time, status api.Status) {
 	switch {
 	case s.Status.Running():
 		idle.cause, idle.since = idleByEvent, now
-	case isLast || !s.hasEnded() && (reply == nil || !reply.Completed()):
+	case isLast || !s.hasEnded() && !s.awaitsStart() && (reply == nil || !reply.Completed()):
 	case idle.aborting && reply != nil && endedByItself(reply):
 		// The turn ended by itself just before our abort arrived, so this one is ours.
 		idle.aborting = false
@@ -70,6 +70,11 @@ func (s *session) observeStatus(now time.Time, status api.Status) {
 		idle.stoppedAt = s.position()
 		idle.stops++
 	}
+}
+
+// awaitsStart reports whether a prompt is stored, and nothing has come of it yet.
+func (s *session) awaitsStart() bool {
+	return s.Current() == nil && s.Prompt != nil && !s.Prompt.Ran && s.Error == nil
 }
 
 func endedByItself(reply *activity.Reply) bool {
@@ -87,13 +92,22 @@ func (t *translator) reportEnd(now time.Time, s *session) {
 			if t.online {
 				t.wakes[s.ID] = due
 			}
+			// The engine would otherwise start a continuation that was stopped before it ran.
+			if s.awaitsStart() {
+				t.reportStopAsked(s)
+			}
 			return
 		}
 		s.told.working, s.told.retry, s.told.end = nil, nil, &end
 		t.say(s.ID, end)
 	}
-	// Stopping a parent aborts its subagents several times, so theirs say nothing.
-	if s.idle.stoppedAt == end.Position && s.Info.ParentID == "" {
+	t.reportStopAsked(s)
+}
+
+// reportStopAsked reports an abort that found nothing running. Stopping a parent
+// aborts its subagents several times, so theirs say nothing.
+func (t *translator) reportStopAsked(s *session) {
+	if s.idle.stoppedAt == s.position() && s.Info.ParentID == "" {
 		t.say(s.ID, fact.StopAsked{})
 	}
 	s.idle.stoppedAt = ""
