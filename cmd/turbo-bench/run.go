@@ -17,7 +17,7 @@ func (b bench) run() ([]figure, error) {
 	}
 	b.Model.Play("brief", oc.Reply{Text: "The answer."})
 	samples := map[host][]time.Duration{}
-	err := inTurn(9, []host{bare, wrapped}, func(under host) error {
+	err := inTurn(21, []host{bare, wrapped}, func(under host) error {
 		command, err := b.command(under, b.OpenCode, "run", "brief")
 		if err != nil {
 			return err
