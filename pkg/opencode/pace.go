@@ -7,9 +7,12 @@ import (
 	"time"
 )
 
-// gatherDelay lets the deltas of a streaming model pile up. Waking up for one
-// costs many times what reading it does, and no decision waits for a delta.
-const gatherDelay = 90 * time.Millisecond
+// gatherDelay returns how long the deltas of a model that has been streaming for so long may pile up. Waking
+// up for one costs many times what reading it does, and no decision waits for a delta. The event that
+// ends the stream waits too, so the delay stays a small part of the whole, and within one frame of the row.
+func gatherDelay(streamed time.Duration) time.Duration {
+	return min(max(streamed/4, 5*time.Millisecond), 240*time.Millisecond)
+}
 
 type dialer func(ctx context.Context, network, address string) (net.Conn, error)
 
@@ -19,6 +22,8 @@ type pacedConn struct {
 	net.Conn
 	streaming *atomic.Bool
 	drained   bool
+	// quietAt is when the last read ended that was not in the middle of a stream.
+	quietAt time.Time
 }
 
 func paced(dial dialer, streaming *atomic.Bool) dialer {
@@ -32,10 +37,14 @@ func paced(dial dialer, streaming *atomic.Bool) dialer {
 }
 
 func (c *pacedConn) Read(p []byte) (int, error) {
-	if c.drained && c.streaming.Load() {
-		time.Sleep(gatherDelay)
+	streaming := c.streaming.Load()
+	if c.drained && streaming {
+		time.Sleep(gatherDelay(time.Since(c.quietAt)))
 	}
 	n, err := c.Conn.Read(p)
+	if !streaming {
+		c.quietAt = time.Now()
+	}
 	c.drained = n < len(p)
 	return n, err
 }

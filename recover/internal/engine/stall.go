@@ -136,5 +136,5 @@ func (e *Engine) endingStall(s *session, purpose purpose) *plan {
 
 // span writes a length of time without the zero units at its end: "3h" and not "3h0m0s".
 func span(d time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+	return strings.Replace(strings.Replace(d.String(), "h0m0s", "h", 1), "m0s", "m", 1)
 }
