@@ -1,11 +1,14 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/fsnotify/fsnotify"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -13,8 +16,8 @@ import (
 )
 
 const (
-	// reloadInterval is how often the settings files are looked at. Polling also
-	// follows links, folders that do not exist yet, and network drives.
+	// reloadInterval is how often the settings files are looked at while a turn goes on.
+	// Polling also follows folders that do not exist yet, and network drives.
 	reloadInterval = 2500 * time.Millisecond
 	// saveDelay is how long a file must stay the same before it is believed. Editors
 	// empty or move a file as they save it, and for that moment it would read as the defaults.
@@ -23,10 +26,44 @@ const (
 
 // reloadSettings applies each saved change of the settings files.
 func (w *Wrapper) reloadSettings(ctx context.Context) {
+	changes := w.Changes(ctx)
+	w.pollSettings(ctx, func(seen string) {
+		if len(OwnTurns(w.Snapshot())) == 0 {
+			awaitSave(ctx, seen, changes)
+		}
+	})
+}
+
+// awaitSave waits until the folder of the settings file changes, or the supervisor does. It spares an
+// idle wrapper the polling, which would be most of its CPU time. It returns at once if it cannot watch.
+func awaitSave(ctx context.Context, seen string, changes <-chan struct{}) {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return
+	}
+	defer watcher.Close()
+	file := config.File()
+	// The file is often a link into a folder of dotfiles.
+	target, _ := filepath.EvalSymlinks(file)
+	if watcher.Add(filepath.Dir(file)) != nil || watcher.Add(filepath.Dir(cmp.Or(target, file))) != nil || config.Stamp() != seen {
+		return
+	}
+	select {
+	case <-watcher.Events:
+	case <-watcher.Errors:
+	case <-changes:
+	case <-ctx.Done():
+	}
+}
+
+// pollSettings looks at the files again and again. rest may put a look off until their stamp is no longer the one seen.
+func (w *Wrapper) pollSettings(ctx context.Context, rest func(seen string)) {
 	applied := *w.loaded.Load()
 	// The first look always reads the files, since they may have changed after the start-up read them.
 	for seen := "not yet"; ctx.Err() == nil; {
-		Pause(ctx, reloadInterval)
+		if Pause(ctx, reloadInterval); ctx.Err() == nil {
+			rest(seen)
+		}
 		stamp := config.Stamp()
 		if stamp == seen {
 			continue

@@ -39,7 +39,7 @@ func playReload(t *testing.T, turbo, plugin string, story func(reloading)) {
 		loaded := config.Load()
 		r.loaded.Store(&loaded)
 		r.Supervisor = recovery.New(recovery.Options{Settings: loaded.Settings})
-		defer r.Background(r.reloadSettings)()
+		defer r.Background(func(ctx context.Context) { r.pollSettings(ctx, func(string) {}) })()
 		story(r)
 	})
 }
@@ -136,5 +136,44 @@ func BenchmarkIdleLook(b *testing.B) {
 	b.Setenv("XDG_CONFIG_HOME", b.TempDir())
 	for b.Loop() {
 		config.Stamp()
+	}
+}
+
+func TestAnIdleWrapperWaitsForASave(t *testing.T) {
+	home, dotfiles := t.TempDir(), t.TempDir()
+	t.Setenv("OPENCODE_CONFIG_DIR", home)
+	t.Setenv("OPENCODE_TURBO_CONFIG", "")
+	linked := reloading{t: t, folder: dotfiles}
+	linked.write("mine.jsonc", firstCommand)
+	if err := os.Symlink(filepath.Join(dotfiles, "mine.jsonc"), filepath.Join(home, "turbo.jsonc")); err != nil {
+		t.Skip(err)
+	}
+	changes := make(chan struct{}, 1)
+	for name, happen := range map[string]func(){
+		"a save through the link": func() { linked.write("mine.jsonc", secondCommand) },
+		"a new file":              func() { reloading{t: t, folder: home}.write("rate-limit-fallback.json", noFallback) },
+		"a prompt":                func() { changes <- struct{}{} },
+	} {
+		woken, seen := make(chan struct{}), config.Stamp()
+		go func() {
+			defer close(woken)
+			awaitSave(t.Context(), seen, changes)
+		}()
+		select {
+		case <-woken:
+			t.Fatalf("it did not wait for %s", name)
+		case <-time.After(200 * time.Millisecond):
+		}
+		happen()
+		select {
+		case <-woken:
+		case <-time.After(time.Minute):
+			t.Fatalf("it slept through %s", name)
+		}
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if awaitSave(ctx, "an older stamp", nil); ctx.Err() != nil {
+		t.Error("it slept through a save from before the watch")
 	}
 }
