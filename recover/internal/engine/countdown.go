@@ -20,17 +20,19 @@ const (
 // countDown keeps the plan's model and time current, and goes on to the check when it is due.
 func (e *Engine) countDown(s *session) {
 	p := s.plan
-	if p.timing == asMarked && s.info.Countdown.MessageID != p.after {
+	// Subagents in the background can pass a bound while their parent waits. A countdown
+	// of another wrapper's lasts as long as its mark, since that wrapper may have granted more.
+	marked := p.timing == asMarked && s.info.Countdown.MessageID == p.after
+	if end, past := e.pastBound(s); past && !marked {
+		e.becomeEnded(s, end.because(end.rule, ""))
+		return
+	}
+	if p.timing == asMarked && !marked {
 		e.becomeEnded(s, cancelled("recovery cancelled"))
 		return
 	}
 	if !e.settings.Recover.Enabled && p.timing != onRequest {
 		e.becomeEnded(s, p.otherwise.because("recovery-off", "recovery is off"))
-		return
-	}
-	// Subagents in the background can pass a bound while their parent waits.
-	if end, past := e.pastBound(s); past {
-		e.becomeEnded(s, end)
 		return
 	}
 	e.schedule(s)

@@ -61,6 +61,9 @@ func (e *Engine) remedy(s *session) (*plan, ending) {
 		}
 		return e.newPlan(s, retry, f, f.ending()), f.ending()
 	case fact.Answered:
+		if s.stoppedLoop != "" {
+			return nil, loopEnding(s.stoppedLoop)
+		}
 		flaw := e.flawOf(s)
 		if flaw == nil {
 			return nil, ending{state: status.Done}

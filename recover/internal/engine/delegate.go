@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // subagentStartTimeout is how long a subagent's continuation has to start, before its parent is left to resume it.
@@ -54,6 +55,9 @@ func (e *Engine) awaitSubagents(s *session) {
 		case child.stoppedByUs():
 			sub.delegate, sub.after, sub.again, sub.Model = true, "", child.action.plan, child.action.plan.model
 			again = true
+		case child.stopEnding().state == status.Unfinished:
+			e.becomeEnded(s, child.stopEnding())
+			return
 		case child.end.Outcome == fact.Stopped || child.end.Outcome == fact.Refused:
 			e.becomeEnded(s, cancelled("its subagent was stopped"))
 			return
@@ -68,9 +72,14 @@ func (e *Engine) awaitSubagents(s *session) {
 }
 
 // interruptSubagents ends the delegated subagents of a plan that is over, since nobody would read their results.
-func (e *Engine) interruptSubagents(s *session) {
+// Only the user's stop ends one in a tool. One that has passed a bound is stopped after a check, like any other.
+func (e *Engine) interruptSubagents(s *session, end ending) {
+	_, past := e.pastBound(s)
 	for _, sub := range s.plan.subagents {
-		if child := s.child(sub.SessionID); sub.after != "" && child != nil && (child.end == nil || child.end.Position == sub.after) {
+		switch child := s.child(sub.SessionID); {
+		case sub.after == "" || child == nil || child.end != nil && child.end.Position != sub.after:
+		case end.rule != userStopRule && (child.anyInFamily((*session).runsTool) || past && child.started):
+		default:
 			e.send(child, fact.Interrupt{})
 		}
 	}

@@ -182,9 +182,7 @@ func (e *Engine) interrupted(s *session, answer fact.Answer) {
 		s.deadline = e.now.Add(interruptTimeout)
 		return
 	}
-	if answer.Err != nil && !errors.Is(answer.Err, fact.ErrMovedOn) {
-		s.doubt = doubt{cause: s.plan.Cause, until: e.now.Add(doubtMargin)}
-	}
+	e.noteDoubt(s, s.plan, answer)
 	s.holdUntil = e.now.Add(holdDelay)
 	e.abandonPlan(s, "our interrupt was not confirmed")
 }
@@ -193,6 +191,12 @@ func (e *Engine) interrupted(s *session, answer fact.Answer) {
 type doubt struct {
 	cause string
 	until time.Time
+}
+
+func (e *Engine) noteDoubt(s *session, p *plan, answer fact.Answer) {
+	if answer.Err != nil && !errors.Is(answer.Err, fact.ErrMovedOn) {
+		s.doubt = doubt{cause: p.Cause, until: e.now.Add(doubtMargin)}
+	}
 }
 
 // stopEnding judges a stop that we are not following up. One in doubt is not resumed either, but the user is told of it.

@@ -24,9 +24,11 @@ type ending struct {
 	decision, rule string
 }
 
+const userStopRule = "user-stop"
+
 // cancelled is the ending of a turn whose recovery the user has called off.
 func cancelled(cause string) ending {
-	return ending{state: status.Stopped, cause: cause, byUser: true, decision: "recovery cancelled", rule: "user-stop"}
+	return ending{state: status.Stopped, cause: cause, byUser: true, decision: "recovery cancelled", rule: userStopRule}
 }
 
 // because returns the ending for a recovery that a rule forbids, with the reason added to its cause.

@@ -97,7 +97,9 @@ func (e *Engine) disconnected() {
 		if s.phase == inspecting || s.phase == checking || s.phase == confirming {
 			s.ticket = 0
 		}
-		s.action.ticket = 0
+		if !s.action.interrupting {
+			s.action.ticket = 0
+		}
 		if s.phase == confirming {
 			s.plan.eventsMissed = true
 		}

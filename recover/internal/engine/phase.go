@@ -65,7 +65,7 @@ type phaseState struct {
 
 func (e *Engine) become(s *session, next phaseState) {
 	if (s.phase == delegating || s.phase == countingDown || s.phase == checking) && next.plan != s.plan {
-		e.interruptSubagents(s)
+		e.interruptSubagents(s, next.ending)
 	}
 	if s.plan != nil && next.plan != s.plan {
 		e.withdrawCountdown(s)

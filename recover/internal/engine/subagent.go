@@ -17,6 +17,8 @@ type subagentAction struct {
 	// plan is set from the check on. ticket is that of the check or the interrupt on its way.
 	plan   *plan
 	ticket int
+	// interrupting means that the check has been made.
+	interrupting bool
 	// holdUntil is as for a turn.
 	holdUntil time.Time
 	// oursUntil is set once OpenCode has confirmed our interrupt. A stop before then is its doing.
@@ -101,7 +103,7 @@ func (e *Engine) subagentChecked(s, member *session, answer fact.Answer) {
 	default:
 		e.countInterrupt(s, p)
 		e.note(s, Decision{Message: "interrupting a subagent", Rule: p.Rule, Reason: p.Cause})
-		member.action = subagentAction{plan: p, ticket: e.send(member, fact.Interrupt{})}
+		member.action = subagentAction{plan: p, ticket: e.send(member, fact.Interrupt{}), interrupting: true}
 	}
 }
 
@@ -110,11 +112,17 @@ func (e *Engine) subagentInterrupted(s, member *session, answer fact.Answer) {
 	action := &member.action
 	action.ticket, action.holdUntil = 0, e.now.Add(holdDelay)
 	if answer.Err != nil || !answer.Ours {
+		e.noteDoubt(member, action.plan, answer)
 		return
 	}
 	action.oursUntil = e.now.Add(interruptTimeout)
-	if action.plan.Rule == loopRule {
+	// A prompt or F5 since has cleared the warning, and begun a turn that this loop is no part of.
+	if action.plan.Rule == loopRule && member.loop.told {
 		s.stoppedLoop = action.plan.Cause
+	}
+	if end, past := e.pastBound(s); past && s.phase == ended && s.ending.state == status.Done {
+		end.decision = turnStopped
+		e.becomeEnded(s, end)
 	}
 }
 

@@ -23,7 +23,7 @@ var legalTransitions = map[phase][]phase{
 	confirming:   {running, rereading, ended},
 	standingBy:   {running, ended},
 	rereading:    {running, countingDown, rereading, ended},
-	ended:        {running, inspecting, countingDown, rereading},
+	ended:        {running, inspecting, countingDown, rereading, ended},
 }
 
 // mishap is what can befall a kind of command.
