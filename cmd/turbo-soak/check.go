@@ -138,15 +138,18 @@ func (r record) checkAgents(t *tally) (violations []error) {
 	return violations
 }
 
-// crossed reports whether a step is the first to answer a continuation that was on its way as a prompt was stored.
+// crossed reports whether a step is the first to answer a continuation that was
+// on its way as a prompt was stored: posted before that prompt's turn had begun.
 func (r record) crossed(step message, p prompt) bool {
 	at := slices.IndexFunc(r.history, func(m message) bool { return m.text == p.text })
-	if at < 0 || at+2 >= len(r.history) || r.history[at+1].role != oc.FromWrapper || r.history[at+2].id != step.id {
+	after := r.history[at+1:]
+	ours := slices.IndexFunc(after, func(m message) bool { return m.role == oc.FromWrapper })
+	first := slices.IndexFunc(after, func(m message) bool { return m.role == oc.FromModel })
+	if at < 0 || ours < 0 || after[ours].id != step.parent || after[slices.IndexFunc(after, func(m message) bool { return m.parent == step.parent })].id != step.id {
 		return false
 	}
-	stored := r.history[at].created
 	return slices.ContainsFunc(r.posts, func(post time.Time) bool {
-		return post.After(stored.Add(-time.Second)) && post.Before(stored.Add(inFlightDelay))
+		return post.After(r.history[at].created.Add(-2*time.Second)) && !post.After(after[first].created)
 	})
 }
 
@@ -218,7 +221,7 @@ func (r record) checkNoNeedlessNudge() (violations []error) {
 func (s showing) flagged() bool { return s.State == status.Unfinished || len(s.Remarks) > 0 }
 
 func (s showing) unconfirmed() bool {
-	return s.State == status.Unfinished && strings.Contains(s.Cause, "the stop may have been yours")
+	return s.State == status.Unfinished && (strings.Contains(s.Cause, "the stop may have been yours") || s.Cause == "the continuation did not start")
 }
 
 // checkFlags wants a flag or a warning of a loop only where the model gave cause, and Done only after a good answer.

@@ -15,9 +15,9 @@ const pollInterval = 400 * time.Millisecond
 
 var (
 	errStuck = errors.New("the turn did not finish")
-	// errUnconfirmed is a turn that the wrapper interrupted during a break, and then left, as it must
-	// when it cannot tell its own interrupt from the user's stop. It is counted, and is no violation.
-	errUnconfirmed = errors.New("interrupt that a break left unconfirmed, shown as Unfinished")
+	// errUnconfirmed is a turn that the wrapper interrupted or continued just as a break came, and then left,
+	// as it must when it cannot rule out the user's stop. It is counted, and is no violation.
+	errUnconfirmed = errors.New("interrupt or continuation that a break left unconfirmed, shown as Unfinished")
 )
 
 // user plays episodes in one session after another, and checks each.
@@ -180,7 +180,7 @@ func (u *user) await(done func() (bool, error)) error {
 
 // leftUnconfirmed reports whether the wrapper has newly given up so, in an episode that met a break.
 func (u *user) leftUnconfirmed() bool {
-	if !u.part.fallback || u.record.unconfirmed || !u.record.stopped.IsZero() || u.total(stream) == u.breaksBefore {
+	if u.record.unconfirmed || !u.record.stopped.IsZero() || u.total(stream) == u.breaksBefore {
 		return false
 	}
 	shown := u.wrapper.shown(u.session)
