@@ -89,7 +89,11 @@ func (c *claimer) see(event pane.Event, now time.Time) {
 			return
 		}
 		c.title = string(event)
-		for _, s := range c.pending {
+		for i, s := range c.pending {
+			// The title follows /new late, so it may still have named the old session at an Enter after that one.
+			if i > 0 && !namesSession(c.title) && s.named == "" {
+				s.title = c.title
+			}
 			if s.named == "" && namesSession(c.title) {
 				s.named = c.title
 			}

@@ -91,6 +91,8 @@ func TestWhosePrompt(t *testing.T) {
 		"a script in another folder":             {opened + "prompt b /there; prompt a", "a"},
 		"a command on the home screen":           {home + "enter; prompt b", ""},
 		"a session picked from the list":         {home + "name b Script; enter; title OC | Script; prompt b", ""},
+		"a prompt right after /new":              {inA + "enter; enter; " + home + "title OpenCode; prompt b", "b"},
+		"/new, and then a script":                {inA + "enter; " + home + "title OpenCode; prompt b", ""},
 		"the session on screen":                  {inA + "enter; prompt b; prompt a", "a"},
 		"one prompt for one Enter":               {inA + "enter; prompt a; wait 1; prompt a", "a"},
 		"a prompt before the Enter":              {inA + "prompt a; enter", ""},
