@@ -118,6 +118,10 @@ func TestSaysWhyItCannotFinish(t *testing.T) {
 		t.Run("a wait that would pass the deadline", func(t *testing.T) {
 			b.Model.Play("late", oc.Failure(429, "Rate limit reached", 4*time.Minute))
 			b.with("OPENCODE_TURBO_DEADLINE=3m").run(t, "late").exits(t, 124).says(t, "which is after the deadline; the turn was stopped", "to resume")
+			listed, err := b.Command(b.Wrapper, "turbo", "status").Output()
+			if err != nil || !strings.Contains(string(listed), "which is after the deadline") {
+				t.Errorf("turbo status says (%v):\n%s", err, listed)
+			}
 			oneNotice(t, "failed")
 			b.wantAtRest(t, "late")
 		})

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -142,6 +143,9 @@ func (r *supervisedRun) serve(ctx context.Context, client *child.Child) int {
 	stopShowing()
 	if err != nil {
 		r.Log.Warn("request failed", "reason", err)
+	}
+	if gaveUp := end.outcome == outOfTime || end.outcome == waitsTooLong; gaveUp && err == nil && session.PromptID != "" {
+		r.RecordGivenUp(session, strings.TrimPrefix(end.reason, "failed: "))
 	}
 	if cutShort := end.outcome == outOfTime || end.outcome == interrupted; cutShort && end.reason != "" {
 		if err != nil {
