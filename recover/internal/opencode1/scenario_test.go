@@ -29,6 +29,10 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the indented lines of testdata/*.txt")
 
+// beat is the time between two lines of a scenario, and between two recorded events, whatever the load was when
+// they were recorded. It outlasts the pause that the client makes after a delta of a short stream.
+const beat = 95 * time.Millisecond
+
 // TestScenarios plays recorded events to the adapter, on a fake clock. In
 // testdata/*.txt, "== NAME" begins a scenario. Each line after it is something that
 // happens (see scenario.play), and below it, indented, are the facts, requests and answers that follow.
@@ -104,8 +108,7 @@ func runScenario(t *testing.T, script string) string {
 		})
 		verb, rest, _ := strings.Cut(line, " ")
 		s.play(verb, rest)
-		// The client pauses for a moment after a delta.
-		time.Sleep(95 * time.Millisecond)
+		time.Sleep(beat)
 		synctest.Wait()
 	}
 	return s.transcript.String()
@@ -281,8 +284,7 @@ func (s *scenario) playTape(until string, including bool) {
 			return
 		}
 		s.tape = s.tape[1:]
-		// Events come 60 ms apart, whatever the load was when they were recorded.
-		time.Sleep(95 * time.Millisecond)
+		time.Sleep(beat)
 		at, _ := strconv.ParseInt(fields[0], 10, 64)
 		s.shift = time.Now().UnixMilli() - at
 		event.Properties = timestamp.ReplaceAllFunc(event.Properties, func(digits []byte) []byte { return []byte(s.playedTime(string(digits), at)) })
