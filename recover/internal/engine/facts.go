@@ -128,11 +128,11 @@ func (e *Engine) prompted(s *session, prompt fact.Prompted) {
 }
 
 func (e *Engine) userPrompted(s *session, prompt fact.Prompted) {
-	began := prompt.At
+	began, offset := prompt.At, prompt.Offset
 	if prompt.Queued && !s.began.IsZero() {
-		began = s.began
+		began, offset = s.began, s.offset
 	}
-	s.summary = summary{promptID: prompt.ID, promptedAt: prompt.At, began: began}
+	s.summary = summary{promptID: prompt.ID, promptedAt: prompt.At, began: began, offset: offset}
 	s.budget, s.escapedAt = budget{}, time.Time{}
 	s.forgetLoops()
 	s.claimPrompt(prompt)

@@ -147,7 +147,7 @@ func (e *Engine) remarks(s *session) (remarks []string) {
 	}
 	failed := 0
 	for member := range s.family() {
-		if member != s && member.end != nil && !member.end.At.Before(s.began) && e.endedBadly(member) {
+		if member != s && member.end != nil && !s.timeOf(member.end).Before(s.began) && e.endedBadly(member) {
 			failed++
 		}
 	}

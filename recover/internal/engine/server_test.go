@@ -34,7 +34,9 @@ type fakeServer struct {
 	switches bool
 	// sluggish keeps a stored continuation from starting.
 	sluggish bool
-	catalog  fact.Catalog
+	// behind is how far its clock is behind the engine's, as the time of an end shows.
+	behind  time.Duration
+	catalog fact.Catalog
 	// typed has the time of the user's last prompt in each session.
 	typed map[*fakeSession]time.Time
 }
@@ -111,6 +113,7 @@ func (f *fakeServer) setModel(s *fakeSession, to api.Model, byUser bool) {
 // store adds a prompt, and starts no turn.
 func (f *fakeServer) store(s *fakeSession, prompt fact.Prompted) {
 	prompt.ID, prompt.At, prompt.Queued = f.newID(), f.now, s.step != nil
+	prompt.Offset = f.behind
 	s.prompt = prompt
 	if !prompt.Queued {
 		s.position, s.end = prompt.ID, nil
@@ -180,7 +183,7 @@ func (f *fakeServer) endTurn(s *fakeSession, end fact.TurnEnded) {
 	if f.switches {
 		s.position = f.newID()
 	}
-	end.Position, end.At, end.InCompaction = s.position, f.now, s.compacting
+	end.Position, end.At, end.InCompaction = s.position, f.now.Add(-f.behind), s.compacting
 	if end.Model = s.models.Model; s.step != nil {
 		end.Model = s.step.Model
 	}

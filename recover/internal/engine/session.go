@@ -121,7 +121,12 @@ type summary struct {
 	cost                       float64
 	usedModels                 []api.Model
 	todos                      fact.Todos
+	// offset is the fact.Prompted.Offset of the prompt that began the turn.
+	offset time.Duration
 }
+
+// timeOf returns the time of an end in the turn's family, by the same clock as began.
+func (s *summary) timeOf(end *fact.TurnEnded) time.Time { return end.At.Add(s.offset) }
 
 func (e *Engine) session(id string) *session {
 	if e.sessions[id] == nil {

@@ -87,7 +87,9 @@ func (a *arguments) setUp(verb string) (known bool) {
 		a.set(&settings)
 		a.step(Configured(settings))
 	case "server":
-		switch a.next("switches", "sluggish", "brisk", "compacts-by-hand") {
+		switch a.next("switches", "sluggish", "brisk", "compacts-by-hand", "behind") {
+		case "behind": // DURATION
+			a.behind = a.duration(a.next())
 		case "switches":
 			a.switches = true
 		case "compacts-by-hand":

@@ -85,6 +85,9 @@ type Prompted struct {
 	By    Author
 	At    time.Time
 	Agent string
+	// Offset is how much later At is than the server's own time for the message, because
+	// its event came late or the two clocks differ. Add it to a TurnEnded's At to compare the two.
+	Offset time.Duration
 	// Queued means that it came while an earlier prompt was being answered.
 	Queued bool
 	// Command marks a command, such as /review, for which OpenCode itself starts a subagent.

@@ -99,7 +99,8 @@ func (t *translator) reportPrompt(now time.Time, s *session, d *draft, old bool)
 		Queued: d.follows.Time.Completed > d.Info.Time.Created, Old: old || d.Info.Time.Created < s.Info.Time.Created,
 	}
 	if d.live && !prompted.Old {
-		prompted.At = now // the server's clock may differ from ours
+		// The row's timer and a claim go by our clock, from which the server's may differ.
+		prompted.At, prompted.Offset = now, now.Sub(prompted.At)
 	}
 	if s.Prompt != nil && s.Prompt.ID == d.Info.ID && !s.Answered() {
 		prompted.Queued = s.Current() != nil

@@ -430,6 +430,7 @@ func show(value any) string {
 		text := showValue(v)
 		switch {
 		case text == "" || text == "-" || slices.Contains([]string{"Digest", "ResponseHeaders", "ResponseBody", "Directory", "LastHeard"}, field.Name):
+		case field.Name == "Offset" && time.Duration(v.Int()) < 2*time.Second:
 		case names[v.Type()] != "" || field.Anonymous:
 			fields = append(fields, strings.Trim(text, "{}"))
 		case v.Kind() == reflect.Bool:
