@@ -33,7 +33,7 @@ type testCase struct {
 	name string
 	// only, if set, is the one generation that has what the case is about.
 	only oc.Generation
-	// alone means that the case disturbs the server, so it is played after the others.
+	// alone means that the case disturbs the others or they disturb it, so it is played after them.
 	alone bool
 	// settings, if set, changes the defaults, in which the first backoff is already short.
 	settings func(*config.Settings)

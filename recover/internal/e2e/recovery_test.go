@@ -125,7 +125,8 @@ var _ = add(
 			p.Errorf("the second failure is shown as %q and %q", first, second)
 		}
 	}},
-	testCase{name: "a-countdown-is-taken-over", play: func(p *play) {
+	// Another case's longer limit on the same model would move the countdown's end.
+	testCase{name: "a-countdown-is-taken-over", alone: true, play: func(p *play) {
 		p.start(longCountdown, fine)
 		before := p.reaches(status.Recovering)
 		p.pause()
