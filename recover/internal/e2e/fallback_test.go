@@ -82,6 +82,21 @@ var _ = add(
 			p.Errorf("the session is on %s", model)
 		}
 	}},
+	// The service can die after it has stored our mark and before it has switched the model.
+	testCase{name: "a-mark-with-no-switch-is-removed", only: oc.V2, play: func(p *play) {
+		release := make(chan struct{})
+		p.script(heldUntil(release, fine))
+		p.prompt(`"variant": "high"`)
+		p.await("the request", func() bool { return len(p.requests()) == 1 })
+		_, err := p.server.Call("PATCH", "/api/session/"+p.session, `{"metadata": {"opencodeTurboModel": {"version": 1,
+			"own": {"providerID": "test", "id": "main", "variant": "high"}, "lent": [{"providerID": "test", "id": "spare"}]}}}`)
+		p.must(err)
+		if _, marked := p.sessionModel(); !marked {
+			p.Fatal("the mark was not stored")
+		}
+		close(release)
+		p.getsModel("main#high")
+	}},
 	testCase{name: "children-in-long-waits-fall-back", settings: withFallback, play: func(p *play) {
 		children := map[string]string{"general": "first-waiting-child", "pinned": "second-waiting-child"}
 		for _, script := range children {

@@ -18,7 +18,7 @@ func (e *Engine) tidyUp(s *session) {
 		return
 	}
 	for member := range s.family() {
-		if member.models.Borrowed && !member.running() && e.reached(s, e.giveBackTime(s)) {
+		if (member.models.Borrowed || member.models.StrayMark) && !member.running() && e.reached(s, e.giveBackTime(s)) {
 			e.giveBack(member)
 		}
 	}

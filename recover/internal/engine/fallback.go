@@ -180,19 +180,22 @@ func (e *Engine) movesAlongChain(s *session, p *plan) bool {
 	return p.purpose == retry && e.shouldFallBack(s, p.failure) && (p.model != p.failure.model || p.Action == classify.Limit)
 }
 
-// giveBack returns the user's own model to a session that a fallback took it from.
+// giveBack returns the user's own model to a session that a fallback took it from, or removes a stray mark.
 func (e *Engine) giveBack(s *session) {
-	if s.models.Borrowed && !s.giveBackAsked {
-		s.giveBackAsked = true
-		e.note(s, Decision{Message: "giving the user's model back", Model: s.models.Own, Fallback: true})
-		e.startSessionErrand(s, giveBackJob, fact.GiveBack{})
+	if s.giveBackAsked {
+		return
 	}
+	if s.models.Borrowed {
+		e.note(s, Decision{Message: "giving the user's model back", Model: s.models.Own, Fallback: true})
+	}
+	s.giveBackAsked = true
+	e.startSessionErrand(s, giveBackJob, fact.GiveBack{})
 }
 
 // giveBackAtReset does so in a running turn, for its next step, once the reset that the own model stated has passed.
 func (e *Engine) giveBackAtReset(s *session) {
 	fallbackAnswers := s.running() && s.working.Model == s.models.Model
-	if fallbackAnswers && e.acts(s) && !s.ownBack.IsZero() && e.reached(s, s.ownBack) {
+	if fallbackAnswers && e.acts(s) && !s.ownBack.IsZero() && e.reached(s, s.ownBack) && s.models.Borrowed {
 		e.giveBack(s)
 	}
 }

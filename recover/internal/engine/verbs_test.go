@@ -203,6 +203,10 @@ func (a *arguments) surroundings(verb string) (known bool) {
 	case "other": // another wrapper's continuation
 		s := a.focused()
 		a.continueOn(s, s.position, model(cmp.Or(a.named("model"), "main")))
+	case "stray-mark": // of a switch of model that was not made
+		s := a.focused()
+		s.models.StrayMark = true
+		a.say(s, s.models)
 	case "mark": // DURATION: another wrapper's countdown, or with 0s its end
 		s := a.focused()
 		s.info.Countdown = api.Countdown{}

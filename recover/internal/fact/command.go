@@ -178,7 +178,7 @@ type Switch struct {
 	Line string
 }
 
-// GiveBack undoes a Borrowed model, unless the user has picked another meanwhile.
+// GiveBack undoes a Borrowed model, unless the user has picked another meanwhile, and removes the mark of it.
 type GiveBack struct{}
 
 // MarkCancel stores the session's Cancel mark.

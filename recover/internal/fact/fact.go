@@ -65,6 +65,9 @@ type ModelSet struct {
 	// Borrowed means that a wrapper has put Model in place of Own, and that the
 	// user's next prompt would use it too unless GiveBack is performed.
 	Borrowed bool
+	// StrayMark means that the session has the mark of a switch that was not made, as when the server
+	// died in between. Until GiveBack removes it, the user's own pick of that model would look Borrowed.
+	StrayMark bool
 }
 
 // Author says who wrote a prompt.

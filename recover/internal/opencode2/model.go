@@ -36,6 +36,12 @@ func (s *session) ownModel() (own modelRef, borrowed bool) {
 	return s.model(), false
 }
 
+// hasStrayMark reports whether the session has the mark that comes before a switch, and the switch has not followed.
+func (s *session) hasStrayMark() bool {
+	mark := s.info.Metadata.Loan
+	return mark.Version == loanVersion && mark.Switch == "" && !slices.ContainsFunc(mark.Lent, s.model().same)
+}
+
 // useModel has a session's next request go to a model. Zero means the one that it has.
 func (a *adapter) useModel(ctx context.Context, s *session, wanted api.Model) error {
 	id, now := s.info.ID, s.model()
