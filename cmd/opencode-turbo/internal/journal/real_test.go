@@ -135,7 +135,8 @@ func killAndRestart(b bed) {
 	if whole := b.awaits("whole", "done"); !whole.Live || whole.Model != "test/main" || !strings.Contains(whole.Open, first.URL) {
 		t.Errorf("listed as %+v", whole)
 	}
-	b.prints(0, `✓ Done  whole  ~/project\n.*1 recovery · \$1\.00.*Failures\n  \S+  [^\n]+ on test/main → [^\n]+\n\nModels.*test/main +\S+ +2 +9,010 +1,005 +\$1\.00\n\nFiles changed\n  notes.txt\n`, "report", ids["whole"])
+	// A failure's time has a date if the turn runs past midnight.
+	b.prints(0, `✓ Done  whole  ~/project\n.*1 recovery · \$1\.00.*Failures\n  (\w+ \d+ )?\S+  [^\n]+ on test/main → [^\n]+\n\nModels.*test/main +\S+ +2 +9,010 +1,005 +\$1\.00\n\nFiles changed\n  notes.txt\n`, "report", ids["whole"])
 	due := b.awaits("long", "recovering").Next
 	oc.Poll(func() bool { return requests("cut") > 0 && requests("theirs") > 0 })
 	b.prints(1, "nothing was cancelled", "stop", ids["cut"])
