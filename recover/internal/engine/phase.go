@@ -129,8 +129,8 @@ func (e *Engine) becomeEnded(s *session, end ending) {
 	}
 	s.stoppedByUser = s.stoppedByUser || end.byUser
 	s.endedAt = e.now
-	if s.end != nil && !s.end.At.IsZero() && s.plan == nil && s.timeOf(s.end).Before(e.now) {
-		s.endedAt = s.timeOf(s.end)
+	if s.end != nil && !s.end.At.IsZero() && s.plan == nil {
+		s.endedAt = earliest(e.now, s.timeOf(s.end))
 	}
 	e.become(s, phaseState{phase: ended, judged: s.end, ending: end})
 }

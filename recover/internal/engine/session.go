@@ -65,7 +65,7 @@ type turn struct {
 	cancelSeen api.Cancel
 	// holdUntil keeps the engine from acting on the running turn, after a check spoke against it.
 	holdUntil time.Time
-	// giveBackAsked means that GiveBack was given for the present Borrowed model.
+	// giveBackAsked means that GiveBack was given for the present Borrowed model or StrayMark.
 	giveBackAsked bool
 	// wake is when the session next needs a review.
 	wake     time.Time

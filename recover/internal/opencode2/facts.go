@@ -29,7 +29,9 @@ func (s *session) changes(now time.Time) (changes []fact.Body) {
 		Undone: info.Revert != nil, Cancel: info.Metadata.Cancel, Countdown: info.Metadata.Countdown,
 	}))
 	own, borrowed := s.ownModel()
-	changes = ifChanged(changes, &s.told.model, fact.ModelSet{Model: s.model().model(), Own: own.model(), Borrowed: borrowed, StrayMark: s.hasStrayMark()})
+	changes = ifChanged(changes, &s.told.model, fact.ModelSet{
+		Model: s.model().model(), Own: own.model(), Borrowed: borrowed, StrayMark: !borrowed && info.Metadata.Loan.precedesSwitch(),
+	})
 	for _, news := range s.news {
 		if prompted, ok := news.(fact.Prompted); ok && !prompted.Queued {
 			s.told.progress = nil

@@ -27,6 +27,9 @@ type loan struct {
 	Switch string `json:"switch,omitempty"`
 }
 
+// precedesSwitch reports whether this is the mark that is stored before a switch, and so names none yet.
+func (l loan) precedesSwitch() bool { return l.Version == loanVersion && l.Switch == "" }
+
 // ownModel returns the model that the user chose, and whether a wrapper has put another in its place.
 func (s *session) ownModel() (own modelRef, borrowed bool) {
 	mark := s.info.Metadata.Loan
@@ -34,12 +37,6 @@ func (s *session) ownModel() (own modelRef, borrowed bool) {
 		return mark.Own, true
 	}
 	return s.model(), false
-}
-
-// hasStrayMark reports whether the session has the mark that comes before a switch, and the switch has not followed.
-func (s *session) hasStrayMark() bool {
-	mark := s.info.Metadata.Loan
-	return mark.Version == loanVersion && mark.Switch == "" && !slices.ContainsFunc(mark.Lent, s.model().same)
 }
 
 // useModel has a session's next request go to a model. Zero means the one that it has.
