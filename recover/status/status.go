@@ -42,6 +42,18 @@ type Snapshot struct {
 	Sessions []Session
 	// Steps counts the model steps that have succeeded, as a sign of progress.
 	Steps int
+	// Limits are the models that have reached a limit which has yet to end, in the order of their names.
+	Limits []Limit
+}
+
+// Limit is a model's rate or usage limit.
+type Limit struct {
+	Model api.Model
+	// Cause says in a few words of our own what kind of limit it is.
+	Cause        string
+	Since, Until time.Time
+	// Stated means that the provider named Until. Otherwise it is when the model will next be tried.
+	Stated bool
 }
 
 // Session returns the session with that id, or a Ready one with no id.
@@ -86,10 +98,18 @@ type Session struct {
 	ID, Directory, Title string
 	// SubagentTitles are the titles of the sessions below it.
 	SubagentTitles []string
+	// SubagentIDs are the ids of the sessions below it.
+	SubagentIDs []string
 	// Prompted is when the user last prompted it, if we saw that.
 	Prompted time.Time
 	// PromptID is the id of the user's newest prompt, and so names the turn.
 	PromptID string
+	// PromptText is the start of that prompt, or of the goal. It may hold secrets.
+	PromptText string
+	// Goal is set if the job is a /goal.
+	Goal Goal
+	// Unprotected marks a Foreign job that runs, and for which no other wrapper acts. RetryNow takes it on.
+	Unprotected bool
 	// Foreign marks a turn on a Shared server that was not claimed. The supervisor only shows it.
 	Foreign bool
 	// Following means that another wrapper on this machine acts for this turn.
@@ -129,7 +149,12 @@ type Session struct {
 	// or a tool has been silent for too long. Warning then says how, in a few words.
 	Looping, Stalled bool
 	Warning          string
+	// Used is how much of the user's bounds the job has used up.
+	Used Used
 }
+
+// Goal says how far a /goal has come. Round is 0 for a job that is none.
+type Goal struct{ Round, MaxRounds int }
 
 // Recovery is a recovery as it was planned.
 type Recovery struct {

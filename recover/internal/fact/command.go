@@ -91,6 +91,8 @@ type Check struct {
 	Running []string
 	// OtherWorkSince, if set, asks for Reading.OtherWork.
 	OtherWorkSince time.Time
+	// Goal asks for Reading.Goal.
+	Goal bool
 }
 
 // Reading is the answer to Check.
@@ -106,6 +108,8 @@ type Reading struct {
 	// OtherWork means that the user has prompted another top-level session in the
 	// folder since the time given, through any OpenCode process.
 	OtherWork bool
+	// Goal is read if Check.Goal asks for it.
+	Goal Goal
 }
 
 // Newest says what the session ends in, notes and "!" commands aside.
@@ -129,6 +133,12 @@ const (
 type Continue struct {
 	After string
 	Model api.Model
+	// Variant is the one that the user's settings give a fallback Model, or "".
+	Variant string
+	// GoalID, if set, names a paused goal, which is resumed. Its next round is then the
+	// continuation, and the texts below go into a note ahead of it. A goal that is no longer
+	// paused, or was resumed After that position already, gives ErrMovedOn.
+	GoalID string
 	// Line is what the user sees, and Notice what the model is told. The adapter
 	// adds whatever of the ended turn OpenCode would keep from the model.
 	Line, Notice string
@@ -139,11 +149,15 @@ type Continue struct {
 	Stored bool
 }
 
-// Subagent is one whose call our Interrupt ended.
+// Subagent is one that a failure or our Interrupt ended, and that its parent is told to resume.
+// The parent is also told to leave it if the same work has been done or begun again since.
 type Subagent struct {
 	SessionID string
 	// Model is the one that it should go on with, when its parent resumes it.
-	Model api.Model
+	Model   api.Model
+	Variant string
+	// Below are subagents of this one's that it is to resume in turn. It is left a note of them.
+	Below []Subagent
 	// Continued means that it has since been continued by itself and has ended.
 	// The parent is given its result, and is not told to resume it.
 	Continued bool
@@ -153,14 +167,19 @@ type Subagent struct {
 // unless the turn was only the user's own /compact. It has no fixed id, so it is
 // given once. Its answer may come as late as the end of that work.
 type Compact struct {
-	After string
-	Model api.Model
+	After   string
+	Model   api.Model
+	Variant string
 	// Line and Notice are as in Continue, for an adapter that needs a message to go on.
 	Line, Notice string
 }
 
 // Tell appends one message to a running turn, for its next step. Its id derives from Position.
-type Tell struct{ Position, Line, Notice string }
+type Tell struct {
+	Position, Line, Notice string
+	// Subagents are as in Continue. Only Switchable ones are given.
+	Subagents []Subagent
+}
 
 // Withdraw takes back the continuation of After if it has not run, where OpenCode allows that.
 // It waits for a Continue of the session that is still on its way.
@@ -174,6 +193,7 @@ type Interrupt struct{}
 // Switch moves the next try of a Switchable wait from one model to another.
 type Switch struct {
 	From, To api.Model
+	Variant  string
 	// Line is for the user.
 	Line string
 }

@@ -82,12 +82,17 @@ const (
 
 // Prompted says that a message for the model has been stored. The user's
 // /compact is one. A note that the model never sees is not, nor is a "!" command.
+//
+// Each round of a goal begins with one. It is ByUser if the user began or resumed
+// the goal, ByRecovery if a wrapper resumed it, and otherwise ByOpenCode.
 type Prompted struct {
 	// ID is also the turn's position, unless Queued.
 	ID    string
 	By    Author
 	At    time.Time
 	Agent string
+	// Text is the first PromptRunes of what the user typed, of a goal's text, or of a subagent's task.
+	Text string
 	// Offset is how much later At is than the server's own time for the message, because
 	// its event came late or the two clocks differ. Add it to a TurnEnded's At to compare the two.
 	Offset time.Duration
@@ -98,6 +103,13 @@ type Prompted struct {
 	// Old marks a prompt from before the adapter began to follow, or a fork's copy of one.
 	Old bool
 }
+
+// PromptRunes is enough of a prompt to name it, to quote its start and to tell it from another.
+const PromptRunes = 400
+
+// TellDelivered says that the message of a Tell has reached the model's input.
+// An adapter whose subagents are never Switchable need not report it.
+type TellDelivered struct{}
 
 // HasImages says that the session holds an image, from the user or from a tool.
 type HasImages struct{}
@@ -141,6 +153,8 @@ type Call struct {
 	Digest uint64
 	// Files are the paths that it changed.
 	Files []string
+	// Refused means that its permission was turned down.
+	Refused bool
 }
 
 // Todos gives the model's todo list. A cancelled item counts as done.
@@ -248,6 +262,8 @@ type TurnEnded struct {
 	InCompaction bool
 	// Obstacle, if set, says in a few words why the adapter cannot continue this turn.
 	Obstacle string
+	// Switchable marks the end of a subagent that its parent can resume on any model that we choose.
+	Switchable bool
 }
 
 // ReplyBytes is enough for the longest reply that models write. A printed call is known by its start, and may hold a whole file.
@@ -293,6 +309,8 @@ func (Described) body()      {}
 func (Deleted) body()        {}
 func (ModelSet) body()       {}
 func (Prompted) body()       {}
+func (TellDelivered) body()  {}
+func (Goal) body()           {}
 func (HasImages) body()      {}
 func (StepEnded) body()      {}
 func (Todos) body()          {}

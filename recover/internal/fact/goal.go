@@ -1,0 +1,46 @@
+package fact
+
+// Goal gives the session's /goal whenever any of these fields changes. The zero Goal is none, as after /goal clear.
+//
+// OpenCode announces a goal apart from its turns, so this fact may come just before or
+// after the Prompted or TurnEnded that goes with it. A read reports it before any TurnEnded.
+type Goal struct {
+	ID    string
+	State GoalState
+	// Pause says why it is GoalPaused, and Reason says so in OpenCode's or the reviewer's words.
+	Pause  GoalPause
+	Reason string
+	// Round is the number of the newest round. OpenCode counts from 1 again at each resume.
+	// Round does so only when the user resumes, so it can pass MaxRounds.
+	Round, MaxRounds int
+}
+
+// GoalState says whether OpenCode will start another round.
+type GoalState int
+
+// NoGoal is the state of the zero Goal.
+const (
+	NoGoal GoalState = iota
+	GoalActive
+	GoalPaused
+	GoalComplete
+)
+
+// GoalPause says why a goal is paused.
+type GoalPause int
+
+const (
+	// PausedOtherwise is any reason not named below: the goal is blocked, makes no progress
+	// or has used its rounds. It is the zero value because such a goal is never resumed.
+	PausedOtherwise GoalPause = iota
+	// PausedByUser is /goal pause.
+	PausedByUser
+	// PausedByFailure follows a turn that Failed.
+	PausedByFailure
+	// PausedByInterrupt follows a turn that was Stopped, by the user or by a wrapper.
+	PausedByInterrupt
+	// PausedByReview means that the reviewer's request failed. OpenCode does not say how.
+	PausedByReview
+	// PausedByRestart means that the server restarted while the goal was active.
+	PausedByRestart
+)

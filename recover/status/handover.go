@@ -1,0 +1,34 @@
+package status
+
+import "time"
+
+// Turn names a job that one supervisor leaves to another.
+type Turn struct {
+	Directory, SessionID string
+	// PromptID, if set, is the user's prompt that began it. If the session has had another since, nothing is taken over.
+	PromptID string
+	Used
+	// Resume asks for what RetryNow does, once the session has been read.
+	Resume bool
+}
+
+// Used is how much of the user's bounds a job has used up. F5 on a job that has ended grants them anew.
+type Used struct {
+	// Attempts counts the recoveries since a step last succeeded, and Recoveries all of them.
+	Attempts, Recoveries int
+	// Spent counts against the limits on cost and tokens. Waived was spent before the last F5, and does not.
+	Spent, Waived Spending
+	// Since is when the limit on time began to run. Zero stands for the start of the job.
+	Since time.Time
+}
+
+// Spending is a cost in dollars, and a count of the tokens that models have read and written.
+type Spending struct {
+	Cost   float64
+	Tokens int
+}
+
+// Handover returns what another supervisor needs to take the session's job over.
+func (s Session) Handover() Turn {
+	return Turn{Directory: s.Directory, SessionID: s.ID, PromptID: s.PromptID, Used: s.Used}
+}
