@@ -9,14 +9,15 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/turbo"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 )
 
 func main() {
 	pane.Lead()
-	system, args := launch.OS(), os.Args[1:]
+	system, args := process.OS(), os.Args[1:]
 	// The wrapper only waits and passes bytes on. With a processor to spare, Go's
 	// monitor thread spins through each blocking call, which doubles its CPU time.
 	// The change itself takes time, which a call that is handed through is spared.
@@ -24,7 +25,7 @@ func main() {
 		runtime.GOMAXPROCS(1)
 	}
 	if slices.Equal(args, detached.Args) {
-		os.Exit(detached.Main(system))
+		os.Exit(detached.Main(wiring.UserInputs(system)))
 	}
 	if len(args) > 0 && args[0] == "turbo" {
 		os.Exit(turbo.Main(args[1:]))

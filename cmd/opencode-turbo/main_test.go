@@ -54,7 +54,7 @@ func newBed(t *testing.T, settings string) bed {
 	t.Parallel()
 	model := oc.NewModel()
 	t.Cleanup(model.Close)
-	home := must(oc.NewHome(t.TempDir(), must(oc.Install(os.Stderr))(t), model))(t)
+	home := must(oc.V1.NewHome(t.TempDir(), must(oc.V1.Install(os.Stderr))(t), model))(t)
 	if settings != "" {
 		check(t, home.WriteConfig("turbo.jsonc", settings))
 	}

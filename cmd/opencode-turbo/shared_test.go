@@ -192,7 +192,7 @@ func TestDoctor(t *testing.T) {
 	b := newBed(t, "")
 	b.Env = append(b.Env, "SHELL=/usr/bin/fish")
 	healthy := b.launch(t, "", wrapper, "turbo", "doctor").exits(t, 0).stdout.String()
-	contains(t, healthy, oc.Version()+", a tested version", "event stream answers", "auto-recover.log", "warn  alias", "turbo init fish | source")
+	contains(t, healthy, oc.V1.Version()+", a tested version", "event stream answers", "auto-recover.log", "warn  alias", "turbo init fish | source")
 
 	check(t, b.WriteConfig("turbo.jsonc", `{"fallback": {"fallbackModel": ["test/spare", "test/missing", "test/main", "test/spaer"]}}`))
 	check(t, b.WriteConfig("rate-limit-fallback.json", "{\n\"cooldownMs\": \"long\"}"))

@@ -17,9 +17,6 @@ type Bed struct {
 	Wrapper string
 }
 
-// NewBed is V1.NewBed.
-func NewBed(wrapper string, progress io.Writer) (*Bed, error) { return V1.NewBed(wrapper, progress) }
-
 // NewBed installs OpenCode if need be, and builds the wrapper if that is "".
 func (g Generation) NewBed(wrapper string, progress io.Writer) (*Bed, error) {
 	binary, err := g.Install(progress)

@@ -24,9 +24,6 @@ type Home struct {
 // OpenCode 2's grep and glob tools would download one.
 const ripgrep = "#!/bin/sh\nexit 1\n"
 
-// NewHome is V1.NewHome.
-func NewHome(dir, binary string, model *Model) (*Home, error) { return V1.NewHome(dir, binary, model) }
-
 // NewHome fills dir for the given OpenCode binary and model. A home for V2 must
 // be closed, because any OpenCode command may leave the background service running.
 func (g Generation) NewHome(dir, binary string, model *Model) (*Home, error) {
@@ -91,3 +88,6 @@ func (h *Home) Command(path string, args ...string) *exec.Cmd {
 	command.Env = append([]string{"PWD=" + h.Project}, h.Env...)
 	return command
 }
+
+// NewHome is V1.NewHome.
+func NewHome(dir, binary string, model *Model) (*Home, error) { return V1.NewHome(dir, binary, model) }

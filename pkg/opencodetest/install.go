@@ -28,9 +28,6 @@ const (
 // String returns "opencode1" or "opencode2", which suits a subtest's name.
 func (g Generation) String() string { return fmt.Sprint("opencode", int(max(g, V1))) }
 
-// Version is V1.Version.
-func Version() string { return V1.Version() }
-
 // Version is the release under test: the pinned one, unless OPENCODE_TURBO_TEST_VERSION
 // (for V1) or OPENCODE_TURBO_TEST_VERSION_2 (for V2) names another.
 // Releases before 1.18 try the network whatever they are told.
@@ -50,9 +47,6 @@ func (g Generation) npmPackage() (name, binaries string) {
 	name = "@opencode/cli-" + runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
 	return name, name
 }
-
-// Install is V1.Install.
-func Install(progress io.Writer) (string, error) { return V1.Install(progress) }
 
 // Install returns the path of OpenCode's binary, which npm puts into the
 // user's cache the first time, with a word about it on progress.
@@ -107,3 +101,6 @@ func BuildWrapper(dir string) (string, error) {
 	}
 	return binary, nil
 }
+
+// Install is V1.Install.
+func Install(progress io.Writer) (string, error) { return V1.Install(progress) }

@@ -55,7 +55,7 @@ const settings2 = `{
 // configFiles1 returns the files of OpenCode 1's config folder, by name.
 func configFiles1(model *Model) map[string]string {
 	// With these beside its settings, OpenCode believes its plugin package installed.
-	dependencies := fmt.Sprintf(`{"dependencies": {"@opencode-ai/plugin": %q}}`, Version())
+	dependencies := fmt.Sprintf(`{"dependencies": {"@opencode-ai/plugin": %q}}`, V1.Version())
 	return map[string]string{
 		"opencode.json":      fmt.Sprintf(settings1, model.URL(), modelFacts),
 		"package.json":       dependencies,

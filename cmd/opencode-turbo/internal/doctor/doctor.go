@@ -11,7 +11,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/logfile"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
@@ -29,7 +29,7 @@ const (
 
 type checkup struct {
 	out    io.Writer
-	env    launch.Env
+	env    process.Env
 	broken bool
 }
 
@@ -39,10 +39,10 @@ func (c *checkup) report(v verdict, topic, format string, values ...any) {
 }
 
 // Main runs the checks, and returns 1 if one failed.
-func Main(system launch.System, args []string) int {
+func Main(system process.System, args []string) int {
 	if len(args) > 0 {
 		system.Say("doctor takes no arguments")
-		return launch.ExitUsage
+		return process.ExitUsage
 	}
 	c := checkup{out: system.Stdout, env: system.Env}
 	loaded := config.Load()
@@ -60,7 +60,7 @@ func Main(system launch.System, args []string) int {
 	}
 	c.alias()
 	if c.broken {
-		return launch.ExitFailed
+		return process.ExitFailed
 	}
 	return 0
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 )
 
 // examine runs one check in a home that has these files, and returns what it printed.
@@ -22,7 +22,7 @@ func examine(t *testing.T, files map[string]string, check func(c *checkup, home 
 		}
 	}
 	var out strings.Builder
-	check(&checkup{out: &out, env: launch.Env{"HOME=" + home, "SHELL=/bin/zsh"}}, home)
+	check(&checkup{out: &out, env: process.Env{"HOME=" + home, "SHELL=/bin/zsh"}}, home)
 	return out.String()
 }
 

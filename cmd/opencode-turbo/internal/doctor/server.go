@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -29,8 +30,8 @@ func (c *checkup) server(binary string, generation cmdline.Generation, fallbacks
 	if generation == cmdline.V2 {
 		c.service(ctx)
 	}
-	folder, _ := launch.Resolve("")
-	server, err := launch.StartOwnServer(ctx, c.env, binary, generation, folder)
+	folder, _ := workdir.Resolve("")
+	server, err := servers.StartOwnServer(ctx, c.env, binary, generation, folder)
 	var client *opencode.Client
 	if err == nil {
 		defer server.Stop()
@@ -40,7 +41,7 @@ func (c *checkup) server(binary string, generation cmdline.Generation, fallbacks
 		err = connect(ctx, client)
 	}
 	switch {
-	case errors.Is(err, launch.ErrOpenServer), errors.Is(err, launch.ErrOtherPassword):
+	case errors.Is(err, servers.ErrOpenServer), errors.Is(err, servers.ErrOtherPassword):
 		c.report(broken, "server", "%v. Let it pass the OPENCODE_ variables on, or set OPENCODE_TURBO_BIN to the real executable", err)
 	case err != nil:
 		c.report(broken, "server", "%v. Run `opencode serve --print-logs` to see why", err)
@@ -52,7 +53,7 @@ func (c *checkup) server(binary string, generation cmdline.Generation, fallbacks
 }
 
 func (c *checkup) service(ctx context.Context) {
-	if launch.ChooseServer(c.env, cmdline.Call{}) == launch.OwnServer {
+	if servers.ChooseServer(c.env, cmdline.Call{}) == servers.OwnServer {
 		c.report(skipped, "service", "it is disabled, so each TUI gets a server of its own")
 		return
 	}

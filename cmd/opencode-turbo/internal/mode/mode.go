@@ -9,17 +9,18 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/run"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/serve"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/tui"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 )
 
 // mistakenCommands are those of `turbo` that people type without that word.
 var mistakenCommands = []string{"doctor", "status"}
 
 // Main runs OpenCode with args and returns the exit code.
-func Main(system launch.System, args []string) int {
+func Main(system process.System, args []string) int {
 	if locate.AnswerOwnQuestion(args, system.Stdin, system.Stdout) {
 		return 0
 	}
@@ -27,13 +28,13 @@ func Main(system launch.System, args []string) int {
 		// OpenCode would take the word for a folder, and fail to enter it.
 		if info, err := os.Stat(args[0]); err != nil || !info.IsDir() {
 			system.Say("there is no folder %q here. Did you mean `opencode-turbo turbo %[1]s`?", args[0])
-			return launch.ExitUsage
+			return process.ExitUsage
 		}
 	}
 	program, err := locate.Find()
 	if err != nil {
 		system.Say("%v", err)
-		return launch.ExitNoOpenCode
+		return process.ExitNoOpenCode
 	}
 	binary := program.Path
 	if HandsThrough(system, args) {
@@ -46,7 +47,7 @@ func Main(system launch.System, args []string) int {
 	if call.Generation == cmdline.Later && call.Mode != cmdline.HandThrough {
 		reason := "OpenCode " + version.Number + " is newer than this wrapper knows"
 		if call.Mode == cmdline.TUI {
-			return tui.Unsupported(system, binary, call, reason)
+			return tui.Unsupported(wiring.UserInputs(system), binary, call, reason)
 		}
 		// Only `run` can keep a deadline over plain OpenCode.
 		if call.Mode != cmdline.Run || system.Env.Get("OPENCODE_TURBO_DEADLINE") == "" {
@@ -56,15 +57,15 @@ func Main(system launch.System, args []string) int {
 	}
 	switch call.Mode {
 	case cmdline.TUI, cmdline.Mini, cmdline.Attach:
-		return tui.Main(system, binary, call)
+		return tui.Main(wiring.UserInputs(system), binary, call)
 	case cmdline.Run:
-		code := run.Main(system, binary, call)
-		if launch.IsTerminal(system.Stdin) || launch.IsTerminal(system.Stderr) {
+		code := run.Main(wiring.UserInputs(system), binary, call)
+		if process.IsTerminal(system.Stdin) || process.IsTerminal(system.Stderr) {
 			child.MimicCtrlC(code)
 		}
 		return code
 	case cmdline.Serve, cmdline.Web:
-		code := serve.Main(system, binary, call)
+		code := serve.Main(wiring.UserInputs(system), binary, call)
 		child.Mimic(code)
 		return code
 	}
@@ -72,14 +73,14 @@ func Main(system launch.System, args []string) int {
 }
 
 // HandsThrough reports whether the call is left to OpenCode on every generation, so that its version need not be asked for.
-func HandsThrough(system launch.System, args []string) bool {
+func HandsThrough(system process.System, args []string) bool {
 	terminal := onTerminal(system)
 	return cmdline.V1.Parse(args, terminal).Mode == cmdline.HandThrough && cmdline.V2.Parse(args, terminal).Mode == cmdline.HandThrough
 }
 
-func onTerminal(system launch.System) bool {
-	return launch.IsTerminal(system.Stdin) && launch.IsTerminal(system.Stdout)
+func onTerminal(system process.System) bool {
+	return process.IsTerminal(system.Stdin) && process.IsTerminal(system.Stdout)
 }
 
 // Say writes one line of the wrapper's own to the process's standard error.
-func Say(format string, values ...any) { launch.OS().Say(format, values...) }
+func Say(format string, values ...any) { process.OS().Say(format, values...) }

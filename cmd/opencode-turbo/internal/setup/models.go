@@ -13,7 +13,8 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -31,7 +32,7 @@ type offer struct {
 
 // askOpenCode starts a server of its own and ends it. It must not start OpenCode 2's
 // shared service, which would resume other turns and stay behind.
-func askOpenCode(system launch.System) (found offer, err error) {
+func askOpenCode(system process.System) (found offer, err error) {
 	program, err := locate.Find()
 	if err != nil {
 		return offer{}, err
@@ -50,7 +51,7 @@ func askOpenCode(system launch.System) (found offer, err error) {
 	ctx, cancel := context.WithTimeout(signalled, serverTimeout)
 	defer cancel()
 	folder, _ := os.Getwd()
-	server, err := launch.StartOwnServer(ctx, system.Env, program.Path, version.Generation, folder)
+	server, err := servers.StartOwnServer(ctx, system.Env, program.Path, version.Generation, folder)
 	if err != nil {
 		return offer{}, err
 	}

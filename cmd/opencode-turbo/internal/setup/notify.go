@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 )
 
@@ -116,7 +116,7 @@ func describe(settings config.Notify) string {
 
 func (w wizard) sendTest(settings config.Notify) {
 	notice := notify.Notice{Event: notify.Done, Title: "turbo setup", Message: "This is a test", Time: w.Now(), Models: []string{}}
-	if settings.Terminal && launch.IsTerminal(w.Stdout) {
+	if settings.Terminal && process.IsTerminal(w.Stdout) {
 		fmt.Fprint(w.Stdout, notice.Sequence(w.Env.Get))
 		w.print("  Sent to the terminal. Some show a pop-up only while another window has focus.")
 	}

@@ -12,7 +12,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/ui"
@@ -26,14 +26,14 @@ With no flag, it asks for the fallback models, the overnight options and how to 
 
 // A wizard is one run of the command.
 type wizard struct {
-	launch.System
+	process.System
 	// listModels asks OpenCode what it offers.
-	listModels func(launch.System) (offer, error)
+	listModels func(process.System) (offer, error)
 	answers    *bufio.Scanner
 }
 
 // Main runs the command with the words after its name, and returns the exit code.
-func Main(system launch.System, args []string) int {
+func Main(system process.System, args []string) int {
 	return wizard{System: system, listModels: askOpenCode}.run(args)
 }
 
@@ -57,14 +57,14 @@ func (w wizard) run(args []string) int {
 		return 0
 	case err != nil:
 		w.Say("setup: %v", err)
-		return launch.ExitUsage
+		return process.ExitUsage
 	}
 	switch err := w.change(named, scripted); {
 	case errors.Is(err, errInterrupted):
-		return launch.ExitSignalBase + 2
+		return process.ExitSignalBase + 2
 	case err != nil:
 		w.Say("setup: %v. Nothing was changed.", err)
-		return launch.ExitFailed
+		return process.ExitFailed
 	}
 	return 0
 }

@@ -12,11 +12,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 )
 
-func someModels(launch.System) (offer, error) {
+func someModels(process.System) (offer, error) {
 	found := offer{own: splitModel("acme/large")}
 	found.models, _ = parseModels("acme/large,acme/small,acme/small-fast")
 	for i := range 30 {
@@ -25,7 +25,7 @@ func someModels(launch.System) (offer, error) {
 	return found, nil
 }
 
-func noOpenCode(launch.System) (offer, error) {
+func noOpenCode(process.System) (offer, error) {
 	return offer{}, errors.New("OpenCode is not installed")
 }
 
@@ -37,7 +37,7 @@ type outcome struct {
 }
 
 // play runs the command on a settings file with this text, and types the answers, which "|" separates.
-func play(t *testing.T, list func(launch.System) (offer, error), old, answers string, args ...string) outcome {
+func play(t *testing.T, list func(process.System) (offer, error), old, answers string, args ...string) outcome {
 	t.Helper()
 	dir := t.TempDir()
 	create := func(name, text string) *os.File {
@@ -56,7 +56,7 @@ func play(t *testing.T, list func(launch.System) (offer, error), old, answers st
 	t.Setenv("OPENCODE_TURBO_CONFIG", settings.Name())
 	t.Setenv("XDG_CONFIG_HOME", dir)
 	t.Setenv("OPENCODE_CONFIG_DIR", "")
-	system := launch.System{Stdin: create("in", strings.ReplaceAll(answers, "|", "\n")+"\n"), Stdout: out, Stderr: out, Now: time.Now}
+	system := process.System{Stdin: create("in", strings.ReplaceAll(answers, "|", "\n")+"\n"), Stdout: out, Stderr: out, Now: time.Now}
 	code := wizard{System: system, listModels: list}.run(args)
 	return outcome{code, read(t, out.Name()), read(t, settings.Name()), config.Load().Settings}
 }

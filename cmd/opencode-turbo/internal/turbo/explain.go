@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
@@ -24,13 +24,13 @@ import (
 const longestLine = 8 << 20
 
 type explainer struct {
-	launch.System
+	process.System
 	settings config.Settings
 	asJSON   bool
 }
 
 func explain(args []string) int {
-	e := explainer{System: launch.OS()}
+	e := explainer{System: process.OS()}
 	flags := flag.NewFlagSet("explain", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.BoolVar(&e.asJSON, "json", false, "")

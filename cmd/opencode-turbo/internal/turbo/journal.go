@@ -17,7 +17,8 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal/view"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 )
 
@@ -30,7 +31,7 @@ const (
 
 // journalCommand is a subcommand that needs the journal and no server.
 type journalCommand struct {
-	launch.System
+	process.System
 	journal journal.Journal
 	flags   *flag.FlagSet
 	usage   string
@@ -39,7 +40,7 @@ type journalCommand struct {
 // withJournal makes a row's function of one of journalCommand's methods.
 func withJournal(usage string, run func(journalCommand, []string) error) func([]string) int {
 	return func(args []string) int {
-		c := journalCommand{launch.OS(), journal.Default(), flag.NewFlagSet("", flag.ContinueOnError), "usage: opencode-turbo turbo " + usage}
+		c := journalCommand{process.OS(), journal.Default(), flag.NewFlagSet("", flag.ContinueOnError), "usage: opencode-turbo turbo " + usage}
 		c.flags.SetOutput(io.Discard)
 		switch err := run(c, args); {
 		case err == nil:
@@ -48,10 +49,10 @@ func withJournal(usage string, run func(journalCommand, []string) error) func([]
 		case errors.As(err, &usageError{}):
 			c.Say("%v", err)
 			c.Say("%s", c.usage)
-			return launch.ExitUsage
+			return process.ExitUsage
 		default:
 			c.Say("%v", err)
-			return launch.ExitFailed
+			return process.ExitFailed
 		}
 		return 0
 	}
@@ -80,7 +81,7 @@ func (c journalCommand) parse(args []string, most int) (operands []string, err e
 func (c journalCommand) screen() view.Screen {
 	screen := view.Screen{ASCII: config.Load().Settings.Status.ASCII, Now: c.Now()}
 	screen.Home, _ = os.UserHomeDir()
-	if launch.IsTerminal(c.Stdout) {
+	if process.IsTerminal(c.Stdout) {
 		screen.Colour = c.Env.Get("NO_COLOR") == "" && c.Env.Get("TERM") != "dumb"
 		screen.Width, _, _ = term.GetSize(c.Stdout.Fd())
 	}
@@ -96,7 +97,7 @@ func (c journalCommand) status(args []string) error {
 	switch {
 	case c.flags.NFlag() > 1:
 		return usageError{errors.New("give only one of --watch, --short and --json")}
-	case *watch && !launch.IsTerminal(c.Stdout):
+	case *watch && !process.IsTerminal(c.Stdout):
 		return usageError{errors.New("--watch needs a terminal")}
 	case *watch:
 		return screen.Watch(c.journal)
@@ -158,7 +159,7 @@ func (c journalCommand) reportedSessions(named []string, all bool) ([]journal.Se
 	if err != nil || all {
 		return sessions, err
 	}
-	here, err := launch.Resolve("")
+	here, err := workdir.Resolve("")
 	if err != nil {
 		return nil, err
 	}

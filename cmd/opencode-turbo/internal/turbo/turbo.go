@@ -7,9 +7,10 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/doctor"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/serve"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/setup"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 )
 
@@ -32,16 +33,16 @@ func subcommands() []subcommand {
 		{"report", reportArguments, "tell what happened in a turn;\nwith no arguments, the last in this folder", withJournal("report "+reportArguments, journalCommand.report)},
 		{"stop", stopArguments, "cancel a session's pending recovery", withJournal("stop "+stopArguments, journalCommand.stop)},
 
-		{"doctor", "", "check the set-up", func(args []string) int { return doctor.Main(launch.OS(), args) }},
+		{"doctor", "", "check the set-up", func(args []string) int { return doctor.Main(process.OS(), args) }},
 
 		{"setup", "[--fallback MODEL,MODEL]", "choose fallback models, overnight options and notices", func(args []string) int {
-			return setup.Main(launch.OS(), args)
+			return setup.Main(process.OS(), args)
 		}},
 
 		{"explain", "[--json] [--status N] [MESSAGE]", "say whether an error would be retried, and why;\nwith no MESSAGE, read one OpenCode error a line", explain},
 
 		{"watch", "URL [--dir FOLDER] [--username NAME] [--password PASSWORD] [--verbose]", "supervise a running server, and print outcomes and\ndecisions; with --verbose, every phase", func(args []string) int {
-			return serve.Watch(launch.OS(), args)
+			return serve.Watch(wiring.UserInputs(process.OS()), args)
 		}},
 
 		{"init", "bash|zsh|fish|powershell", "print the alias and completion for a shell", initShell},

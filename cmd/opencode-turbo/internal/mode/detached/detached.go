@@ -15,7 +15,10 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -42,7 +45,7 @@ type job struct {
 }
 
 // Start starts the process for these sessions' turns.
-func Start(env launch.Env, server opencode.Server, sessions []status.Session) error {
+func Start(env process.Env, server opencode.Server, sessions []status.Session) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -68,18 +71,18 @@ func Start(env launch.Env, server opencode.Server, sessions []status.Session) er
 }
 
 // Main is the detached process. It only connects, and so never starts the service.
-func Main(system launch.System) int {
+func Main(inputs wiring.Inputs) int {
 	var work job
-	if launch.IsTerminal(system.Stdin) || json.NewDecoder(system.Stdin).Decode(&work) != nil || work.Format != jobFormat {
-		system.Say("`turbo detached` is only for the wrapper's own use; see `opencode-turbo turbo watch`")
-		return launch.ExitUsage
+	if process.IsTerminal(inputs.Stdin) || json.NewDecoder(inputs.Stdin).Decode(&work) != nil || work.Format != jobFormat {
+		inputs.Say("`turbo detached` is only for the wrapper's own use; see `opencode-turbo turbo watch`")
+		return process.ExitUsage
 	}
-	w := launch.NewWrapper(system, "detached", "")
+	w := wiring.NewWrapper(inputs, "detached", "")
 	defer w.Close()
-	client, err := launch.NewClient(system.Env, work.Server, w.Log)
+	client, err := servers.NewClient(inputs.Env, work.Server, w.Log)
 	if err != nil {
 		w.Log.Error("recovery is off", "reason", err)
-		return launch.ExitFailed
+		return process.ExitFailed
 	}
 	for _, turn := range work.Turns {
 		w.TakeOver(turn)
@@ -89,8 +92,8 @@ func Main(system launch.System) int {
 	ctx, end := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer end()
 	defer w.Background(func(watching context.Context) {
-		if launch.AwaitDeadServer(watching, w) {
-			w.Abandon(launch.OwnTurns(w.Snapshot()), "OpenCode's server is gone")
+		if monitor.AwaitDeadServer(watching, w) {
+			w.Abandon(monitor.OwnTurns(w.Snapshot()), "OpenCode's server is gone")
 			end()
 		}
 	})()
@@ -104,7 +107,7 @@ func Main(system launch.System) int {
 func awaitEnd(ctx context.Context, source status.Source, turns []recovery.Turn) {
 	var ended <-chan time.Time
 	unseen, loading := slices.Clone(turns), time.After(loadTimeout)
-	for changes := source.Changes(ctx); ctx.Err() == nil; launch.Pause(ctx, time.Second) {
+	for changes := source.Changes(ctx); ctx.Err() == nil; monitor.Pause(ctx, time.Second) {
 		over := false
 		select {
 		case <-changes:
@@ -117,7 +120,7 @@ func awaitEnd(ctx context.Context, source status.Source, turns []recovery.Turn) 
 		snapshot := source.Snapshot()
 		unseen = slices.DeleteFunc(unseen, func(t recovery.Turn) bool { return snapshot.Session(t.SessionID).State != status.Ready })
 		switch {
-		case len(unseen) > 0 || len(launch.OwnTurns(snapshot)) > 0:
+		case len(unseen) > 0 || len(monitor.OwnTurns(snapshot)) > 0:
 			ended = nil
 		case over:
 			return

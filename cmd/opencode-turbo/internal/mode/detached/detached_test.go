@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -63,7 +63,7 @@ func TestItStaysUntilTheTurnHasEnded(t *testing.T) {
 }
 
 func TestARestartIsNoDeadServer(t *testing.T) {
-	wait := func(source status.Source) { launch.AwaitDeadServer(context.Background(), source) }
+	wait := func(source status.Source) { monitor.AwaitDeadServer(context.Background(), source) }
 	endsAfter(t, 1015, wait, func(seconds int) status.Snapshot {
 		if seconds%100 < 10 || seconds >= 1000 {
 			return status.Snapshot{Link: status.Offline}

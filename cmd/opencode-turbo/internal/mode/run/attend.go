@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -32,8 +32,8 @@ type proxy interface {
 	Finish(succeeded bool)
 }
 
-// process is a running program, such as a child.Child.
-type process interface {
+// program is a running program, such as a child.Child.
+type program interface {
 	Ended() <-chan struct{}
 	Code() int
 }
@@ -42,7 +42,7 @@ type process interface {
 type turn struct {
 	source status.Source
 	proxy  proxy
-	client process
+	client program
 	// serverEnded is nil unless the server is our own.
 	serverEnded <-chan struct{}
 	judge       judge
@@ -84,7 +84,7 @@ func (t *turn) await(ctx context.Context) ending {
 		case <-ctx.Done():
 			return endingOf(ctx)
 		case <-t.serverEnded:
-			return ending{lost, launch.ExitFailed, "OpenCode's server died in the middle of the run"}
+			return ending{lost, process.ExitFailed, "OpenCode's server died in the middle of the run"}
 		case <-t.client.Ended():
 			return t.clientEnded(ctx)
 		case <-changes:
@@ -115,7 +115,7 @@ func (t *turn) clientEnded(ctx context.Context) ending {
 	if t.proxy.Session() == "" {
 		return ending{outcome: interrupted, code: t.client.Code()} // it found fault with its arguments, and has said so
 	}
-	return ending{interrupted, cmp.Or(t.client.Code(), launch.ExitFailed), "`opencode run` ended before its turn did"}
+	return ending{interrupted, cmp.Or(t.client.Code(), process.ExitFailed), "`opencode run` ended before its turn did"}
 }
 
 // letClientEnd waits until the client has printed everything, however slowly its output is read.

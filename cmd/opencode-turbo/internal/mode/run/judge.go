@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -91,13 +91,13 @@ func (j *judge) look(now time.Time, snapshot status.Snapshot, id string, answere
 	case snapshot.Link != status.Online:
 		// A first try that is still running needs no supervisor, and may yet finish.
 		if (answered || id == "") && (snapshot.Link == status.Unsupported || lasted > j.offlineTimeout) {
-			return ending{lost, launch.ExitFailed, "failed: " + snapshot.LinkProblem}
+			return ending{lost, process.ExitFailed, "failed: " + snapshot.LinkProblem}
 		}
 	case session.State == status.Failed && !session.Next.IsZero():
-		return ending{waitsTooLong, launch.ExitFailed, explain(session.Activity)}
+		return ending{waitsTooLong, process.ExitFailed, explain(session.Activity)}
 	case !j.deadline.IsZero() && waitEnds.After(j.deadline) && lasted > fallbackTimeout:
 		reason := "the next try is in " + waitEnds.Sub(now).Round(time.Second).String() + ", which is after the deadline"
-		return ending{outOfTime, launch.ExitDeadline, reason}
+		return ending{outOfTime, process.ExitDeadline, reason}
 	case !answered:
 	// Plain `run` too exits 0 when a permission that it refused ends the turn.
 	case session.State == status.Done, session.Refused:
@@ -105,11 +105,11 @@ func (j *judge) look(now time.Time, snapshot status.Snapshot, id string, answere
 			return ending{outcome: finished}
 		}
 	case session.State == status.Failed, session.State == status.Unfinished:
-		return ending{failed, launch.ExitFailed, explain(session.Activity)}
+		return ending{failed, process.ExitFailed, explain(session.Activity)}
 	case session.State == status.Stopped && lasted > stoppedTimeout:
-		return ending{failed, launch.ExitFailed, "the turn was stopped before it finished"}
+		return ending{failed, process.ExitFailed, "the turn was stopped before it finished"}
 	case session.State == status.Ready && lasted > noTurnTimeout:
-		return ending{failed, launch.ExitFailed, "failed: the prompt started no turn"}
+		return ending{failed, process.ExitFailed, "failed: the prompt started no turn"}
 	}
 	return ending{}
 }

@@ -11,7 +11,9 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 )
@@ -36,7 +38,7 @@ func (r *supervisedRun) onOpenCode1(ctx context.Context) (code int, obstacle err
 		return 0, err
 	}
 	if !r.call.On("attach") {
-		r.system.Env = r.system.Env.With(passwordVariable1, cmp.Or(r.system.Env.Get(passwordVariable1), rand.Text()))
+		r.inputs.Env = r.inputs.Env.With(passwordVariable1, cmp.Or(r.inputs.Env.Get(passwordVariable1), rand.Text()))
 	}
 	command := r.clientCommand1(folder)
 	passInput, err := r.holdInput(command)
@@ -58,11 +60,11 @@ func (r *supervisedRun) onOpenCode1(ctx context.Context) (code int, obstacle err
 
 // connect1 starts the server unless the user has named one, and puts the supervisor and the proxy on it.
 func (r *supervisedRun) connect1(ctx context.Context, folder string, files []string) error {
-	target, sharing := launch.RunningServer(r.Env, r.call.Value("attach"), r.call), recovery.Joined
+	target, sharing := servers.RunningServer(r.Env, r.call.Value("attach"), r.call), recovery.Joined
 	if r.call.On("attach") {
 		r.resume += " --attach URL"
 	} else {
-		server, err := launch.StartHeadless(ctx, r.system.Env, r.binary, folder, r.call.Only("pure", "printlogs", "loglevel"), r.Stdout, r.Stderr)
+		server, err := servers.StartHeadless(ctx, r.inputs.Env, r.binary, folder, r.call.Only("pure", "printlogs", "loglevel"), r.Stdout, r.Stderr)
 		if err != nil {
 			return err
 		}
@@ -102,9 +104,9 @@ func (r *supervisedRun) dispose(api *opencode.Client) {
 // files that it attaches. Its error says why `run --attach` would not do what plain `run` does.
 func (in invocation) paths1() (folder string, files []string, err error) {
 	if in.call.On("attach") {
-		return launch.RemoteFolder(in.call.Value("dir")), nil, nil
+		return workdir.Remote(in.call.Value("dir")), nil, nil
 	}
-	if folder, err = launch.Resolve(in.call.Value("dir")); err != nil {
+	if folder, err = workdir.Resolve(in.call.Value("dir")); err != nil {
 		return "", nil, fmt.Errorf("--dir: %w", err)
 	}
 	for _, name := range in.call.Values("file") {
@@ -130,7 +132,7 @@ func (r *supervisedRun) clientCommand1(folder string) *exec.Cmd {
 		command.Dir, command.Env = folder, r.clientEnv().With("PWD", folder)
 		// The client opens OpenCode's database, though it keeps nothing there. If it and the server
 		// both create or upgrade that at once, the server dies.
-		command.Env = launch.Env(command.Env).With("OPENCODE_DB", ":memory:")
+		command.Env = process.Env(command.Env).With("OPENCODE_DB", ":memory:")
 	}
 	return command
 }
@@ -138,7 +140,7 @@ func (r *supervisedRun) clientCommand1(folder string) *exec.Cmd {
 // holdInput keeps a piped standard input from the client until pass. If the
 // server turns out to be unusable, plain `run` still finds all of it unread.
 func (r *supervisedRun) holdInput(client *exec.Cmd) (pass func(), err error) {
-	if launch.IsTerminal(r.Stdin) {
+	if process.IsTerminal(r.Stdin) {
 		client.Stdin = r.Stdin // the client reads no terminal
 		return func() {}, nil
 	}

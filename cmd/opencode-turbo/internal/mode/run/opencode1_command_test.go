@@ -5,7 +5,8 @@ import (
 	"testing"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 )
 
 func TestClientThatStartsWithTheServerStaysOffItsDatabase(t *testing.T) {
@@ -14,12 +15,12 @@ func TestClientThatStartsWithTheServerStaysOffItsDatabase(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer front.Close()
-	in := invocation{system: launch.System{Env: launch.Env{"OPENCODE_DB=mine.db"}}, call: cmdline.V1.Parse([]string{"run", "hello"}, false)}
+	in := invocation{inputs: wiring.Inputs{System: process.System{Env: process.Env{"OPENCODE_DB=mine.db"}}}, call: cmdline.V1.Parse([]string{"run", "hello"}, false)}
 	r := supervisedRun{invocation: in, front: front}
-	if got := launch.Env(r.clientCommand1("/work").Env).Get("OPENCODE_DB"); got != ":memory:" {
+	if got := process.Env(r.clientCommand1("/work").Env).Get("OPENCODE_DB"); got != ":memory:" {
 		t.Errorf("the client's database is %q", got)
 	}
-	if got := r.system.Env.Get("OPENCODE_DB"); got != "mine.db" {
+	if got := r.inputs.Env.Get("OPENCODE_DB"); got != "mine.db" {
 		t.Errorf("the server's database is %q", got)
 	}
 }

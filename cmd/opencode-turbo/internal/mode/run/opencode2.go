@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/run/proxy2"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 )
@@ -27,7 +29,7 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 		return 0, errors.New("--server and --standalone name different servers")
 	}
 	// OpenCode 2 takes its folder from PWD.
-	folder, err := launch.Resolve(r.system.Env.Get("PWD"))
+	folder, err := workdir.Resolve(r.inputs.Env.Get("PWD"))
 	if err != nil {
 		return 0, err
 	}
@@ -44,7 +46,7 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 	r.turn.proxy, r.turn.interrupt = proxy, proxy.Stop
 
 	command := r.command(r.call.Rewrite([]string{"server", "standalone"}, "--server=http://"+r.front.Addr().String())...)
-	command.Env, command.Stdin = r.clientEnv().With(launch.PasswordVariable2, options.Password), r.Stdin
+	command.Env, command.Stdin = r.clientEnv().With(servers.PasswordVariable2, options.Password), r.Stdin
 	client, err := r.startClient(command)
 	if err != nil {
 		return 0, err
@@ -62,24 +64,24 @@ func (r *supervisedRun) connect2(ctx context.Context) (options proxy2.Options, e
 	options = proxy2.Options{Password: rand.Text(), Log: r.Log, Prompting: func(id string) { r.Claim(id, r.Now()) }}
 	var target opencode.Server
 	sharing := recovery.Shared
-	switch launch.ChooseServer(r.Env, r.call) {
-	case launch.SharedService:
+	switch servers.ChooseServer(r.Env, r.call) {
+	case servers.SharedService:
 		if err := r.ensureService(ctx); err != nil {
 			return options, err
 		}
 		options.Environment = shellEnvironment(r.Env)
 		r.turn.judge.offlineTimeout = serviceOfflineTimeout
-	case launch.GivenServer:
-		if target = launch.GivenServer2(r.Env, r.call); target.URL == "" {
+	case servers.GivenServer:
+		if target = servers.GivenServer2(r.Env, r.call); target.URL == "" {
 			return options, errors.New("--server names no server")
 		}
 		r.resume += " --server URL"
-	case launch.OwnServer:
+	case servers.OwnServer:
 		logs := io.Discard // as OpenCode does
 		if r.call.On("printlogs") || r.Env.Get("OPENCODE_PRINT_LOGS") == "1" {
 			logs = r.Stderr
 		}
-		server, err := launch.StartPrivate(ctx, r.Env, r.binary, r.Directory, r.call.Only("printlogs", "loglevel"), logs)
+		server, err := servers.StartPrivate(ctx, r.Env, r.binary, r.Directory, r.call.Only("printlogs", "loglevel"), logs)
 		if err != nil {
 			return options, err
 		}
@@ -92,13 +94,13 @@ func (r *supervisedRun) connect2(ctx context.Context) (options proxy2.Options, e
 	if target.URL == "" {
 		options.Server = func() (opencode.Server, error) { return opencode.ReadService(opencode.ServiceFile(r.Env.Get)) }
 	}
-	if options.Client, err = launch.NewClient(r.Env, target, r.Log); err != nil {
+	if options.Client, err = servers.NewClient(r.Env, target, r.Log); err != nil {
 		return options, err
 	}
 	if options.Info, err = options.Client.Call(ctx, http.MethodGet, "/api/info", nil, nil); err != nil {
 		return options, err
 	}
-	api, err := launch.NewClient(r.Env, target, r.Log)
+	api, err := servers.NewClient(r.Env, target, r.Log)
 	if err != nil {
 		return options, err
 	}
@@ -108,10 +110,10 @@ func (r *supervisedRun) connect2(ctx context.Context) (options proxy2.Options, e
 // shellEnvironment returns what plain `run` gives the session for its shell
 // commands: the caller's environment, less OpenCode's passwords, and with this
 // machine on the no-proxy list. OpenCode 2.2.5 adds that, and 2.1.2 does not.
-func shellEnvironment(env launch.Env) map[string]string {
+func shellEnvironment(env process.Env) map[string]string {
 	variables := map[string]string{}
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); name != "" && name != passwordVariable1 && name != launch.PasswordVariable2 {
+		if name, value, _ := strings.Cut(entry, "="); name != "" && name != passwordVariable1 && name != servers.PasswordVariable2 {
 			variables[name] = value
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/x/term"
 	"github.com/creack/pty"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
@@ -32,7 +32,7 @@ type progress struct {
 func (r *supervisedRun) newProgress(client *exec.Cmd) progress {
 	none := progress{close: func() {}}
 	// Into a pipe, standard output may reach the terminal by way of another program, over our line.
-	if !r.Settings().Status.Enabled || !launch.IsTerminal(r.Stderr) || isPipe(r.Stdout) || r.Env.Get("TERM") == "dumb" {
+	if !r.Settings().Status.Enabled || !process.IsTerminal(r.Stderr) || isPipe(r.Stdout) || r.Env.Get("TERM") == "dumb" {
 		return none
 	}
 	// The client gets a PTY, because its format depends on having one.
@@ -43,7 +43,7 @@ func (r *supervisedRun) newProgress(client *exec.Cmd) progress {
 	_, _ = term.MakeRaw(far.Fd()) // the real terminal translates line ends
 	_ = pty.InheritSize(r.Stderr, far)
 	client.Stderr = far
-	if launch.IsTerminal(r.Stdout) {
+	if process.IsTerminal(r.Stdout) {
 		client.Stdout = far
 	}
 	live := ui.NewLiveLine(r.Stderr, r.Settings().Status.ASCII)

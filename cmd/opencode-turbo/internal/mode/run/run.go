@@ -16,7 +16,8 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 )
 
 // wallClockInterval bounds one sleep before the deadline. Timers stand still while a laptop sleeps.
@@ -24,7 +25,7 @@ const wallClockInterval = 5 * time.Second
 
 // invocation is one call of `opencode run`.
 type invocation struct {
-	system launch.System
+	inputs wiring.Inputs
 	binary string
 	call   cmdline.Call
 	// deadline is zero if there is none.
@@ -32,30 +33,30 @@ type invocation struct {
 }
 
 // Main is `opencode run`, supervised if it can be.
-func Main(system launch.System, binary string, call cmdline.Call) int {
-	in := invocation{system: system, binary: binary, call: call}
+func Main(inputs wiring.Inputs, binary string, call cmdline.Call) int {
+	in := invocation{inputs: inputs, binary: binary, call: call}
 	ctx, end := context.WithCancelCause(context.Background())
 	defer end(nil)
-	if text := system.Env.Get("OPENCODE_TURBO_DEADLINE"); text != "" {
+	if text := inputs.Env.Get("OPENCODE_TURBO_DEADLINE"); text != "" {
 		limit, err := time.ParseDuration(text)
 		if err != nil || limit <= 0 {
-			system.Say("OPENCODE_TURBO_DEADLINE is %q; it must be a length of time such as 90s, 45m or 2h", text)
-			return launch.ExitUsage
+			inputs.Say("OPENCODE_TURBO_DEADLINE is %q; it must be a length of time such as 90s, 45m or 2h", text)
+			return process.ExitUsage
 		}
-		in.deadline = system.Now().Round(0).Add(limit)
+		in.deadline = inputs.Now().Round(0).Add(limit)
 		go func() {
-			for system.Now().Before(in.deadline) {
-				time.Sleep(min(in.deadline.Sub(system.Now()), wallClockInterval))
+			for inputs.Now().Before(in.deadline) {
+				time.Sleep(min(in.deadline.Sub(inputs.Now()), wallClockInterval))
 			}
-			end(ending{outOfTime, launch.ExitDeadline, "the deadline of " + text + " has passed"})
+			end(ending{outOfTime, process.ExitDeadline, "the deadline of " + text + " has passed"})
 		}()
 	}
 	// A reader that has gone, as head(1) does, must not end the turn.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, launch.UnlessNohup(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)...)
+	signal.Notify(signals, process.UnlessNohup(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)...)
 	go func() {
-		end(ending{interrupted, launch.ExitSignalBase + int((<-signals).(syscall.Signal)), "interrupted"})
+		end(ending{interrupted, process.ExitSignalBase + int((<-signals).(syscall.Signal)), "interrupted"})
 	}()
 
 	code, obstacle := in.supervised(ctx)
@@ -63,12 +64,12 @@ func Main(system launch.System, binary string, call cmdline.Call) int {
 	case obstacle == nil:
 		return code
 	case ctx.Err() != nil:
-		system.Say("%s before the turn began", endingOf(ctx))
+		inputs.Say("%s before the turn began", endingOf(ctx))
 		return endingOf(ctx).code
 	}
-	system.Say("running as plain `opencode run`, without recovery: %v", obstacle)
+	inputs.Say("running as plain `opencode run`, without recovery: %v", obstacle)
 	if in.deadline.IsZero() {
-		return system.HandThrough(binary, call.Args)
+		return inputs.HandThrough(binary, call.Args)
 	}
 	return in.plain(ctx)
 }
@@ -76,11 +77,11 @@ func Main(system launch.System, binary string, call cmdline.Call) int {
 // plain keeps the deadline over a call that cannot be supervised.
 func (in invocation) plain(ctx context.Context) int {
 	command := in.command(in.call.Args...)
-	command.Stdin, command.Stdout, command.Stderr = in.system.Stdin, in.system.Stdout, in.system.Stderr
+	command.Stdin, command.Stdout, command.Stderr = in.inputs.Stdin, in.inputs.Stdout, in.inputs.Stderr
 	client, err := child.Start(command)
 	if err != nil {
-		in.system.Say("cannot run %s: %v", in.binary, err)
-		return launch.ExitCannotRun
+		in.inputs.Say("cannot run %s: %v", in.binary, err)
+		return process.ExitCannotRun
 	}
 	select {
 	case <-client.Ended():
@@ -90,17 +91,17 @@ func (in invocation) plain(ctx context.Context) int {
 	// OpenCode 2's client stops its turn at Ctrl-C. Any other signal leaves it running in the service.
 	if in.call.Generation != cmdline.V1 {
 		// It has had the terminal's Ctrl-C already, and at a second one would leave at once.
-		if endingOf(ctx).code != launch.ExitSignalBase+int(syscall.SIGINT) || !endsWithin(client, stopTimeout) {
+		if endingOf(ctx).code != process.ExitSignalBase+int(syscall.SIGINT) || !endsWithin(client, stopTimeout) {
 			client.Signal(os.Interrupt)
 			endsWithin(client, stopTimeout)
 		}
 	}
 	client.Stop()
-	in.system.Say("%s; OpenCode was told to stop the turn", endingOf(ctx))
+	in.inputs.Say("%s; OpenCode was told to stop the turn", endingOf(ctx))
 	return endingOf(ctx).code
 }
 
-func endsWithin(program process, timeout time.Duration) bool {
+func endsWithin(program program, timeout time.Duration) bool {
 	select {
 	case <-program.Ended():
 		return true
@@ -112,6 +113,6 @@ func endsWithin(program process, timeout time.Duration) bool {
 // command prepares OpenCode with the caller's environment.
 func (in invocation) command(args ...string) *exec.Cmd {
 	command := exec.Command(in.binary, args...)
-	command.Env = in.system.Env
+	command.Env = in.inputs.Env
 	return command
 }

@@ -16,8 +16,10 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -33,7 +35,7 @@ const (
 // supervisedRun is what both generations share of a run behind a proxy.
 type supervisedRun struct {
 	invocation
-	*launch.Wrapper
+	*wiring.Wrapper
 	// front is where the client finds the proxy. Its connections wait there until serve.
 	front    net.Listener
 	progress progress
@@ -66,7 +68,7 @@ func (r *supervisedRun) atEnd(cleanup func()) { r.cleanups = append(r.cleanups, 
 
 // open makes the wrapper for a run in folder, and the port for its proxy.
 func (r *supervisedRun) open(folder string) (err error) {
-	r.Wrapper = launch.NewWrapper(r.system, "run", folder)
+	r.Wrapper = wiring.NewWrapper(r.inputs, "run", folder)
 	r.atEnd(r.Ring(r.Stderr))
 	r.atEnd(r.Close)
 	r.turn = turn{
@@ -74,17 +76,17 @@ func (r *supervisedRun) open(folder string) (err error) {
 		cancel: r.Cancel, flushNotices: r.Close,
 		abandon: func(session status.Session, reason string) { r.Deliver(notify.Abandoned(session, reason)) },
 	}
-	if r.front, err = net.Listen("tcp", net.JoinHostPort(launch.Loopback, "0")); err == nil {
+	if r.front, err = net.Listen("tcp", net.JoinHostPort(servers.Loopback, "0")); err == nil {
 		r.atEnd(func() { r.front.Close() })
 	}
 	return err
 }
 
 // clientEnv returns the caller's environment, with our proxy on the no-proxy list.
-func (r *supervisedRun) clientEnv() launch.Env {
-	var front launch.Address
+func (r *supervisedRun) clientEnv() process.Env {
+	var front servers.Address
 	front.Host, front.Port, _ = net.SplitHostPort(r.front.Addr().String())
-	return front.Environ(r.system.Env)
+	return front.Environ(r.inputs.Env)
 }
 
 // own makes a server of ours last as long as the run.

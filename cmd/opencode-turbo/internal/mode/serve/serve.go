@@ -12,7 +12,10 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -32,10 +35,10 @@ const (
 
 // host is a server of the user's, which the wrapper has started.
 type host struct {
-	*launch.Wrapper
+	*wiring.Wrapper
 	call cmdline.Call
 	// given is the address on the command line, if it was free before the launch.
-	given launch.Address
+	given servers.Address
 	// followed is the server being supervised, until stopFollowing.
 	followed      opencode.Server
 	stopFollowing func()
@@ -43,41 +46,41 @@ type host struct {
 
 // Main runs `serve` or `web` with the arguments as given. Their address may
 // come from OpenCode's config or from chance, so it is read from what they print.
-func Main(system launch.System, binary string, call cmdline.Call) int {
-	h := host{Wrapper: launch.NewWrapper(system, string(call.Mode), ""), call: call, stopFollowing: func() {}}
+func Main(inputs wiring.Inputs, binary string, call cmdline.Call) int {
+	h := host{Wrapper: wiring.NewWrapper(inputs, string(call.Mode), ""), call: call, stopFollowing: func() {}}
 	defer h.Close()
 	defer func() { h.stopFollowing() }()
-	if given := (launch.Address{Host: cmp.Or(call.Value("hostname"), launch.Loopback), Port: call.Value("port")}); given.Port != "" && given.Port != "0" && !given.Taken() {
+	if given := (servers.Address{Host: cmp.Or(call.Value("hostname"), servers.Loopback), Port: call.Value("port")}); given.Port != "" && given.Port != "0" && !given.Taken() {
 		h.given = given
 	}
 	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, launch.UnlessNohup(child.Forwarded...)...)
+	signal.Notify(signals, process.UnlessNohup(child.Forwarded...)...)
 	defer signal.Stop(signals)
 	// Plain OpenCode lives on when the reader of its output has gone, so we must too.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	command := exec.Command(binary, call.Args...)
-	command.Env = system.Env
-	command.Stdin, command.Stdout, command.Stderr = system.Stdin, system.Stdout, system.Stderr
+	command.Env = inputs.Env
+	command.Stdin, command.Stdout, command.Stderr = inputs.Stdin, inputs.Stdout, inputs.Stderr
 	announcing := &command.Stdout
 	if call.Mode == cmdline.Web {
 		announcing = &command.Stderr
 	}
-	reader := launch.NewBannerReader(*announcing)
+	reader := servers.NewBannerReader(*announcing)
 	*announcing = reader
 	server, err := child.Start(command)
 	if err != nil {
-		system.Say("cannot run %s: %v", binary, err)
-		return launch.ExitCannotRun
+		inputs.Say("cannot run %s: %v", binary, err)
+		return process.ExitCannotRun
 	}
 	h.attend(server, reader.Banners, signals)
 	return server.Code()
 }
 
 // attend finds the server, and passes signals on to it until it ends.
-func (h *host) attend(server *child.Child, banners <-chan launch.Banner, signals <-chan os.Signal) {
+func (h *host) attend(server *child.Child, banners <-chan servers.Banner, signals <-chan os.Signal) {
 	var (
-		banner            launch.Banner
+		banner            servers.Banner
 		guess             = time.NewTimer(silentGuessDelay)
 		warn              = time.NewTimer(silentWarnDelay)
 		printed, guessing bool
@@ -105,7 +108,7 @@ func (h *host) attend(server *child.Child, banners <-chan launch.Banner, signals
 			}
 		case <-server.Ended():
 			if ending != "" {
-				h.Abandon(launch.OwnTurns(h.Snapshot()), ending)
+				h.Abandon(monitor.OwnTurns(h.Snapshot()), ending)
 			}
 			return
 		}
@@ -121,17 +124,17 @@ func (h *host) attend(server *child.Child, banners <-chan launch.Banner, signals
 }
 
 // follow supervises the server at this address, in place of any other.
-func (h *host) follow(at launch.Address, printedPassword string) {
+func (h *host) follow(at servers.Address, printedPassword string) {
 	server := at.Server(h.Env)
 	if h.call.Generation == cmdline.V2 {
-		server = opencode.Server{URL: at.URL(), Password: cmp.Or(printedPassword, launch.Password2(h.Env))}
+		server = opencode.Server{URL: at.URL(), Password: cmp.Or(printedPassword, servers.Password2(h.Env))}
 	}
 	if server == h.followed {
 		return
 	}
 	client, err := opencode.NewClient(server, h.Log)
 	if h.call.On("service") {
-		client, err = launch.NewClient(h.Env, opencode.Server{}, h.Log)
+		client, err = servers.NewClient(h.Env, opencode.Server{}, h.Log)
 	}
 	if err == nil {
 		h.stopFollowing()

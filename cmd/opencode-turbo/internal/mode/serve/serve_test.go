@@ -12,7 +12,8 @@ import (
 	"testing"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -35,13 +36,13 @@ func serve(t *testing.T, banner string) (said func() string) {
 	if err := os.WriteFile(binary, []byte("#!/bin/sh\necho '"+banner+"'; read line\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	system := launch.OS()
+	system := process.OS()
 	stdin, typist, _ := os.Pipe()
-	system.Stdin, system.Env = stdin, launch.Env{"HOME=" + dir}
+	system.Stdin, system.Env = stdin, process.Env{"HOME=" + dir}
 	system.Stdout, _ = os.Create(filepath.Join(dir, "stdout"))
 	system.Stderr, _ = os.Create(filepath.Join(dir, "stderr"))
 	ended := make(chan int)
-	go func() { ended <- Main(system, binary, cmdline.V2.Parse([]string{"serve"}, false)) }()
+	go func() { ended <- Main(wiring.UserInputs(system), binary, cmdline.V2.Parse([]string{"serve"}, false)) }()
 	t.Cleanup(func() {
 		typist.Close()
 		<-ended

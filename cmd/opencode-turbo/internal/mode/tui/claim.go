@@ -7,7 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
@@ -108,7 +109,7 @@ func (c *claimer) see(event pane.Event, now time.Time) {
 }
 
 // run claims sessions until ctx ends. It is idle unless a submission is undecided.
-func (c *claimer) run(ctx context.Context, w *launch.Wrapper) {
+func (c *claimer) run(ctx context.Context, w *wiring.Wrapper) {
 	for {
 		now, last := w.Now(), ctx.Err() != nil
 		if last {
@@ -123,7 +124,7 @@ func (c *claimer) run(ctx context.Context, w *launch.Wrapper) {
 			return
 		}
 		if undecided {
-			launch.Pause(ctx, lookInterval)
+			monitor.Pause(ctx, lookInterval)
 			continue
 		}
 		select {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
@@ -31,7 +31,7 @@ func (c *crashCount) allowsAnother(steps int) bool {
 // afterCrash returns the session to start OpenCode on again, or "" to exit.
 func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 	snapshot := t.Snapshot()
-	interrupted := launch.OwnTurns(snapshot)
+	interrupted := monitor.OwnTurns(snapshot)
 	if len(interrupted) == 0 {
 		return ""
 	}

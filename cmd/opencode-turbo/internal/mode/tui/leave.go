@@ -6,7 +6,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/redact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
@@ -55,7 +56,7 @@ func (t *tui) leaveRunning(result ui.Result, snapshot status.Snapshot) {
 	for _, session := range snapshot.Sessions {
 		switch {
 		case session.Old, session.Foreign, session.Following, snapshot.Following:
-		case session.State == status.Recovering, session.State.InTurn() && !launch.ServerAnswers(snapshot):
+		case session.State == status.Recovering, session.State.InTurn() && !monitor.ServerAnswers(snapshot):
 			dropped = append(dropped, session)
 		case session.State.InTurn():
 			running = append(running, session)
@@ -93,7 +94,7 @@ func (t *tui) callBack(result ui.Result, sessions []status.Session) {
 			reason = "OpenCode was told to end"
 		}
 	default:
-		if !launch.IsTerminal(t.Stdin) {
+		if !process.IsTerminal(t.Stdin) {
 			reason = "the terminal was closed"
 		} else if result.Code != 0 {
 			reason = fmt.Sprintf("OpenCode ended with code %d", result.Code)

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -36,15 +37,15 @@ func (t *tui) withOwnPort() (ui.Result, error) {
 }
 
 // askedAddress returns where plain OpenCode would listen, if the arguments ask for a server.
-func askedAddress(call cmdline.Call) (at launch.Address, asked bool) {
-	at = launch.Address{Host: call.Value("hostname"), Port: call.Value("port")}
+func askedAddress(call cmdline.Call) (at servers.Address, asked bool) {
+	at = servers.Address{Host: call.Value("hostname"), Port: call.Value("port")}
 	if call.On("mdns") {
 		at.Host = cmp.Or(at.Host, "0.0.0.0")
 	}
 	if at.Port == "" || at.Port == "0" {
 		at.Port = defaultPort
 	}
-	at.Host = cmp.Or(at.Host, launch.Loopback)
+	at.Host = cmp.Or(at.Host, servers.Loopback)
 	return at, call.On("port") || call.On("hostname") || call.On("mdns")
 }
 
@@ -54,16 +55,16 @@ func (t *tui) launchOnce() (ui.Result, error) {
 		return t.onAskedAddress(at)
 	}
 	for try := 1; ; try++ {
-		free, err := launch.FreeAddress(t.Env)
+		free, err := servers.FreeAddress(t.Env)
 		if err != nil {
 			return t.unsupervised(status.Offline, "no port could be opened: "+err.Error())
 		}
 		result, err := t.onAddedPort(free)
-		if errors.Is(err, launch.ErrOpenServer) {
+		if errors.Is(err, servers.ErrOpenServer) {
 			t.Say("starting OpenCode again with no port, and so with no recovery: %v", err)
 			return t.unsupervised(status.Unsupported, err.Error())
 		}
-		if err != nil || result.Code != launch.ExitFailed || t.Snapshot().Connected || try == launch.PortTries || !free.Taken() {
+		if err != nil || result.Code != process.ExitFailed || t.Snapshot().Connected || try == servers.PortTries || !free.Taken() {
 			return result, err
 		}
 		t.Log.Warn("the port was taken; trying another")
@@ -71,7 +72,7 @@ func (t *tui) launchOnce() (ui.Result, error) {
 }
 
 // onAskedAddress adds neither a port nor a password: the user means others to connect.
-func (t *tui) onAskedAddress(at launch.Address) (ui.Result, error) {
+func (t *tui) onAskedAddress(at servers.Address) (ui.Result, error) {
 	if at.Taken() {
 		// Whatever answers there is not this OpenCode, and must not be supervised in its place.
 		return t.unsupervised(status.Offline, "port "+at.Port+" is in use by another program")
@@ -84,8 +85,8 @@ func (t *tui) onAskedAddress(at launch.Address) (ui.Result, error) {
 	return ui.Run(t.servingOptions(at))
 }
 
-// onAddedPort ends OpenCode and returns launch.ErrOpenServer if the port turns out to have no password.
-func (t *tui) onAddedPort(at launch.Address) (ui.Result, error) {
+// onAddedPort ends OpenCode and returns servers.ErrOpenServer if the port turns out to have no password.
+func (t *tui) onAddedPort(at servers.Address) (ui.Result, error) {
 	client, err := opencode.NewClient(at.Server(t.Env), t.Log)
 	if err != nil {
 		return ui.Result{}, err
@@ -99,7 +100,7 @@ func (t *tui) onAddedPort(at launch.Address) (ui.Result, error) {
 	open := make(chan struct{})
 	var begun string
 	defer t.Background(func(ctx context.Context) {
-		if errors.Is(launch.CheckLogin(ctx, client), launch.ErrOpenServer) {
+		if errors.Is(servers.CheckLogin(ctx, client), servers.ErrOpenServer) {
 			begun = sessionWithWork(t.Snapshot())
 			close(open)
 		}
@@ -110,7 +111,7 @@ func (t *tui) onAddedPort(at launch.Address) (ui.Result, error) {
 	select {
 	case <-open:
 		t.resume = cmp.Or(begun, t.resume)
-		return result, launch.ErrOpenServer
+		return result, servers.ErrOpenServer
 	default:
 		return result, err
 	}
@@ -125,7 +126,7 @@ func sessionWithWork(snapshot status.Snapshot) string {
 	return ""
 }
 
-func (t *tui) servingOptions(at launch.Address, more ...string) ui.Options {
+func (t *tui) servingOptions(at servers.Address, more ...string) ui.Options {
 	options := uiOptions(t.Wrapper, t.binary, t.args(more...))
 	options.Pane.Env, options.EndToolsOnCrash = at.Environ(t.Env), t.Settings().Recover.RestartOnCrash
 	return options
@@ -150,7 +151,7 @@ func (t *tui) args(more ...string) []string {
 
 // attach runs OpenCode 1's TUI against a server that is already running.
 func (t *tui) attach() (ui.Result, error) {
-	client, err := opencode.NewClient(launch.RunningServer(t.Env, t.call.Operands[0], t.call), t.Log)
+	client, err := opencode.NewClient(servers.RunningServer(t.Env, t.call.Operands[0], t.call), t.Log)
 	if err != nil {
 		return t.unsupervised(status.Offline, err.Error())
 	}

@@ -9,7 +9,9 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
@@ -21,14 +23,14 @@ const serverStartTimeout = time.Minute
 
 // asClient runs OpenCode 2's TUI or `mini`, which are clients of a server in another process.
 func (t *tui) asClient() (ui.Result, error) {
-	switch launch.ChooseServer(t.Env, t.call) {
-	case launch.OwnServer:
+	switch servers.ChooseServer(t.Env, t.call) {
+	case servers.OwnServer:
 		return t.onOwnServer()
-	case launch.GivenServer:
+	case servers.GivenServer:
 		if t.call.Value("server") == "" {
 			return t.unsupervised(status.Offline, "--server names no server")
 		}
-		return t.onSharedServer(launch.GivenServer2(t.Env, t.call))
+		return t.onSharedServer(servers.GivenServer2(t.Env, t.call))
 	}
 	return t.onSharedServer(opencode.Server{})
 }
@@ -37,7 +39,7 @@ func (t *tui) asClient() (ui.Result, error) {
 // is the background service. The arguments stay as they are: with --server, the TUI
 // would neither give its environment to its sessions nor restart the service.
 func (t *tui) onSharedServer(server opencode.Server) (ui.Result, error) {
-	client, err := launch.NewClient(t.Env, server, t.Log)
+	client, err := servers.NewClient(t.Env, server, t.Log)
 	if err != nil {
 		return t.unsupervised(status.Offline, err.Error())
 	}
@@ -74,7 +76,7 @@ func (t *tui) newClaimer() *claimer {
 func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.Snapshot {
 	goesOn := func(s status.Session) bool { return s.State.InTurn() && !s.Foreign && !s.Following }
 	sessions, settings := filter(snapshot.Sessions, goesOn), t.Settings().Recover
-	if len(sessions) == 0 || !launch.ServerAnswers(snapshot) || !settings.AfterExit || !settings.Enabled {
+	if len(sessions) == 0 || !monitor.ServerAnswers(snapshot) || !settings.AfterExit || !settings.Enabled {
 		return snapshot
 	}
 	if err := detached.Start(t.Env, server, sessions); err != nil {
@@ -98,13 +100,13 @@ func (t *tui) onOwnServer() (ui.Result, error) {
 	if t.call.On("printlogs") {
 		logs = t.Stderr
 	}
-	server, err := launch.StartPrivate(ctx, t.Env, t.binary, t.Directory, t.call.Only("printlogs", "loglevel"), logs)
+	server, err := servers.StartPrivate(ctx, t.Env, t.binary, t.Directory, t.call.Only("printlogs", "loglevel"), logs)
 	if err == nil {
 		defer server.Stop()
 	}
 	switch {
 	case signalled.Err() != nil:
-		return ui.Result{Exited: pane.Exited{Code: launch.ExitSignalBase + int((<-t.signals).(syscall.Signal))}}, nil
+		return ui.Result{Exited: pane.Exited{Code: process.ExitSignalBase + int((<-t.signals).(syscall.Signal))}}, nil
 	case err != nil:
 		return t.unsupervised(status.Unsupported, err.Error())
 	}
@@ -116,7 +118,7 @@ func (t *tui) onOwnServer() (ui.Result, error) {
 	stopReporting := t.Background(t.ReportDeadServer)
 
 	options := uiOptions(t.Wrapper, t.binary, t.call.Rewrite([]string{"standalone"}, "--server", server.URL))
-	options.Pane.Env = server.At.Environ(t.Env).With(launch.PasswordVariable2, server.Password)
+	options.Pane.Env = server.At.Environ(t.Env).With(servers.PasswordVariable2, server.Password)
 	result, err := ui.Run(options)
 
 	stopReporting()

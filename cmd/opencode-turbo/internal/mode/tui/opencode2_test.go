@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 )
 
 func TestASignalEndsTheStartOfAPrivateServer(t *testing.T) {
@@ -21,9 +22,9 @@ func TestASignalEndsTheStartOfAPrivateServer(t *testing.T) {
 	if err := os.WriteFile(binary, []byte("#!/bin/sh\ntest $1 = serve || exit 0\nkill -TERM $PPID\nexec sleep 5\n"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	system := launch.OS()
+	system := process.OS()
 	system.Replace = func(string, []string, []string) (int, error) { return 0, nil }
-	if code := Main(system, binary, cmdline.V2.Parse([]string{"--standalone"}, true)); code != 143 {
+	if code := Main(wiring.UserInputs(system), binary, cmdline.V2.Parse([]string{"--standalone"}, true)); code != 143 {
 		t.Errorf("the exit code is %d, want 143", code)
 	}
 }

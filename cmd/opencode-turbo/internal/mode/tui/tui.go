@@ -7,14 +7,15 @@ import (
 	"syscall"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/launch"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
 // tui is OpenCode's TUI, over as many launches as it takes.
 type tui struct {
-	*launch.Wrapper
+	*wiring.Wrapper
 	binary string
 	call   cmdline.Call
 	// resume is the session to start on, in place of the user's arguments.
@@ -24,23 +25,23 @@ type tui struct {
 }
 
 // Main runs the TUI, `attach` or `mini`, and returns its exit code.
-func Main(system launch.System, binary string, call cmdline.Call) int {
+func Main(inputs wiring.Inputs, binary string, call cmdline.Call) int {
 	run := (*tui).withOwnPort
 	if call.Generation == cmdline.V2 {
 		run = (*tui).asClient
 	} else if call.Mode == cmdline.Attach {
 		run = (*tui).attach
 	}
-	return start(system, binary, call, run)
+	return start(inputs, binary, call, run)
 }
 
 // Unsupported runs the TUI with the user's arguments, and the reason why recovery is off on its row.
-func Unsupported(system launch.System, binary string, call cmdline.Call, reason string) int {
-	return start(system, binary, call, func(t *tui) (ui.Result, error) { return t.unsupervised(status.Unsupported, reason) })
+func Unsupported(inputs wiring.Inputs, binary string, call cmdline.Call, reason string) int {
+	return start(inputs, binary, call, func(t *tui) (ui.Result, error) { return t.unsupervised(status.Unsupported, reason) })
 }
 
-func start(system launch.System, binary string, call cmdline.Call, run func(*tui) (ui.Result, error)) int {
-	t := &tui{Wrapper: launch.NewWrapper(system, string(call.Mode), folderOf(call)), binary: binary, call: call, signals: make(chan os.Signal, 1)}
+func start(inputs wiring.Inputs, binary string, call cmdline.Call, run func(*tui) (ui.Result, error)) int {
+	t := &tui{Wrapper: wiring.NewWrapper(inputs, string(call.Mode), folderOf(call)), binary: binary, call: call, signals: make(chan os.Signal, 1)}
 	defer t.Close()
 	// The pane passes these on to OpenCode. They are caught here too, because a closed
 	// terminal sends SIGHUP more than once, and there is work to do after the pane.
@@ -58,12 +59,12 @@ func start(system launch.System, binary string, call cmdline.Call, run func(*tui
 // folderOf returns the folder that the TUI will work in.
 func folderOf(call cmdline.Call) (folder string) {
 	if call.Mode == cmdline.Attach {
-		return launch.RemoteFolder(call.Value("dir"))
+		return workdir.Remote(call.Value("dir"))
 	}
 	if len(call.Operands) > 0 {
 		folder = call.Operands[0]
 	}
-	folder, _ = launch.Resolve(folder)
+	folder, _ = workdir.Resolve(folder)
 	return folder
 }
 

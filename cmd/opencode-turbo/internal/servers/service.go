@@ -1,4 +1,4 @@
-package launch
+package servers
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 )
 
@@ -28,7 +29,7 @@ const (
 )
 
 // ChooseServer makes the choice that OpenCode 2 will make.
-func ChooseServer(env Env, call cmdline.Call) ServerKind {
+func ChooseServer(env process.Env, call cmdline.Call) ServerKind {
 	switch {
 	case call.On("server"):
 		return GivenServer
@@ -39,7 +40,7 @@ func ChooseServer(env Env, call cmdline.Call) ServerKind {
 }
 
 // serviceDisabled reads what `opencode service set disabled true` writes.
-func serviceDisabled(env Env) bool {
+func serviceDisabled(env process.Env) bool {
 	home := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE"))
 	folder := filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")
 	content, _ := os.ReadFile(filepath.Join(cmp.Or(env.Get("OPENCODE_CONFIG_DIR"), folder), "service.json"))
@@ -48,16 +49,18 @@ func serviceDisabled(env Env) bool {
 }
 
 // GivenServer2 returns the server that --server names, with the login that OpenCode 2 will use.
-func GivenServer2(env Env, call cmdline.Call) opencode.Server {
+func GivenServer2(env process.Env, call cmdline.Call) opencode.Server {
 	return opencode.Server{URL: call.Value("server"), Password: Password2(env)}
 }
 
 // Password2 returns the password that OpenCode 2 finds in env, or "".
-func Password2(env Env) string { return cmp.Or(env.Get(PasswordVariable2), env.Get(passwordVariable)) }
+func Password2(env process.Env) string {
+	return cmp.Or(env.Get(PasswordVariable2), env.Get(passwordVariable))
+}
 
 // NewClient returns a client for the server. For one with no URL, or with that of
 // the shared service, it follows the service, whose address and password may change.
-func NewClient(env Env, server opencode.Server, log *slog.Logger) (*opencode.Client, error) {
+func NewClient(env process.Env, server opencode.Server, log *slog.Logger) (*opencode.Client, error) {
 	file := opencode.ServiceFile(env.Get)
 	url := strings.Replace(strings.TrimSuffix(server.URL, "/"), "//localhost:", "//"+Loopback+":", 1)
 	if service, _ := opencode.ReadService(file); url == "" || url == service.URL {

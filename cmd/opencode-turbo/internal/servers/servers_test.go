@@ -1,4 +1,4 @@
-package launch
+package servers
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 )
 
@@ -69,17 +70,17 @@ func TestChooseServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
-		env  Env
+		env  process.Env
 		args string
 		want ServerKind
 	}{
-		{Env{"HOME=" + home}, "-c", SharedService},
-		{Env{"HOME=" + home}, "--standalone=false", SharedService},
-		{Env{"HOME=" + home}, "--standalone", OwnServer},
-		{Env{"HOME=" + disabled}, "", OwnServer},
-		{Env{"HOME=" + home, "OPENCODE_CONFIG_DIR=" + folder}, "", OwnServer},
-		{Env{"HOME=" + home, "XDG_CONFIG_HOME=" + filepath.Dir(folder)}, "", OwnServer},
-		{Env{"HOME=" + disabled}, "--server http://a:1", GivenServer},
+		{process.Env{"HOME=" + home}, "-c", SharedService},
+		{process.Env{"HOME=" + home}, "--standalone=false", SharedService},
+		{process.Env{"HOME=" + home}, "--standalone", OwnServer},
+		{process.Env{"HOME=" + disabled}, "", OwnServer},
+		{process.Env{"HOME=" + home, "OPENCODE_CONFIG_DIR=" + folder}, "", OwnServer},
+		{process.Env{"HOME=" + home, "XDG_CONFIG_HOME=" + filepath.Dir(folder)}, "", OwnServer},
+		{process.Env{"HOME=" + disabled}, "--server http://a:1", GivenServer},
 	} {
 		if got := ChooseServer(c.env, cmdline.V2.Parse(strings.Fields(c.args), true)); got != c.want {
 			t.Errorf("%q with %q: kind %d, want %d", c.args, c.env, got, c.want)

@@ -1,4 +1,5 @@
-package launch
+// Package workdir names working folders in the way that OpenCode does.
+package workdir
 
 import (
 	"os"
@@ -14,8 +15,8 @@ func Resolve(folder string) (string, error) {
 	return filepath.EvalSymlinks(absolute)
 }
 
-// RemoteFolder is what OpenCode makes of --dir when it attaches: a folder of this machine if there is one.
-func RemoteFolder(dir string) string {
+// Remote is what OpenCode makes of --dir when it attaches: a folder of this machine if there is one.
+func Remote(dir string) string {
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		if resolved, err := Resolve(dir); err == nil {
 			return resolved

@@ -1,4 +1,4 @@
-package launch
+package wiring
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 )
@@ -33,7 +34,7 @@ func playReload(t *testing.T, turbo, plugin string, story func(reloading)) {
 	}
 	defer stderr.Close()
 	synctest.Test(t, func(t *testing.T) {
-		r := reloading{&Wrapper{System: System{Stderr: stderr}, Log: slog.New(slog.DiscardHandler)}, t, home}
+		r := reloading{&Wrapper{System: process.System{Stderr: stderr}, Log: slog.New(slog.DiscardHandler)}, t, home}
 		r.write("turbo.jsonc", turbo)
 		r.write("rate-limit-fallback.json", plugin)
 		loaded := config.Load()

@@ -1,11 +1,11 @@
-package launch
+// Package monitor answers the questions that several modes ask of a supervisor's snapshots.
+package monitor
 
 import (
 	"context"
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -16,18 +16,6 @@ const DeadServerDelay = 15 * time.Second
 // OwnTurns returns the sessions whose turn is yet to end, less those of other programs.
 func OwnTurns(snapshot status.Snapshot) []status.Session {
 	return slices.DeleteFunc(slices.Clone(snapshot.Sessions), func(s status.Session) bool { return s.Foreign || !s.State.InTurn() })
-}
-
-// Abandon sends the failed notice for turns that will now not finish. No
-// snapshot would show that. A turn gets it once, whatever else then goes wrong.
-func (w *Wrapper) Abandon(sessions []status.Session, reason string) {
-	for _, session := range sessions {
-		if _, sent := w.abandoned.LoadOrStore([2]string{session.ID, session.LastMessage}, true); !sent {
-			notice := notify.Abandoned(session, reason)
-			notice.Echo = w.Snapshot().Following || session.Following
-			w.Deliver(notice)
-		}
-	}
 }
 
 // ServerAnswers reports whether the server is alive, which it is also while the supervisor reads what it missed in a gap.
@@ -54,14 +42,6 @@ func AwaitDeadServer(ctx context.Context, source status.Source) bool {
 		}
 	}
 	return false
-}
-
-// ReportDeadServer sends the failed notice whenever a server that is not ours
-// dies in the middle of a turn, until ctx ends.
-func (w *Wrapper) ReportDeadServer(ctx context.Context) {
-	for AwaitDeadServer(ctx, w) {
-		w.Abandon(OwnTurns(w.Snapshot()), "OpenCode's server is gone")
-	}
 }
 
 // Pause waits, or less if ctx ends. A loop over Changes calls it so as not to

@@ -1,6 +1,6 @@
 //go:build unix
 
-package launch
+package awake
 
 import (
 	"context"
@@ -65,7 +65,7 @@ func TestTheInhibitorEndsWithItsInput(t *testing.T) {
 			t.Fatal("never", want)
 		}
 	}
-	release := (&Wrapper{Log: slog.New(slog.DiscardHandler)}).holdOffSleep()
+	release := holdOffSleep(slog.New(slog.DiscardHandler))
 	await("held")
 	release()
 	await("released")

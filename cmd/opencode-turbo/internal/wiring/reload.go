@@ -1,4 +1,4 @@
-package launch
+package wiring
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
@@ -28,7 +29,7 @@ const (
 func (w *Wrapper) reloadSettings(ctx context.Context) {
 	changes := w.Changes(ctx)
 	w.pollSettings(ctx, func(seen string) {
-		if len(OwnTurns(w.Snapshot())) == 0 {
+		if len(monitor.OwnTurns(w.Snapshot())) == 0 {
 			awaitSave(ctx, seen, changes)
 		}
 	})
@@ -61,7 +62,7 @@ func (w *Wrapper) pollSettings(ctx context.Context, rest func(seen string)) {
 	applied := *w.loaded.Load()
 	// The first look always reads the files, since they may have changed after the start-up read them.
 	for seen := "not yet"; ctx.Err() == nil; {
-		if Pause(ctx, reloadInterval); ctx.Err() == nil {
+		if monitor.Pause(ctx, reloadInterval); ctx.Err() == nil {
 			rest(seen)
 		}
 		stamp := config.Stamp()
@@ -69,7 +70,7 @@ func (w *Wrapper) pollSettings(ctx context.Context, rest func(seen string)) {
 			continue
 		}
 		loaded := config.Load()
-		Pause(ctx, saveDelay)
+		monitor.Pause(ctx, saveDelay)
 		if ctx.Err() != nil || config.Stamp() != stamp {
 			continue
 		}

@@ -1,4 +1,5 @@
-package launch
+// Package servers starts OpenCode's servers, and finds the address and login of those that already run.
+package servers
 
 import (
 	"cmp"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 )
 
@@ -32,7 +34,7 @@ type Address struct {
 }
 
 // FreeAddress picks a loopback port that is free now, and a password unless the user has set one.
-func FreeAddress(env Env) (Address, error) {
+func FreeAddress(env process.Env) (Address, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, "0"))
 	if err != nil {
 		return Address{}, err
@@ -74,7 +76,7 @@ func (a Address) IsLocal() bool {
 func (a Address) URL() string { return (&url.URL{Scheme: "http", Host: a.dialable()}).String() }
 
 // Server returns the address with the login that it will ask for.
-func (a Address) Server(env Env) opencode.Server {
+func (a Address) Server(env process.Env) opencode.Server {
 	return opencode.Server{
 		URL:      a.URL(),
 		Username: env.Get("OPENCODE_SERVER_USERNAME"),
@@ -85,7 +87,7 @@ func (a Address) Server(env Env) opencode.Server {
 // Environ returns env for an OpenCode that serves or calls this address.
 // With HTTP_PROXY set, it would send its own requests, password included, to the
 // proxy. no_proxy wins over NO_PROXY, so the user's list goes into both.
-func (a Address) Environ(env Env) Env {
+func (a Address) Environ(env process.Env) process.Env {
 	var direct []string
 	for host := range strings.SplitSeq(env.Get("no_proxy")+","+env.Get("NO_PROXY")+","+net.JoinHostPort(a.Host, a.Port)+","+a.dialable(), ",") {
 		if host = strings.TrimSpace(host); host != "" && !slices.Contains(direct, host) {
@@ -104,7 +106,7 @@ func (a Address) Environ(env Env) Env {
 }
 
 // RunningServer returns a server that the user has named, with the login that `attach` would use.
-func RunningServer(env Env, url string, call cmdline.Call) opencode.Server {
+func RunningServer(env process.Env, url string, call cmdline.Call) opencode.Server {
 	return opencode.Server{
 		URL:      url,
 		Username: cmp.Or(call.Value("username"), env.Get("OPENCODE_SERVER_USERNAME")),

@@ -1,13 +1,16 @@
-package launch
+// Package awake keeps the machine from idle sleep while OpenCode works.
+package awake
 
 import (
 	"context"
+	"log/slog"
 	"os/exec"
 	"runtime"
 	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -18,22 +21,22 @@ var inhibitors = map[string][]string{
 	"linux":  {"systemd-inhibit", "--what=idle", "--who=opencode-turbo", "--why=OpenCode is working", "cat"},
 }
 
-// keepAwake carries out recover.keepAwake.
-func (w *Wrapper) keepAwake(ctx context.Context) {
-	wanted := func() bool { return w.Settings().Recover.KeepAwake && atWork(w.Snapshot()) }
-	whileTrue(ctx, w.Changes(ctx), wanted, w.holdOffSleep)
+// Keep holds off sleep whenever enabled is true and a turn of ours is at work, until ctx ends.
+func Keep(ctx context.Context, source status.Source, enabled func() bool, log *slog.Logger) {
+	wanted := func() bool { return enabled() && atWork(source.Snapshot()) }
+	whileTrue(ctx, source.Changes(ctx), wanted, func() func() { return holdOffSleep(log) })
 }
 
 // atWork leaves out a turn that waits for the user, which could be for days.
 func atWork(snapshot status.Snapshot) bool {
-	return ServerAnswers(snapshot) && slices.ContainsFunc(OwnTurns(snapshot), func(s status.Session) bool { return s.State != status.NeedsYou })
+	return monitor.ServerAnswers(snapshot) && slices.ContainsFunc(monitor.OwnTurns(snapshot), func(s status.Session) bool { return s.State != status.NeedsYou })
 }
 
 // whileTrue calls start when the condition becomes true, and what that returned
 // when it becomes false or ctx ends.
 func whileTrue(ctx context.Context, changes <-chan struct{}, condition func() bool, start func() (stop func())) {
 	var stop func()
-	for ; ; Pause(ctx, time.Second) {
+	for ; ; monitor.Pause(ctx, time.Second) {
 		select {
 		case <-changes:
 		case <-ctx.Done():
@@ -51,10 +54,10 @@ func whileTrue(ctx context.Context, changes <-chan struct{}, condition func() bo
 	}
 }
 
-func (w *Wrapper) holdOffSleep() (release func()) {
+func holdOffSleep(log *slog.Logger) (release func()) {
 	argv, known := inhibitors[runtime.GOOS]
 	if !known {
-		w.Log.Warn("recover.keepAwake has no effect", "reason", "it is for Linux and macOS")
+		log.Warn("recover.keepAwake has no effect", "reason", "it is for Linux and macOS")
 		return func() {}
 	}
 	command := exec.Command(argv[0], argv[1:]...)
@@ -64,12 +67,12 @@ func (w *Wrapper) holdOffSleep() (release func()) {
 		err = command.Start()
 	}
 	if err != nil {
-		w.Log.Warn("recover.keepAwake has no effect", "reason", err)
+		log.Warn("recover.keepAwake has no effect", "reason", err)
 		return func() {}
 	}
 	go func() {
 		if err := command.Wait(); err != nil {
-			w.Log.Warn("recover.keepAwake has no effect", "program", argv[0], "reason", err)
+			log.Warn("recover.keepAwake has no effect", "program", argv[0], "reason", err)
 		}
 	}()
 	return func() { input.Close() }

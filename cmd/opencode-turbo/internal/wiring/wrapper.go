@@ -1,14 +1,15 @@
-package launch
+// Package wiring joins a supervisor to the settings, the log, the notices and the journal.
+package wiring
 
 import (
 	"context"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/logfile"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/awake"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
@@ -27,7 +28,7 @@ var tasks = []func(*Wrapper, context.Context){
 
 // Wrapper is what every supervised mode has: settings, a log, a supervisor and its notices.
 type Wrapper struct {
-	System
+	process.System
 	*recovery.Supervisor
 	// Mode names the mode, such as "tui" or "serve". Directory is as in recovery.Options.
 	Mode, Directory string
@@ -48,12 +49,10 @@ type Wrapper struct {
 }
 
 // NewWrapper starts everything but the connection.
-func NewWrapper(system System, mode, directory string) *Wrapper {
-	w := &Wrapper{System: system, Mode: mode, Directory: directory, Alerts: make(chan string, 4)}
-	loaded := config.Load()
+func NewWrapper(inputs Inputs, mode, directory string) *Wrapper {
+	loaded, log := inputs.Loaded, inputs.Log
+	w := &Wrapper{System: inputs.System, Mode: mode, Directory: directory, Log: log, Alerts: make(chan string, 4)}
 	w.loaded.Store(&loaded)
-	log, flush := logfile.Open(loaded.Settings.Fallback.Logging)
-	w.Log = log
 	log.Info("opencode-turbo started", "mode", mode)
 	if models := loaded.Settings.Fallback.Models; len(models) > 0 {
 		log.Info("Fallback initialized", "models", models, "fallback", true)
@@ -61,11 +60,8 @@ func NewWrapper(system System, mode, directory string) *Wrapper {
 	for _, problem := range loaded.Problems {
 		log.Warn("settings", "problem", problem.String())
 	}
-	options := recovery.Options{Settings: loaded.Settings, Log: log, Directory: directory}
-	if data := logfile.DataDir(); data != "" {
-		options.LockDir = filepath.Join(data, "turbo-locks")
-	}
-	w.journal = newJournalLink(w)
+	options := recovery.Options{Settings: loaded.Settings, Log: log, Directory: directory, LockDir: inputs.LockDir}
+	w.journal = newJournalLink(w, inputs.Journal)
 	options.Record = func(event status.Event) {
 		event.Session = judgedFor(mode, event.Session)
 		w.journal.recorder.Record(event)
@@ -81,9 +77,14 @@ func NewWrapper(system System, mode, directory string) *Wrapper {
 			stop()
 		}
 		w.commands.Wait()
-		flush()
+		inputs.FlushLog()
 	})
 	return w
+}
+
+// keepAwake carries out recover.keepAwake.
+func (w *Wrapper) keepAwake(ctx context.Context) {
+	awake.Keep(ctx, w, func() bool { return w.Settings().Recover.KeepAwake }, w.Log)
 }
 
 // Settings returns the settings in force.

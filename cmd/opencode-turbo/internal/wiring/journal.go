@@ -1,4 +1,4 @@
-package launch
+package wiring
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -31,13 +32,13 @@ type followedServer struct {
 	sharing recovery.Sharing
 }
 
-func newJournalLink(w *Wrapper) *journalLink {
+func newJournalLink(w *Wrapper, book journal.Journal) *journalLink {
 	link := &journalLink{}
 	folder := ""
 	if journal.Serves(w.Mode) {
-		folder, _ = Resolve("")
+		folder, _ = workdir.Resolve("")
 	}
-	link.recorder = journal.Default().NewRecorder(func() journal.Wrapper {
+	link.recorder = book.NewRecorder(func() journal.Wrapper {
 		return journal.Wrapper{PID: os.Getpid(), Mode: w.Mode, Folder: folder, Server: link.server()}
 	}, w.Log)
 	return link

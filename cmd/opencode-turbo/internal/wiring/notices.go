@@ -1,10 +1,11 @@
-package launch
+package wiring
 
 import (
 	"context"
 	"os"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 )
 
 func (w *Wrapper) watchForNotices(ctx context.Context) { notify.Watch(ctx, w, w.Deliver) }
@@ -30,7 +31,7 @@ func (w *Wrapper) Deliver(notice notify.Notice) {
 
 // Ring sends the alerts to out, if that is a terminal, until stop. Only the pane knows about focus.
 func (w *Wrapper) Ring(out *os.File) (stop func()) {
-	if !IsTerminal(out) {
+	if !process.IsTerminal(out) {
 		return func() {}
 	}
 	return w.Background(func(ctx context.Context) {

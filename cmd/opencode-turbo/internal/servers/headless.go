@@ -1,4 +1,4 @@
-package launch
+package servers
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 )
 
@@ -36,7 +37,7 @@ type Headless struct {
 }
 
 // StartOwnServer starts a server of either generation, for a few questions to it.
-func StartOwnServer(ctx context.Context, env Env, binary string, generation cmdline.Generation, folder string) (*Headless, error) {
+func StartOwnServer(ctx context.Context, env process.Env, binary string, generation cmdline.Generation, folder string) (*Headless, error) {
 	if generation == cmdline.V1 {
 		return StartHeadless(ctx, env, binary, folder, nil, io.Discard, io.Discard)
 	}
@@ -45,7 +46,7 @@ func StartOwnServer(ctx context.Context, env Env, binary string, generation cmdl
 
 // StartHeadless starts OpenCode 1's server in folder and waits until it answers.
 // What its plugins print after that goes to stdout.
-func StartHeadless(ctx context.Context, env Env, binary, folder string, flags []string, stdout, stderr io.Writer) (*Headless, error) {
+func StartHeadless(ctx context.Context, env process.Env, binary, folder string, flags []string, stdout, stderr io.Writer) (*Headless, error) {
 	for try := 1; ; try++ {
 		at, err := FreeAddress(env)
 		if err != nil {
@@ -66,7 +67,7 @@ func StartHeadless(ctx context.Context, env Env, binary, folder string, flags []
 
 // StartPrivate starts the server that OpenCode 2 starts for --standalone, in the
 // same way, and waits until it answers. It leaves the shared service alone.
-func StartPrivate(ctx context.Context, env Env, binary, folder string, flags []string, stderr io.Writer) (*Headless, error) {
+func StartPrivate(ctx context.Context, env process.Env, binary, folder string, flags []string, stderr io.Writer) (*Headless, error) {
 	password := rand.Text()
 	command := exec.Command(binary, append([]string{"serve", "--stdio", "--port", "0"}, flags...)...)
 	command.Dir, command.Env, command.Stderr = folder, env.With(PasswordVariable2, password).With("PWD", folder), stderr

@@ -1,6 +1,6 @@
-// Package launch holds what the modes share: the system that they run on, the
-// wrapper's settings, log and supervisor, and the starting of OpenCode's servers.
-package launch
+// Package process describes the wrapper's own process to the code that runs in it:
+// its streams, environment, clock and exit codes.
+package process
 
 import (
 	"fmt"
