@@ -75,7 +75,8 @@ func TestSchemaHasTheParsersKeys(t *testing.T) {
 func TestSchemaAndParserAcceptTheSameValues(t *testing.T) {
 	validate := validator(t)
 	values := strings.Fields(`true -1 0 1 1.5 1000000 1000001 31536000000 31536000001 "" "x" "90s" "1h30m" "5" "-1s" ["limit"] "a/b/c" "a/"
-		[] ["x"] ["a/b"] ["a/b",""] [1] {} {"providerID":"a"} {"providerID":"a","modelID":"b"}`)
+		[] ["x"] ["a/b"] ["a/b",""] [1] {} {"providerID":"a"} {"providerID":"a","modelID":"b"}
+		"a/b#c" "a/b#" "1,000" "2k" "$5" "8hours" {"plan":["a/b"]} {"providerID":"a","modelID":"b","variant":"c"}`)
 	for _, section := range new(parser).sections() {
 		for _, k := range section.section {
 			for _, value := range values {

@@ -1,9 +1,6 @@
 package config
 
-import (
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
-	"github.com/tailscale/hujson"
-)
+import "github.com/tailscale/hujson"
 
 // A key is one name that an object may hold: a setting or a section.
 type key struct {
@@ -26,7 +23,7 @@ const (
 )
 
 // chains holds one file's two spellings of the chain. One that is given is not nil.
-type chains struct{ singular, plural []api.Model }
+type chains struct{ singular, plural []Entry }
 
 func (p *parser) topLevelKeys(form layout) []key {
 	schema := key{name: "$schema", read: func(string, hujson.Value) {}}
@@ -41,8 +38,8 @@ func (p *parser) sections() []key {
 		{name: "fallback", section: p.fallbackKeys(), decidesVendor: true},
 		{name: "recover", section: []key{
 			{name: "enabled", read: p.boolean(&p.Recover.Enabled)},
-			{name: "maxAttempts", read: p.count(&p.Recover.MaxAttempts)},
-			{name: "maxPerPrompt", read: p.count(&p.Recover.MaxPerPrompt)},
+			{name: "maxAttempts", read: p.count(&p.Recover.MaxAttempts, 1, maxCount)},
+			{name: "maxPerPrompt", read: p.count(&p.Recover.MaxPerPrompt, 1, maxCount)},
 			{name: "baseDelayMs", read: p.duration(&p.Recover.BaseDelay, 1)},
 			{name: "maxDelayMs", read: p.duration(&p.Recover.MaxDelay, 1)},
 			{name: "maxWaitMs", read: p.duration(&p.Recover.MaxWait, 1)},
@@ -54,6 +51,8 @@ func (p *parser) sections() []key {
 			{name: "stallAfterMs", read: p.duration(&p.Recover.StallAfter, 0)},
 			{name: "stopLoops", read: p.boolean(&p.Recover.StopLoops)},
 			{name: "maxCost", read: p.dollars(&p.Recover.MaxCost)},
+			{name: "maxTokens", read: p.count(&p.Recover.MaxTokens, 0, maxTokens)},
+			{name: "maxTimeMs", read: p.duration(&p.Recover.MaxTime, 0)},
 			{name: "keepAwake", read: p.boolean(&p.Recover.KeepAwake)},
 		}},
 		{name: "status", section: []key{
@@ -71,8 +70,9 @@ func (p *parser) sections() []key {
 func (p *parser) fallbackKeys() []key {
 	return []key{
 		{name: "enabled", read: p.boolean(&p.fallbackEnabled), decidesVendor: true},
-		{name: "fallbackModel", read: p.models(&p.chains.singular), decidesVendor: true},
-		{name: "fallbackModels", read: p.models(&p.chains.plural), decidesVendor: true},
+		{name: "fallbackModel", read: p.entries(&p.chains.singular), decidesVendor: true},
+		{name: "fallbackModels", read: p.entries(&p.chains.plural), decidesVendor: true},
+		{name: "agents", read: p.agents, decidesVendor: true},
 		{name: "on", read: p.reasons(&p.Fallback.On)},
 		{name: "retryMessage", read: p.message(&p.Fallback.RetryMessage)},
 		{name: "cooldownMs", read: p.duration(&p.Fallback.Cooldown, 0)},

@@ -60,7 +60,8 @@ func Load() Loaded {
 	}
 	switch {
 	case !current.fallbackEnabled:
-		loaded.Settings.Fallback.Models = nil
+		off := &loaded.Settings.Fallback
+		off.Models, off.Variants, off.Agents = nil, nil, nil
 	case current.modelsChosen || !pluginFileUsed:
 	case current.choiceUnclear:
 		// The user may have meant another vendor, or none.

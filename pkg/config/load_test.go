@@ -121,6 +121,7 @@ func TestWhichModelsAreUsed(t *testing.T) {
 		{"misspelt section", `{}`, `{"falback": ` + named + `}`, "", true},
 		{"misspelt past the last warning", `{` + strings.Repeat(`"loging": true,`, maxReports) + `"model": "a/b"}`, absent, "", true},
 		{"unknown keys beside a model", `{"fallbackMode": "cycle", "retryPolicy": {}, "fallbackModels": ["a/b"]}`, absent, "a/b", false},
+		{"plugin file with an agent's list alone", `{"agents": {"plan": "a/b"}}`, absent, "", false},
 		{"both spellings and repeats", `{"fallbackModels": ["c/d", {"providerID": "a", "modelID": "b"}], "fallbackModel": " a / b "}`, absent, "a/b c/d", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {

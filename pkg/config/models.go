@@ -9,56 +9,109 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// models reads one model or a list of them. Null is an empty chain.
-func (p *parser) models(into *[]api.Model) reader {
-	return func(name string, value hujson.Value) {
-		*into = []api.Model{}
-		if array, ok := value.Value.(*hujson.Array); ok {
-			for i, element := range array.Elements {
-				*into = append(*into, p.model(elementName(name, i), element))
-			}
-		} else if !isNull(value) {
-			*into = append(*into, p.model(name, value))
-		}
-	}
+// An Entry is one place in a list of fallback models.
+type Entry struct {
+	Model api.Model
+	// Variant is one of the model's variants in OpenCode, such as "high". Empty means none.
+	Variant string
 }
 
-func (p *parser) model(name string, value hujson.Value) api.Model {
-	var provider, model string
-	switch value.Value.Kind() {
-	case '"':
-		text, ok := p.str(name, value)
-		// A model's own ID may hold slashes; a provider's does not.
-		provider, model, _ = strings.Cut(text, "/")
-		if ok && !(isID(provider) && isID(model)) {
-			p.fail(value, `%q must have the form "provider/model", not %q`, name, clip(text))
-		}
-	case '{':
-		p.object(name, value, []key{
-			{name: "providerID", read: func(name string, value hujson.Value) { provider, _ = p.str(name, value) }},
-			{name: "modelID", read: func(name string, value hujson.Value) { model, _ = p.str(name, value) }},
-		})
-		if !(isID(provider) && isID(model)) {
-			p.fail(value, `%q needs a name in both "providerID" and "modelID"`, name)
-		}
-	default:
-		p.wrongType(name, value, `"provider/model" or an object with "providerID" and "modelID"`)
+// ParseEntry reads "provider/model" or "provider/model#variant". It reports false for any other form.
+func ParseEntry(text string) (Entry, bool) {
+	name, variant, hasVariant := strings.Cut(text, "#")
+	// A model's own ID may hold slashes; a provider's does not.
+	provider, model, _ := strings.Cut(name, "/")
+	return newEntry(provider, model, variant), isID(provider) && isID(model) && (!hasVariant || isID(variant))
+}
+
+// String returns the entry in the form that [ParseEntry] reads.
+func (e Entry) String() string {
+	if e.Variant == "" {
+		return e.Model.String()
 	}
-	return api.Model{ProviderID: strings.TrimSpace(provider), ModelID: strings.TrimSpace(model)}
+	return e.Model.String() + "#" + e.Variant
+}
+
+func newEntry(provider, model, variant string) Entry {
+	return Entry{api.Model{ProviderID: strings.TrimSpace(provider), ModelID: strings.TrimSpace(model)}, strings.TrimSpace(variant)}
 }
 
 func isID(text string) bool { return !isBlank(text) && !strings.ContainsFunc(text, unicode.IsControl) }
 
-func withoutRepeats(models []api.Model) []api.Model {
-	var chain []api.Model
-	seen := make(map[api.Model]bool)
-	for _, model := range models {
-		if !seen[model] {
-			seen[model] = true
-			chain = append(chain, model)
+// entries reads one entry or a list of them. Null is an empty list.
+func (p *parser) entries(into *[]Entry) reader {
+	return func(name string, value hujson.Value) {
+		*into = []Entry{}
+		if array, ok := value.Value.(*hujson.Array); ok {
+			for i, element := range array.Elements {
+				*into = append(*into, p.entry(elementName(name, i), element))
+			}
+		} else if !isNull(value) {
+			*into = append(*into, p.entry(name, value))
 		}
 	}
-	return chain
+}
+
+func (p *parser) entry(name string, value hujson.Value) Entry {
+	switch value.Value.Kind() {
+	case '"':
+		text, isText := p.str(name, value)
+		entry, ok := ParseEntry(text)
+		if isText && !ok {
+			p.fail(value, `%q must have the form "provider/model" or "provider/model#variant", not %q`, name, clip(text))
+		}
+		return entry
+	case '{':
+		var provider, model, variant string
+		field := func(into *string) reader {
+			return func(name string, value hujson.Value) { *into, _ = p.str(name, value) }
+		}
+		p.object(name, value, []key{
+			{name: "providerID", read: field(&provider)},
+			{name: "modelID", read: field(&model)},
+			{name: "variant", read: field(&variant)},
+		})
+		if !isID(provider) || !isID(model) {
+			p.fail(value, `%q needs a name in both "providerID" and "modelID"`, name)
+		} else if variant != "" && !isID(variant) {
+			p.fail(value, `%q needs a name in "variant"`, name)
+		}
+		return newEntry(provider, model, variant)
+	}
+	p.wrongType(name, value, `"provider/model" or an object with "providerID" and "modelID"`)
+	return Entry{}
+}
+
+// agents reads the agents' own lists. Like any list, they replace those of an earlier file whole.
+func (p *parser) agents(name string, value hujson.Value) {
+	p.Fallback.Agents = nil
+	object, ok := value.Value.(*hujson.Object)
+	if !ok {
+		if !isNull(value) {
+			p.wrongType(name, value, `an object such as {"explore": ["provider/model"]}`)
+		}
+		return
+	}
+	for _, member := range object.Members {
+		agent, _ := p.str(name, member.Name)
+		agent = strings.TrimSpace(agent)
+		fullName := joinPath(name, clip(agent))
+		if !isID(agent) {
+			p.fail(member.Name, "%q must be an agent's name", fullName)
+		}
+		if _, seen := p.Fallback.Agents[agent]; seen {
+			p.warn(member.Name, givenTwice, fullName)
+		}
+		var entries []Entry
+		p.entries(&entries)(fullName, member.Value)
+		if p.Fallback.Agents == nil {
+			p.Fallback.Agents = make(map[string]List)
+		}
+		p.Fallback.Agents[agent] = newList(entries)
+	}
+	if p.form == pluginLayout {
+		p.modelsChosen = true // a file that names models does not ask for the plugin's default
+	}
 }
 
 // Nearest returns the offered model that a misspelled one most likely means.

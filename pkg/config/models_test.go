@@ -30,3 +30,21 @@ func TestNearestModel(t *testing.T) {
 		}
 	}
 }
+
+func TestAgentsAndVariants(t *testing.T) {
+	const lists = `"fallbackModel": ["a/b#high", "c/d", "a/b#low"], "agents": {"explore": ["e/f # max", "a/b"], "plan": []}`
+	setUp(t, files{turboName: `{"fallback": {` + lists + `}}`})
+	wantEqual(t, nil, Save(Change{"recover", "maxTokens", "5"}, Change{"fallback", "enabled", "true"}))
+	fallback := Load().Settings.Fallback
+	for agent, want := range map[string][]string{"build": {"a/b#high", "c/d"}, "explore": {"e/f#max", "a/b"}, "plan": nil} {
+		var got []string
+		for _, model := range fallback.Chain(agent) {
+			got = append(got, Entry{model, fallback.Variant(agent, model)}.String())
+		}
+		wantEqual(t, want, got)
+	}
+	wantEqual(t, []api.Model{modelNamed("a/b"), modelNamed("c/d"), modelNamed("e/f")}, fallback.All())
+
+	setUp(t, files{turboName: `{"fallback": {"enabled": false, ` + lists + `}}`})
+	wantEqual(t, nil, Load().Settings.Fallback.All())
+}

@@ -12,6 +12,8 @@ import (
 // over the text and a line in the log.
 const maxReports = 20
 
+const givenTwice = "%q is given more than once; later values win"
+
 // A parser applies one file to a draft.
 type parser struct {
 	draft
@@ -39,7 +41,8 @@ func parse(file string, data []byte, form layout, base draft) (draft, []Problem)
 	}
 	if p.chains.singular != nil || p.chains.plural != nil {
 		p.modelsChosen = true
-		p.Fallback.Models = withoutRepeats(slices.Concat(p.chains.singular, p.chains.plural))
+		list := newList(slices.Concat(p.chains.singular, p.chains.plural))
+		p.Fallback.Models, p.Fallback.Variants = list.Models, list.Variants
 	}
 	return p.draft, p.warnings
 }
@@ -61,7 +64,7 @@ func (p *parser) object(path string, value hujson.Value, keys []key) {
 		}
 		known, fullName := keys[i], joinPath(path, name)
 		if seen[name] {
-			p.warn(member.Name, "%q is given more than once; later values win", fullName)
+			p.warn(member.Name, givenTwice, fullName)
 		}
 		seen[name] = true
 		switch {

@@ -22,14 +22,15 @@ const everyKey = `// leading comment
   "fallback": {
     "enabled": true, /* inline */
     "fallbackModel": "openwebui/Deepseek/DeepSeek-V4",
-    "fallbackModels": [{"providerID": "a", "modelID": "b/c"},],
+    "fallbackModels": [{"providerID": "a", "modelID": "b/c", "variant": "high"},],
+    "agents": {"explore": "x/y#low", "plan": []},
     "retryMessage": "继续 // 🙂", "cooldownMs": 60000.0, "patterns": ["Bad Request", " 429 "],
     "logging": true, "interruptAfterMs": 1e3, "on": ["auth", "billing"],
   },
   "recover": {
     "enabled": false, "maxAttempts": 3.0, "maxPerPrompt": 4E1, "baseDelayMs": 5.4, "maxDelayMs": 6,
     "maxWaitMs": 7, "always": ["yes"], "never": ["no"], "restartOnCrash": false,
-    "afterExit": false, "unfinished": true, "stallAfterMs": "90s", "stopLoops": true, "maxCost": 2.5, "keepAwake": true,
+    "afterExit": false, "unfinished": true, "stallAfterMs": "90s", "stopLoops": true, "maxCost": 2.5, "maxTokens": 8, "maxTimeMs": 9, "keepAwake": true,
   },
   "status": {"enabled": false, "ascii": true, "toasts": false},
   "notify": {"terminal": false, "command": ["say", "", "$HOME"]},
@@ -39,13 +40,15 @@ func TestEveryKeyInEveryEncoding(t *testing.T) {
 	want := Settings{
 		Fallback: Fallback{
 			Models:       []api.Model{{ProviderID: "openwebui", ModelID: "Deepseek/DeepSeek-V4"}, {ProviderID: "a", ModelID: "b/c"}},
+			Variants:     map[api.Model]string{modelNamed("a/b/c"): "high"},
+			Agents:       map[string]List{"explore": {[]api.Model{modelNamed("x/y")}, map[api.Model]string{modelNamed("x/y"): "low"}}, "plan": {}},
 			RetryMessage: "继续 // 🙂", Cooldown: time.Minute, Patterns: []string{"Bad Request", " 429 "},
 			Logging: true, InterruptAfter: time.Second, On: []Reason{OnAuth, OnBilling},
 		},
 		Recover: Recover{
 			MaxAttempts: 3, MaxPerPrompt: 40, Always: []string{"yes"}, Never: []string{"no"},
 			BaseDelay: 5 * time.Millisecond, MaxDelay: 6 * time.Millisecond, MaxWait: 7 * time.Millisecond,
-			Unfinished: true, StallAfter: 90 * time.Second, StopLoops: true, MaxCost: 2.5, KeepAwake: true,
+			Unfinished: true, StallAfter: 90 * time.Second, StopLoops: true, MaxCost: 2.5, MaxTokens: 8, MaxTime: 9 * time.Millisecond, KeepAwake: true,
 		},
 		Status: Status{ASCII: true},
 		Notify: Notify{Command: []string{"say", "", "$HOME"}},
@@ -95,10 +98,30 @@ func TestTimesAsStrings(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"500ms": 500 * time.Millisecond, "90s": 90 * time.Second, "1.5h": 90 * time.Minute, "1h30m": 90 * time.Minute,
 		"1h 30m": 90 * time.Minute, " 8 h ": 8 * time.Hour, "2d": 48 * time.Hour, "0s": 0,
+		"5000": 5 * time.Second, "300,000": 5 * time.Minute, "8 Hours": 8 * time.Hour, "1 hr 30 mins": 90 * time.Minute,
+		"1 day": 24 * time.Hour, "45 sec": 45 * time.Second, "20 milliseconds": 20 * time.Millisecond,
 	} {
 		got, problems := parseText(`{"cooldownMs": "`+text+`", "interruptAfterMs": "`+text+`"}`, pluginLayout)
 		wantEqual(t, nil, problems)
 		wantEqual(t, []time.Duration{want, want}, []time.Duration{got.Fallback.Cooldown, got.Fallback.InterruptAfter})
+	}
+}
+
+func TestNumbersAsPeopleTypeThem(t *testing.T) {
+	for text, want := range map[string]float64{
+		"50": 50, " 50 ": 50, "$50": 50, "$ 2.50": 2.5, "50$": 50, "50 USD": 50, "5 dollars": 5, "2,50": 2.5, "0.125": 0.125,
+		"1,000": 1000, "$1,250.75": 1250.75, "1k": 1000,
+	} {
+		got, problems := parseText(`{"recover": {"maxCost": "`+text+`"}}`, turboLayout)
+		wantEqual(t, nil, problems)
+		wantEqual(t, want, got.Recover.MaxCost)
+	}
+	for text, want := range map[string]int{
+		"7": 7, "2,000,000": 2e6, "2 000 000": 2e6, "2\u202f000": 2000, "2_000": 2000, "500k": 5e5, "500 K": 5e5, "1.1M": 11e5, "0": 0,
+	} {
+		got, problems := parseText(`{"recover": {"maxTokens": "`+text+`", "maxAttempts": "3"}}`, turboLayout)
+		wantEqual(t, nil, problems)
+		wantEqual(t, []int{want, 3}, []int{got.Recover.MaxTokens, got.Recover.MaxAttempts})
 	}
 }
 
@@ -119,20 +142,30 @@ var badFiles = []struct {
 	{pluginLayout, "\ufeff/* a\r\nb */{\r\n\"enabled\": \"false\"}", `f:3: "enabled" must be true or false, not a string`},
 	{pluginLayout, `{"enabled": null}`, `"enabled" must be true or false, not null`},
 	{pluginLayout, `{"cooldownMs": "soon"}`, `"cooldownMs" must be a number of milliseconds or a time such as "90s" or "8h", from 0s to a year, not "soon"`},
-	{pluginLayout, `{"cooldownMs": "5000"}`, `not "5000"`},
+	{pluginLayout, `{"cooldownMs": "5 months"}`, `not "5 months"`},
+	{pluginLayout, `{"cooldownMs": "1h 30"}`, `not "1h 30"`},
 	{pluginLayout, `{"cooldownMs": "-5s"}`, `not "-5s"`},
 	{pluginLayout, `{"cooldownMs": "366d"}`, `not "366d"`},
 	{pluginLayout, `{"cooldownMs": true}`, `not true`},
 	{pluginLayout, `{"on": "limit"}`, `"on" must be a list such as ["limit", "outage"], not a string`},
-	{pluginLayout, `{"on": ["limits"]}`, `"on[0]" must be "limit", "outage", "billing" or "auth", not "limits"`},
+	{pluginLayout, `{"on": ["limits"]}`, `"on[0]" must be "limit", "outage", "history", "model", "billing" or "auth", not "limits"`},
 	{turboLayout, `{"recover": {"maxDelayMs": "0s"}}`, `from 1ms to a year, not "0s"`},
-	{turboLayout, `{"recover": {"maxCost": "$5"}}`, `"recover.maxCost" must be a number of dollars from 0 to 1000000, not a string`},
+	{turboLayout, `{"recover": {"maxCost": "€5"}}`, `"recover.maxCost" must be a number of dollars from 0 to 1000000, not "€5"`},
+	{turboLayout, `{"recover": {"maxCost": "1.000"}}`, `not "1.000"`},
+	{turboLayout, `{"recover": {"maxCost": "-5"}}`, `not "-5"`},
+	{turboLayout, `{"recover": {"maxCost": "NaN"}}`, `not "NaN"`},
+	{turboLayout, `{"recover": {"maxCost": ""}}`, `not ""`},
+	{turboLayout, `{"recover": {"maxTokens": "1.5"}}`, `"recover.maxTokens" must be a whole number from 0 to 1000000000000, not "1.5"`},
+	{turboLayout, `{"fallback": {"agents": ["a/b"]}}`, `"fallback.agents" must be an object such as`},
+	{turboLayout, `{"fallback": {"agents": {"plan": ["opus"]}}}`, `"fallback.agents.plan[0]" must have the form`},
+	{turboLayout, `{"fallback": {"agents": {" ": "a/b"}}}`, `must be an agent's name`},
+	{pluginLayout, `{"fallbackModel": "a/b#"}`, "must have the form"},
 	{pluginLayout, `{"cooldownMs": 1e999}`, "not 1e999"},
 	{pluginLayout, `{"interruptAfterMs": 9223372036854775807}`, "not 9223372036854775807"},
 	{pluginLayout, `{"patterns": "x"}`, `"patterns" must be a list of strings, not a string`},
 	{pluginLayout, "{\"patterns\": [\"a\",\n429]}", `f:2: "patterns[1]" must be a string, not a number`},
 	{pluginLayout, "{\"patterns\": [\"d\xe9pass\xe9\"]}", "save the file as UTF-8"},
-	{pluginLayout, `{"fallbackModel": "opus"}`, `"fallbackModel" must have the form "provider/model", not "opus"`},
+	{pluginLayout, `{"fallbackModel": "opus"}`, `"fallbackModel" must have the form "provider/model" or "provider/model#variant", not "opus"`},
 	{pluginLayout, `{"fallbackModel": ["a/b", "a/"]}`, `"fallbackModel[1]" must have the form`},
 	{pluginLayout, `{"fallbackModel": "/b"}`, "must have the form"},
 	{pluginLayout, `{"fallbackModel": "a/\u001b[2J"}`, `not "a/\x1b[2J"`},

@@ -16,8 +16,13 @@ type Settings struct {
 
 // Fallback says when a turn moves to another model, and to which.
 type Fallback struct {
-	// Models is the chain, without repeats. Empty means that fallback is off.
+	// Models is the chain of every agent that has no list of its own, without repeats.
 	Models []api.Model
+	// Variants holds the variant of each of Models whose entry names one.
+	Variants map[api.Model]string
+	// Agents holds the agents' own lists, by the agent's name. Read all three
+	// through [Fallback.Chain], [Fallback.Variant] and [Fallback.All].
+	Agents map[string]List
 	// RetryMessage is the text of the message sent to the next model.
 	RetryMessage string
 	// Cooldown is how long a limited model rests, unless its provider states a reset.
@@ -42,6 +47,8 @@ type Reason string
 const (
 	OnLimit   Reason = "limit"   // a rate limit or a used-up allowance
 	OnOutage  Reason = "outage"  // the provider, or the way to it, is down
+	OnHistory Reason = "history" // the provider rejects the session's history
+	OnModel   Reason = "model"   // a model that has worked in the job is withdrawn
 	OnBilling Reason = "billing" // the account has no credit
 	OnAuth    Reason = "auth"    // the key or the login is refused
 )
@@ -69,8 +76,12 @@ type Recover struct {
 	StallAfter time.Duration
 	// StopLoops warns a model that repeats itself, and stops the turn if it goes on.
 	StopLoops bool
-	// MaxCost stops a turn once one prompt has cost this many dollars. 0 means no cap.
+	// MaxCost stops a job once it has cost this many dollars. 0 means no cap.
 	MaxCost float64
+	// MaxTokens stops a job once it has used this many tokens. 0 means no cap.
+	MaxTokens int
+	// MaxTime stops a job once it has run for this long. 0 means no cap.
+	MaxTime time.Duration
 	// KeepAwake holds off idle sleep while a turn runs or counts down.
 	KeepAwake bool
 }
@@ -93,7 +104,7 @@ func Default() Settings {
 			Cooldown:       5 * time.Minute,
 			Patterns:       []string{"rate limit", "usage limit", "too many requests", "quota exceeded", "overloaded"},
 			InterruptAfter: 10 * time.Second,
-			On:             []Reason{OnLimit, OnOutage},
+			On:             []Reason{OnLimit, OnOutage, OnHistory, OnModel},
 		},
 		Recover: Recover{
 			Enabled:        true,

@@ -2,16 +2,12 @@ package config
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 )
-
-const maxCount = 1_000_000
 
 func (p *parser) boolean(into *bool) reader {
 	return func(name string, value hujson.Value) {
@@ -21,39 +17,6 @@ func (p *parser) boolean(into *bool) reader {
 		}
 		*into = value.Value.Kind() == 't'
 	}
-}
-
-func (p *parser) count(into *int) reader {
-	return func(name string, value hujson.Value) {
-		want := fmt.Sprintf("a whole number from 1 to %d", maxCount)
-		if n, ok := p.number(name, value, want, func(n float64) bool { return n >= 1 && n <= maxCount && n == math.Trunc(n) }); ok {
-			*into = int(n)
-		}
-	}
-}
-
-func (p *parser) dollars(into *float64) reader {
-	return func(name string, value hujson.Value) {
-		want := fmt.Sprintf("a number of dollars from 0 to %d", maxCount)
-		if n, ok := p.number(name, value, want, func(n float64) bool { return n >= 0 && n <= maxCount }); ok {
-			*into = n
-		}
-	}
-}
-
-// number reads any JSON spelling of a number, such as 1e3 or 300000.0.
-func (p *parser) number(name string, value hujson.Value, want string, allowed func(float64) bool) (float64, bool) {
-	if value.Value.Kind() != '0' {
-		p.wrongType(name, value, want)
-		return 0, false
-	}
-	literal := value.Value.(hujson.Literal).String()
-	n, _ := strconv.ParseFloat(literal, 64) // it can only overflow, to an infinity that allowed judges
-	if !allowed(n) {
-		p.fail(value, "%q must be %s, not %s", name, want, clip(literal))
-		return 0, false
-	}
-	return n, true
 }
 
 func (p *parser) message(into *string) reader {
@@ -95,10 +58,10 @@ func (p *parser) reasons(into *[]Reason) reader {
 			text, ok := p.str(elementName(name, i), element)
 			switch reason := Reason(text); {
 			case !ok:
-			case slices.Contains([]Reason{OnLimit, OnOutage, OnBilling, OnAuth}, reason):
+			case slices.Contains([]Reason{OnLimit, OnOutage, OnHistory, OnModel, OnBilling, OnAuth}, reason):
 				*into = append(*into, reason)
 			default:
-				p.fail(element, `%q must be "limit", "outage", "billing" or "auth", not %q`, elementName(name, i), clip(text))
+				p.fail(element, `%q must be "limit", "outage", "history", "model", "billing" or "auth", not %q`, elementName(name, i), clip(text))
 			}
 		}
 	}

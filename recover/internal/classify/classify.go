@@ -80,7 +80,7 @@ func (v Verdict) FallsBack(fallback config.Fallback) bool {
 		on = []config.Reason{config.OnLimit}
 	}
 	byPattern := v.Matched && (v.Action == Limit || v.ModelOnly)
-	return len(fallback.Models) > 0 && (byPattern || slices.Contains(on, fallbackReasons[v.Kind]))
+	return len(fallback.All()) > 0 && (byPattern || slices.Contains(on, fallbackReasons[v.Kind]))
 }
 
 // Rules holds the user's substrings, which match the failure's text or body in
@@ -90,7 +90,7 @@ type Rules struct{ Always, Never, Patterns []string }
 // RulesOf returns the user's part of the rules. Patterns count only while fallback is on.
 func RulesOf(settings config.Settings) Rules {
 	rules := Rules{Always: settings.Recover.Always, Never: settings.Recover.Never}
-	if len(settings.Fallback.Models) > 0 {
+	if len(settings.Fallback.All()) > 0 {
 		rules.Patterns = settings.Fallback.Patterns
 	}
 	return rules
