@@ -18,16 +18,14 @@ const (
 	maxExamined = 64 << 10
 	// nearby is how many bytes may lie between a token and a word that calls it a secret.
 	nearby = 60
+	// maxTitle and maxPromptName bound a session's name, in characters.
+	maxTitle, maxPromptName = 200, 50
+	// placeholderTitle begins the title that OpenCode 1 gives a session until a model has written one.
+	placeholderTitle = "New session - "
 )
 
 // The patterns are compiled on first use, to keep them out of the start-up.
 var (
-	// labelledSecret is a value that the text just before it calls a secret.
-	labelledSecret = lazyRegexp(`(?i)(\b(?:bearer|basic) ` +
-		`|(?:key|token|secret|passw(?:or)?d|pwd|credentials?|signature)(?: provided)?["']?(?: ?[:=] ?| is )` +
-		`|--[\w-]*(?:key|token|secret|password) )` +
-		`("[^"]+"|'[^']+'|["']?[^\s"'&,;]+)`)
-	urlPassword = lazyRegexp(`(://[^\s/:@]*:)[^\s/]+@`)
 	// longToken is a run of characters that is long enough to be a key.
 	longToken  = lazyRegexp(`[\w*+=-]{12,}(?:[./][\w*+=-]{12,})*`)
 	keyPrefix  = lazyRegexp(`(?:^|=)(?:(?:sk|pk|gsk|csk|xai|hf|gh[opsur]|github_pat|glpat|xox[abp]|nvapi|pplx|fw|tp)[-_]|AIza|AKIA|ASIA|ya29|eyJ)`)
@@ -44,15 +42,30 @@ func lazyRegexp(source string) func() *regexp.Regexp {
 // "[hidden]". It goes by shape and by the words around, so it cannot find a
 // password that looks like an ordinary word and has no label.
 func Line(text string, limit int) string {
+	if text == "" || limit < 1 {
+		return ""
+	}
 	// Masking comes after cleaning, which can join a key, and before cutting, which can halve one.
 	line := []rune(maskTokens(maskLabelled(oneLine(text[:min(len(text), maxExamined)]))))
-	switch {
-	case limit < 1:
-		return ""
-	case len(line) > limit:
+	if len(line) > limit {
 		return string(line[:limit-1]) + "…"
 	}
 	return string(line)
+}
+
+// Name returns what to call a session: its title, or else the first words of its
+// prompt, masked as by Line. It is "" if there is neither. OpenCode asks a model
+// for the title, so a session that begins during a limit has none.
+func Name(title, prompt string) string {
+	if name := Line(title, maxTitle); name != "" && !strings.HasPrefix(name, placeholderTitle) {
+		return name
+	}
+	name := Line(prompt, maxPromptName)
+	// A cut falls between two words, unless that would lose most of the name.
+	if end := strings.LastIndexByte(name, ' '); strings.HasSuffix(name, "…") && end > len(name)/2 {
+		return name[:end] + "…"
+	}
+	return name
 }
 
 func oneLine(text string) string {
@@ -63,21 +76,6 @@ func oneLine(text string) string {
 		return -1
 	}, ansi.Strip(strings.ToValidUTF8(text, "")))
 	return strings.Join(strings.Fields(visible), " ")
-}
-
-func maskLabelled(text string) string {
-	text = urlPassword().ReplaceAllString(text, "${1}"+hidden+"@")
-	return labelledSecret().ReplaceAllStringFunc(text, func(match string) string {
-		m := labelledSecret().FindStringSubmatch(match)
-		label, value := m[1], strings.TrimRight(m[2], ".:)")
-		isWord := len(value) < 16 && !strings.ContainsFunc(value, notLetter) // "the key is invalid"
-		isCount := len(value) < 8 && strings.Trim(value, "0123456789") == "" // "max token: 4096"
-		inProse := strings.HasSuffix(label, " ") && !strings.HasPrefix(label, "--")
-		if isWord && inProse || isCount && strings.Contains(strings.ToLower(label), "token") {
-			return match
-		}
-		return label + hidden
-	})
 }
 
 // maskTokens hides long tokens that are plainly keys, and those that could be
