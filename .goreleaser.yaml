@@ -1,5 +1,5 @@
 # Builds the archives, their checksums and the Homebrew formula.
-# `go run ./cmd/turbo-release VERSION` runs it; see docs/releasing.md.
+# `go run ./cmd/turbo-dev release VERSION` runs it; see docs/releasing.md.
 version: 2
 project_name: opencode-turbo
 
@@ -25,7 +25,7 @@ archives:
 checksum:
   name_template: SHA256SUMS
 
-# turbo-release always builds a "snapshot", which needs no tag and uploads nothing.
+# turbo-dev always builds a "snapshot", which needs no tag and uploads nothing.
 snapshot:
   version_template: '{{ envOrDefault "RELEASE_VERSION" .Version }}'
 

@@ -22,7 +22,7 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: stable
-      - run: go run ./cmd/turbo-release "$GITHUB_REF_NAME"
+      - run: go run ./cmd/turbo-dev release "$GITHUB_REF_NAME"
       - name: Create the release
         env:
           GH_TOKEN: ${{ github.token }}

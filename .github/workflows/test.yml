@@ -16,7 +16,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # .ci/apidiff reads the last release
+          fetch-depth: 0 # .ci/released-examples reads the releases
       - uses: actions/setup-go@v6
         with:
           go-version: stable

@@ -24,16 +24,13 @@ type pictures struct{ recovery, report string }
 
 func main() {
 	var save pictures
-	generation := flag.Int("opencode", 2, "the major `version` of OpenCode to play: 1 or 2")
+	generation := opencodetest.V2
+	flag.Func("opencode", "the major `version` of OpenCode to play: 1 or 2 (default 2)", generation.Set)
 	wrapper := flag.String("wrapper", "", "use this opencode-turbo `binary`, and build none")
 	flag.StringVar(&save.recovery, "picture", "", "save the screen during the recovery as an SVG `file`")
 	flag.StringVar(&save.report, "report-picture", "", "save the report as an SVG `file`")
 	flag.Parse()
-	if *generation != 1 && *generation != 2 {
-		fmt.Fprintln(os.Stderr, "demo: -opencode must be 1 or 2")
-		os.Exit(2)
-	}
-	if err := run(opencodetest.Generation(*generation), *wrapper, save); err != nil {
+	if err := run(generation, *wrapper, save); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}

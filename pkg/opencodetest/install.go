@@ -5,6 +5,7 @@ package opencodetest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -27,6 +28,16 @@ const (
 
 // String returns "opencode1" or "opencode2", which suits a subtest's name.
 func (g Generation) String() string { return fmt.Sprint("opencode", int(max(g, V1))) }
+
+// Set reads "1" or "2", as the value of a flag.
+func (g *Generation) Set(text string) error {
+	named, known := map[string]Generation{"1": V1, "2": V2}[text]
+	if !known {
+		return errors.New("it must be 1 or 2")
+	}
+	*g = named
+	return nil
+}
 
 // Version is the release under test: the pinned one, unless OPENCODE_TURBO_TEST_VERSION
 // (for V1) or OPENCODE_TURBO_TEST_VERSION_2 (for V2) names another.
@@ -72,8 +83,8 @@ func (g Generation) Install(progress io.Writer) (string, error) {
 	if _, err := os.Stat(complete); err != nil {
 		fmt.Fprintf(progress, "Installing OpenCode %s into %s (once; about 15 s)...\n", version, prefix)
 		npm := exec.Command("npm", "install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund", name+"@"+version)
-		if output, err := npm.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("install OpenCode %s with npm: %w\n%s", version, err, output)
+		if err := Run(npm); err != nil {
+			return "", err
 		}
 		if err := os.WriteFile(complete, nil, 0o644); err != nil {
 			return "", err
@@ -94,12 +105,22 @@ func BuildWrapper(dir string) (string, error) {
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build opencode-turbo: %w\n%s", err, output)
+	return binary, BuildWrapperFor(dir, runtime.GOOS, runtime.GOARCH)
+}
+
+// BuildWrapperFor is BuildWrapper for any platform.
+func BuildWrapperFor(dir, system, arch string) error {
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir, "github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
+	return Run(build)
+}
+
+// Run runs a command of a set-up. If it fails, the error has its output.
+func Run(command *exec.Cmd) error {
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", command, err, output)
 	}
-	return binary, nil
+	return nil
 }
 
 // Install is V1.Install.
