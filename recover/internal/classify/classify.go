@@ -40,6 +40,9 @@ type Verdict struct {
 	// Wait is the time until the reset that the provider stated. It is 0 if
 	// none was stated, if it is past, and on Stop.
 	Wait time.Duration
+	// Margin is how long after Wait the first try should come. It is 0 unless the reset was read
+	// from a clock time in the text, which the provider has rounded and our clock may not share.
+	Margin time.Duration
 	// ModelOnly marks a Stop that another model would not share: billing or a missing model.
 	ModelOnly bool
 	// Matched says that one of Rules.Patterns occurs in the failure. It is
@@ -47,6 +50,9 @@ type Verdict struct {
 	Matched bool
 	// Kind says what went wrong, which decides whether another model or a compaction can help.
 	Kind Kind
+	// ModelWorked says that the model has already answered in this job. Judge cannot know
+	// that, so its caller sets it. It tells a withdrawn model from a misspelt one.
+	ModelWorked bool
 	// Window is the length of the window that a limit names, such as five hours. It is 0 if
 	// none is named, or one of under an hour.
 	Window time.Duration
@@ -58,18 +64,20 @@ type Verdict struct {
 type Kind int
 
 const (
-	KindOther        Kind = iota
-	KindLimit             // a rate limit or a used-up allowance, or a match of the user's fallback patterns
-	KindOutage            // the provider, or the way to it, is down or cuts streams
-	KindBilling           // the account has no credit
-	KindAuth              // the key, the login or the account is refused
-	KindMissingModel      // the provider does not serve this model
-	KindOverflow          // the context is too large and OpenCode did not notice, so compacting may cure it
-	KindRequest           // a content filter or a bad request, which never moves to another model
+	KindOther    Kind = iota
+	KindLimit         // a rate limit or a used-up allowance, or a match of the user's fallback patterns
+	KindOutage        // the provider, or the way to it, is down or cuts streams
+	KindBilling       // the account has no credit
+	KindAuth          // the key, the login or the account is refused
+	KindModel         // the provider does not serve this model: it is withdrawn or unknown
+	KindOverflow      // the context is too large and OpenCode did not notice, so compacting may cure it
+	KindHistory       // the provider rejects the reasoning, tool calls or images in the history, which another model may take
+	KindRequest       // a content filter or a bad request, which never moves to another model
 )
 
 var fallbackReasons = map[Kind]config.Reason{
 	KindLimit: config.OnLimit, KindOutage: config.OnOutage, KindBilling: config.OnBilling, KindAuth: config.OnAuth,
+	KindHistory: config.OnHistory, KindModel: config.OnModel,
 }
 
 // FallsBack reports whether these settings let the failure move a turn off the
@@ -80,7 +88,9 @@ func (v Verdict) FallsBack(fallback config.Fallback) bool {
 		on = []config.Reason{config.OnLimit}
 	}
 	byPattern := v.Matched && (v.Action == Limit || v.ModelOnly)
-	return len(fallback.All()) > 0 && (byPattern || slices.Contains(on, fallbackReasons[v.Kind]))
+	mayBeMisspelt := v.Kind == KindModel && !v.ModelWorked
+	byKind := slices.Contains(on, fallbackReasons[v.Kind]) && !mayBeMisspelt
+	return len(fallback.All()) > 0 && (byPattern || byKind)
 }
 
 // Rules holds the user's substrings, which match the failure's text or body in
@@ -133,12 +143,14 @@ func (r Rules) Judge(failure api.Error, now time.Time) Verdict {
 	if always {
 		v.Rule = ruleAlways
 	}
+	var stated reset
 	switch v.Action {
 	case Limit:
-		v.Wait, v.Window = limitReset(rep, now)
+		stated, v.Window = limitReset(rep, now)
 	case Continue:
-		v.Wait = statedReset(rep, now)
+		stated = statedReset(rep, now)
 	}
+	v.Wait, v.Margin = stated.wait, stated.margin
 	return v
 }
 
@@ -149,7 +161,7 @@ func (r rule) verdict(rep *report) Verdict {
 		Rule:      r.name,
 		Cause:     strings.Replace(r.cause, "{status}", strconv.Itoa(rep.status), 1),
 		NextStep:  cmp.Or(r.nextStep, r.outcome.nextStep),
-		ModelOnly: r.outcome.kind == KindBilling || r.outcome.kind == KindMissingModel,
+		ModelOnly: r.outcome.kind == KindBilling || r.outcome.kind == KindModel,
 	}
 	switch {
 	case v.Kind == KindOverflow && rep.class == overflowClass:

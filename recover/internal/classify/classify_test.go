@@ -47,6 +47,13 @@ func readSamples(tb testing.TB) []sample {
 			if err := json.Unmarshal(line, &s); err != nil {
 				tb.Fatalf("%s: %v", s.place, err)
 			}
+			if s.Error.Name == "" { // it has OpenCode 2's shape
+				var raw struct{ Error json.RawMessage }
+				_ = json.Unmarshal(line, &raw)
+				if s.Error, err = FromOpenCode2(raw.Error); err != nil {
+					tb.Fatalf("%s: %v", s.place, err)
+				}
+			}
 			samples = append(samples, s)
 		}
 	}

@@ -85,6 +85,12 @@ func mayBeOutage(r *report) bool {
 	return r.fromProvider && (r.status == 0 || r.status == 424 || r.status >= 500 || r.words.hasAny(awayForNow))
 }
 
+// isBudgetWithReset says that a budget or a spending cap comes with the time at which it is refilled.
+func isBudgetWithReset(r *report) bool {
+	hasReset := strings.ContainsFunc(r.values["resetsat"]+r.values["resetat"]+r.values["budgetresetat"], unicode.IsDigit)
+	return hasReset && r.words.hasAny([]string{"budget|spend|spending|limit"})
+}
+
 func not429(r *report) bool { return !statusIs(429)(r) }
 
 func notServerStatus(r *report) bool { return r.fromProvider && r.status < 500 }

@@ -39,12 +39,12 @@ func FuzzReset(f *testing.F) {
 		failure := withBody(reply(429, "no"), body)
 		failure.Data.ResponseHeaders = headers{header: value}
 		rep := newReport(failure)
-		wait, _ := limitReset(rep, testNow)
-		if wait < 0 || wait > maxReset {
-			t.Errorf("wait %v is out of range", wait)
+		stated, _ := limitReset(rep, testNow)
+		if stated.wait < 0 || stated.wait > maxReset {
+			t.Errorf("wait %v is out of range", stated.wait)
 		}
-		if elsewhere, _ := limitReset(rep, testNow.In(time.FixedZone("", -11*3600))); elsewhere != wait {
-			t.Errorf("the local zone changed the wait from %v to %v", wait, elsewhere)
+		if elsewhere, _ := limitReset(rep, testNow.In(time.FixedZone("", -11*3600))); elsewhere != stated {
+			t.Errorf("the local zone changed the wait from %v to %v", stated, elsewhere)
 		}
 	})
 }

@@ -16,20 +16,23 @@ const maxReset = 10 * 365 * 24 * time.Hour
 var resetFields = strings.Fields(`retry-after-ms x-ms-retry-after-ms x-ratelimit-user-retry-after retry-after x-retry-after
 	retry_after_seconds retry_after_secs retry_after_sec retry_in_seconds wait_seconds
 	resets_in_seconds reset_in_seconds reset_after_seconds reset_seconds retryDelay quotaResetDelay resets_in reset_in
-	resets_at reset_at resets_at_ms retry_at reset_date next_reset_at reset_time quotaResetTimeStamp`)
+	resets_at reset_at resets_at_ms retry_at reset_date budget_reset_at next_reset_at reset_time quotaResetTimeStamp`)
 
-// statedReset returns how long the provider asked to be left alone, or 0.
-func statedReset(r *report, now time.Time) time.Duration {
+// A reset is how long the provider asked to be left alone. See [Verdict.Wait] and [Verdict.Margin].
+type reset struct{ wait, margin time.Duration }
+
+// statedReset returns the zero reset if the failure states none.
+func statedReset(r *report, now time.Time) reset {
 	for _, name := range resetFields {
 		unit := time.Second
 		if strings.HasSuffix(name, "ms") {
 			unit = time.Millisecond
 		}
 		if wait := parseReset(r.values[codeKey(name)], unit, now); wait > 0 {
-			return wait
+			return reset{wait: wait}
 		}
 	}
-	return cmp.Or(durationInText(r.opening), momentInText(r.opening, now))
+	return cmp.Or(reset{wait: durationInText(r.opening)}, momentInText(r.opening, now))
 }
 
 // parseReset reads a value that is a count of unit, a Unix time, a duration
@@ -56,7 +59,7 @@ func parseReset(value string, unit time.Duration, now time.Time) time.Duration {
 			return until(moment, now)
 		}
 	}
-	return parseMoment(value, now)
+	return until(likeliest(readMoments(value, now), now), now)
 }
 
 // parseNumber accepts digits with a fraction or an exponent, but not NaN, Inf or a sign.

@@ -1,7 +1,6 @@
 package classify
 
 import (
-	"cmp"
 	"strings"
 	"time"
 )
@@ -62,16 +61,18 @@ func durationInText(text string) time.Duration {
 	return 0
 }
 
-// momentInText finds a wait in sentences such as "resets at 14:00 UTC".
-func momentInText(text string, now time.Time) time.Duration {
+// momentInText finds a reset in sentences such as "resets at 14:00 UTC".
+func momentInText(text string, now time.Time) reset {
 	const maxTried = 8 // real errors name one or two
+	var moments []moment
 	for _, m := range momentAfterCue().FindAllStringSubmatch(text, maxTried) {
-		moment := m[1] + m[2]
-		if wait := cmp.Or(parseMoment(moment, now), parseReset(leadingEpoch().FindString(moment), time.Second, now)); wait > 0 {
-			return wait
+		written := m[1] + m[2]
+		if wait := parseReset(leadingEpoch().FindString(written), time.Second, now); wait > 0 {
+			return reset{wait: wait}
 		}
+		moments = append(moments, readMoments(written, now)...)
 	}
-	return 0
+	return resetAt(likeliest(moments, now), now)
 }
 
 // sumDuration adds up the parts of "2 days 3 hours", "1h5m30s" or "3小时20分".

@@ -10,14 +10,14 @@ import (
 
 const day = 24 * time.Hour
 
-// limitReset returns the wait until a limit lifts and the window that it names. Either may be 0.
+// limitReset returns the reset of a limit and the window that it names. Either may be zero.
 // Rate-limit headers come with every response, which is why only a limit reads them.
-func limitReset(r *report, now time.Time) (wait, window time.Duration) {
-	wait, window = statedReset(r, now), namedWindow(r.opening)
+func limitReset(r *report, now time.Time) (reset, time.Duration) {
+	stated, window := statedReset(r, now), namedWindow(r.opening)
 	if slices.ContainsFunc(r.fields, func(f field) bool { return f.key == "quotaid" && strings.Contains(f.value, "PerDay") }) {
-		return geminiDailyReset(wait, now), day
+		return reset{wait: geminiDailyReset(stated.wait, now)}, day
 	}
-	return cmp.Or(wait, zaiReset(r.opening, window, now), bucketReset(r.values, now)), window
+	return cmp.Or(stated, zaiReset(r.opening, window, now), reset{wait: bucketReset(r.values, now)}), window
 }
 
 // geminiDailyReset returns the time until midnight Pacific time, when Gemini's daily
@@ -33,17 +33,23 @@ func geminiDailyReset(stated time.Duration, now time.Time) time.Duration {
 	return time.Date(year, month, date+1, 0, 0, 0, 0, pacific).Sub(now)
 }
 
-var zaiMoment = lazyRegexp(`(?:Your limit will reset at|您的限额将在) ?(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)`)
+var zaiMoment = lazyRegexp(`(?:Your limit will reset at|limit reached for the past .*Resets at|您的限额将在) ?(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)`)
+
+// monthlyToo finds Z.ai's "Weekly/Monthly Limit Exhausted", whose reset may be a whole month away.
+var monthlyToo = lazyRegexp(`(?i)monthly limit exhausted|每月.{0,4}上限`)
 
 // zaiReset reads Z.ai's reset, which names no zone and is in Beijing time. In
 // case that changes, it is believed only if it falls inside the limit's window.
-func zaiReset(text string, window time.Duration, now time.Time) time.Duration {
+func zaiReset(text string, window time.Duration, now time.Time) reset {
+	if monthlyToo().MatchString(text) {
+		window = 31 * day
+	}
 	if m := zaiMoment().FindStringSubmatch(text); m != nil {
-		if wait := parseMoment(m[1]+" +08:00", now); wait <= window {
-			return wait
+		if stated := resetAt(likeliest(readMoments(m[1]+" +08:00", now), now), now); stated.wait <= window {
+			return stated
 		}
 	}
-	return 0
+	return reset{}
 }
 
 // windowNames are the ways to name a window. A length of 0 means that the words give it.
@@ -62,9 +68,13 @@ var windowNames = []struct {
 	{lazyRegexp(`(?i)monthly|(?:per|this)[ _-]?month|[每本]月`), 30 * day},
 }
 
+// offerToday finds an advertisement such as "Upgrade today", which names no window.
+var offerToday = lazyRegexp(`(?i)\b(?:upgrade|subscribe|sign up|buy|purchase|join|contact|unlock|go pro|get started|top up|add credits?)\b[^.!\n]*?\btoday\b`)
+
 // namedWindow returns the first window that the text names; later ones tend to be offers.
 // It returns 0 for one of under an hour, which the ordinary backoff outlasts.
 func namedWindow(text string) (window time.Duration) {
+	text = offerToday().ReplaceAllString(text, "")
 	first := len(text)
 	for _, name := range windowNames {
 		if at := name.pattern().FindStringIndex(text); at != nil && at[0] < first {

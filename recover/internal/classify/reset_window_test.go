@@ -18,6 +18,9 @@ func TestNamedWindows(t *testing.T) {
 		"今日额度已用完":                                           day,
 		"Weekly usage limit reached":                        7 * day,
 		"20 requests per minute. Pay for 1000 per day.":     0,
+		"Rate limit reached. Upgrade today!":                0,
+		"Slow down. Subscribe to Pro today for more.":       0,
+		"No requests left today. Upgrade today!":            day,
 		"Try again in 5 hours":                              0,
 		"Too many requests":                                 0,
 	} {

@@ -65,8 +65,9 @@ var (
 	unpaid       = outcome{action: Stop, permanent: true, kind: KindBilling, nextStep: "add credit, or use /models"}
 	badLogin     = outcome{action: Stop, permanent: true, kind: KindAuth, nextStep: "run opencode auth login"}
 	refused      = outcome{action: Stop, permanent: true, kind: KindAuth, nextStep: "check your provider account"}
-	noModel      = outcome{action: Stop, permanent: true, kind: KindMissingModel, nextStep: pickAnother}
+	noModel      = outcome{action: Stop, permanent: true, kind: KindModel, nextStep: pickAnother}
 	overflow     = outcome{action: Stop, permanent: true, kind: KindOverflow, nextStep: "run /compact"}
+	badHistory   = outcome{action: Stop, permanent: true, kind: KindHistory, nextStep: "use /models, or start a /new"}
 	badRequest   = outcome{action: Stop, permanent: true, kind: KindRequest, nextStep: "change the prompt or the model"}
 )
 

@@ -120,12 +120,13 @@ var looseRules = []rule{
 		name: "service-error", outcome: outage, cause: "provider error",
 		given: mayBeOutage,
 		hints: []string{"provider.internal"},
-		codes: codes{"Z.ai": "1234"},
+		codes: codes{"Z.ai": "1234", "MiniMax": "1000"},
 		phrases: slices.Concat(blamesTheServer, []string{
 			"server|provider error", "failed dependency", "^ api_error|internal|unavailable $", "provider returned error",
 			"upstream ~ failed|unavailable|error", "provider|model|endpoint unavailable|is_unavailable",
 			"no healthy|available provider", "error occurred while processing",
 			"while retrying", "please try_again|retry $", "try your request again", "^ ? request failed $|after", "timeout|timed_out|超时",
+			"^ stream|streaming|generation ? failed $|halfway", "down for maintenance", "worker|runner ~ exited|terminated", "failed on all ? endpoint",
 		}),
 		examples: examples{plain(`{"type":"api_error","message":"Internal server error"}`)},
 	},
@@ -133,18 +134,6 @@ var looseRules = []rule{
 		name: "other-status", outcome: unrecognised, cause: "provider error {status}",
 		test:     hasStatus,
 		examples: examples{reply(404, "Not Found (request id: 7a500b)")},
-	},
-	{
-		// The provider had accepted the request, so what is not called a refusal is taken for a mishap.
-		name: "stream-error", outcome: outage, cause: "provider error",
-		given: brokeStream,
-		test:  func(r *report) bool { return r.prose != "" },
-		// These show that the stream was refused, ended on purpose or empty.
-		unless: []string{
-			"not_found|forbidden|denied|refusal|refused|rejected|blocked|policy|canceled|cancelled|aborted|empty|bad_request",
-			parameter, funds, credential, "login|sign_in|password|subscription|billing|verify", "cannot help|assist", "拒绝|取消|参数|登录|密钥",
-		},
-		examples: examples{plain(`{"error":"generation failed halfway"}`)},
 	},
 	{
 		// OpenCode 1 retries any error with "500" or the like in its text, and its wait does not tell the status.

@@ -15,10 +15,13 @@ var passingRules = []rule{
 	{
 		name: "usage-limit", outcome: limited, cause: "usage limit",
 		given: fromProvider,
+		classes: []string{
+			"provider.go-limit", "provider.free-limit", "provider.chatgpt-limit", "provider.budget-limit", "provider.model-budget-limit",
+		},
 		hints: []string{"provider.quota"},
 		codes: codes{
-			"OpenAI": "usage_limit_reached", "Z.ai": "1304 1308 1310", "MiniMax": "2056",
-			"OpenCode Zen": "FreeUsageLimitError GoUsageLimitError BlackUsageLimitError SubscriptionUsageLimitError",
+			"OpenAI": "usage_limit_reached subscription_sharing_usage_limit_exceeded", "Z.ai": "1304 1308 1310 1316 1317 1318 1319 1320 1321", "MiniMax": "2056",
+			"OpenCode Zen": "FreeUsageLimitError GoUsageLimitError BlackUsageLimitError SubscriptionUsageLimitError BudgetLimitError",
 		},
 		phrases: []string{
 			"usage|hourly|daily|weekly|monthly|session|hour|plan|message limit|cap|quota|allowance", "usage|allowance|allocation ~ " + spent,
@@ -30,6 +33,7 @@ var passingRules = []rule{
 			"每日|今日|每周|本周|每月|本月|小时 ~ 限制|上限|用完", "明天|明日|次日 再|重试|恢复",
 			"hourly|hour|daily|weekly credit|spend|spending|budget",
 		},
+		test:     isBudgetWithReset,
 		unless:   []string{"负载 ~ 上限"}, // the server's load, not the user's
 		examples: examples{reply(429, "The usage limit has been reached")},
 	},

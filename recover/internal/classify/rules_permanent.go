@@ -33,6 +33,12 @@ var permanentRules = []rule{
 		examples: examples{plain("Stream aborted by user"), reply(499, "The user cancelled the request")},
 	},
 	{
+		// OpenCode 2 compacts again when the turn is continued.
+		name: "no-summary", outcome: mishap, cause: "compaction gave no summary",
+		phrases:  []string{"^ compaction produced no summary", "^ compaction summary did not match"},
+		examples: examples{plain("Compaction produced no summary")},
+	},
+	{
 		name: "model-output", outcome: fault, cause: "unusable model output", nextStep: "ask again, or use /models",
 		classes: []string{"MessageOutputLengthError", "StructuredOutputError"},
 		hints:   []string{"provider.invalid-output"},
@@ -94,6 +100,13 @@ var permanentRules = []rule{
 		examples: examples{plain("Token refresh failed: 502")},
 	},
 	{
+		// OpenCode Zen says this with a 401 and the code of a missing model, once all its upstreams have failed.
+		name: "no-upstream", outcome: outage, cause: "provider outage",
+		given:    fromProvider,
+		phrases:  []string{noUpstream},
+		examples: examples{reply(401, "No provider available")},
+	},
+	{
 		// After a cut the history ends in half an answer. The continuation is the user message that cures it.
 		name: "no-prefill", outcome: mishap, cause: "answer cut off",
 		phrases: []string{
@@ -131,6 +144,7 @@ var permanentRules = []rule{
 	},
 	{
 		name: "billing", outcome: unpaid, cause: "billing or credit problem",
+		given: func(r *report) bool { return !isBudgetWithReset(r) },
 		codes: codes{
 			"OpenAI": "insufficient_quota billing_hard_limit_reached billing_not_active usage_not_included credit_balance_exhausted " +
 				"organization_usage_limit_exceeded organization_spend_limit_exceeded project_spend_limit_exceeded",
@@ -237,7 +251,7 @@ var permanentRules = []rule{
 		// These show that the model is away for now, not missing.
 		unless: slices.Concat(namesALimit, []string{
 			"temporarily|overloaded|at_capacity|right_now|high_demand", "try again later|shortly", "please retry $",
-			"no available channel", "稍后|无可用渠道",
+			"no available channel", noUpstream, "稍后|无可用渠道",
 		}),
 		examples: examples{reply(404, "The model acme-1 does not exist")},
 	},
@@ -284,7 +298,9 @@ var permanentRules = []rule{
 		examples: examples{reply(400, "This organization has been disabled.")},
 	},
 	{
-		name: "broken-history", outcome: badRequest, cause: "history rejected by the provider", nextStep: "run /compact, or use /models",
+		// A compaction on the same model sends the same history, and fails too. Another
+		// model works, because OpenCode leaves out the reasoning of other models.
+		name: "broken-history", outcome: badHistory, cause: "history rejected by the provider",
 		phrases: []string{
 			"tool_use|tool_call ~ without|must_be_followed|must_be_unique|not_have_response", "unexpected tool use id",
 			"tool result ~ not_follow|corresponding|preceding", "no tool output|call found", "role tool must",
@@ -301,15 +317,25 @@ var permanentRules = []rule{
 		examples: examples{reply(400, "`tool_use` ids were found without `tool_result` blocks")},
 	},
 	{
+		// Every later request carries the same attachments.
+		name: "rejected-attachments", outcome: badHistory, cause: "attachments rejected by the provider",
+		given: not429,
+		phrases: []string{
+			"too many image|file|document|page", "image limit", "image|file|pdf ~ too_large|too_big", "image|pdf ? " + exceeded,
+			"maximum|max number of image", "at most # image", "图片|文件 ~ 超过|超出|超限",
+		},
+		unless:   namesALimit,
+		examples: examples{reply(400, "Too many images: the limit is 8")},
+	},
+	{
 		// A limit on one request, which no wait lifts.
 		name: "oversized-part", outcome: badRequest, cause: "invalid request",
 		given: not429,
 		phrases: []string{
-			"too many image|tool|function|file|document|page", "image|tool|function limit", "image|file|pdf ~ too_large|too_big", "image|pdf ? " + exceeded,
-			"maximum|max number of image|tool|function", exceeded + " max|maximum token",
-			"图片|工具|文件|max_token|输入|token数 ~ 超过|超出|超限",
+			"too many tool|function", "tool|function limit", "maximum|max number of tool|function", exceeded + " max|maximum token",
+			"工具|max_token|输入|token数 ~ 超过|超出|超限",
 		},
 		unless:   namesALimit,
-		examples: examples{reply(400, "Too many images: the limit is 8")},
+		examples: examples{reply(400, "Too many tools: the limit is 128")},
 	},
 }

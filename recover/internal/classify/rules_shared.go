@@ -19,6 +19,7 @@ const (
 	remoteWork        = "provider|upstream|gateway|backend|server|endpoint|engine|runner|api|llm|inference|generation|completion|request|response|stream|streaming"
 	allowance         = "usage|account|organization|plan|request"
 	servingUnit       = "account|channel|upstream|backend|worker|key|instance|device|server|node|slot"
+	noUpstream        = "^ no provider available $"
 	loginServiceFault = "429|500|502|503|504|unavailable|timeout|timed_out|fetch_failed|unable_to_connect"
 )
 

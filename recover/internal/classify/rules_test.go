@@ -106,7 +106,9 @@ func TestKinds(t *testing.T) {
 		{plain("certificate has expired"), KindOther, "proxy"},
 		{reply(402, "Insufficient balance"), KindBilling, "credit"},
 		{reply(401, "hmm"), KindAuth, "opencode auth login"},
-		{reply(404, "model not found"), KindMissingModel, "/models"},
+		{reply(404, "model not found"), KindModel, "/models"},
+		{reply(400, "The encrypted content could not be verified"), KindHistory, "/models"},
+		{reply(400, "Too many images in request: 31 > 30"), KindHistory, "/models"},
 		{reply(400, "The conversation is too long"), KindOverflow, "/compact"},
 		{named(overflowClass, "prompt is too long"), KindRequest, "/compact"},
 		{reply(400, "Blocked by the content filter"), KindRequest, "reword"},
@@ -123,6 +125,7 @@ func TestFallsBack(t *testing.T) {
 		"limit": reply(429, "hmm"), "outage": reply(503, "hmm"), "billing": reply(402, "Insufficient balance"), "auth": reply(401, "hmm"),
 		"pattern": reply(404, "oops"), "missing": reply(404, "model not found"), "missing-with-pattern": reply(404, "oops: model not found"),
 		"filter-with-pattern": reply(400, "oops: content filter"), "never": reply(429, "no way"),
+		"history": reply(400, "invalid encrypted content"), "withdrawn": reply(404, "model not found"),
 	}
 	const byPattern = "missing-with-pattern pattern"
 	for _, tt := range []struct {
@@ -131,7 +134,7 @@ func TestFallsBack(t *testing.T) {
 	}{
 		{nil, "limit " + byPattern},
 		{[]config.Reason{}, byPattern},
-		{config.Default().Fallback.On, "limit outage " + byPattern},
+		{config.Default().Fallback.On, "limit outage history withdrawn " + byPattern},
 		{[]config.Reason{config.OnBilling, config.OnAuth}, "auth billing " + byPattern},
 	} {
 		s := config.Settings{
@@ -140,6 +143,7 @@ func TestFallsBack(t *testing.T) {
 		}
 		for name, failure := range failures {
 			verdict := RulesOf(s).Judge(failure, testNow)
+			verdict.ModelWorked = name == "withdrawn"
 			if got := verdict.FallsBack(s.Fallback); got != slices.Contains(strings.Fields(tt.want), name) {
 				t.Errorf("on %v: %s falls back: %v", tt.on, name, got)
 			}

@@ -30,7 +30,7 @@ func TestSummary(t *testing.T) {
 		{reply(500, strings.Repeat("长", 201)), strings.Repeat("长", 199) + "…"},
 		{reply(401, "Incorrect key sk-proj-abcdefghij given"), "Incorrect key [hidden] given"},
 		{reply(401, "split sk-\x00abcdefghijkl"), "split [hidden]"},
-		{reply(401, "sent Bearer abc.123 to https://me:pw@host/v1?key=xyz&a=1"), "sent Bearer [hidden] to https://me:[hidden]@host/v1?key=[hidden]&a=1"},
+		{reply(401, "sent Bearer abc.123 to https://me:pw@host/v1?key=xyz&a=1"), "sent Bearer [hidden] to https://[hidden]@host/v1?key=[hidden]&a=1"},
 		{reply(401, "who is "+random+"?"), "who is [hidden]?"},
 		{reply(401, "The API key is invalid for claude-sonnet-4-5-20250929"), "The API key is invalid for claude-sonnet-4-5-20250929"},
 		{reply(401, "Invalid API key: please check it"), "Invalid API key: please check it"},
