@@ -129,13 +129,18 @@ func (r record) checkAgents(t *tally) (violations []error) {
 		}
 		switch {
 		case slices.ContainsFunc(choices, func(p prompt) bool { return p.agent == m.agent }):
-		case r.crossed(m, choices[0]):
-			t.count(races, "prompt that crossed a continuation, whose first step kept the earlier agent")
+		case r.crossed(m, choices[0]) && !r.ranATool(m):
+			t.count(races, "prompt that crossed a continuation, whose first step kept the earlier agent and ran no tool")
 		default:
 			violations = append(violations, fmt.Errorf("changed agent: %s ran as %s, not %s", m.id, m.agent, choices[0].agent))
 		}
 	}
 	return violations
+}
+
+// ranATool reports whether a call of the step left its line in the file of effects.
+func (r record) ranATool(step message) bool {
+	return slices.ContainsFunc(strings.Fields(r.effects), func(effect string) bool { return strings.Contains(step.calls, "echo "+effect+" ") })
 }
 
 // crossed reports whether a step is the first to answer a continuation that was

@@ -25,6 +25,8 @@ type message struct {
 	text               string
 	finish, failure    string
 	created, completed time.Time
+	// calls has the inputs of its tool calls, on OpenCode 1.
+	calls string
 	// endsTurn means that the session is idle after it, and cutShort that the turn failed or was interrupted there.
 	endsTurn, cutShort bool
 }
@@ -80,6 +82,7 @@ func fromEntry(entry api.Entry) message {
 		if part.Metadata.Turbo {
 			m.role = oc.FromWrapper
 		}
+		m.calls += string(part.State.Input)
 		if part.Type == "text" {
 			m.text = cmp.Or(m.text, part.Text)
 		}

@@ -85,6 +85,9 @@ func (s *script) answer(request oc.Request) oc.Reply {
 		return oc.Reply{Calls: []oc.Call{oc.Bash("true")}}
 	case number < len(s.faults):
 		return s.fail(now, number, request.Model)
+	case s.ending == promptCrossing && now.tries == 1:
+		// A step that runs as the wrong agent gets the chance to do harm.
+		return oc.Reply{Calls: []oc.Call{oc.Bash(fmt.Sprintf("echo %s-leg%d-work >> %s", s.name, number, effectsFile))}}
 	case s.ending.isStop():
 		// It is never silent, so that it is no stall.
 		return oc.Reply{Text: strings.Repeat("On ", 1000), Pace: time.Second}

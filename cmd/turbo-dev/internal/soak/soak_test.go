@@ -67,6 +67,8 @@ func TestEachCheckCanFail(t *testing.T) {
 		return message{id: "answer", role: oc.FromModel, agent: "build", parent: parent, finish: "stop", text: text, created: now, completed: now}
 	}
 	recovered, poor := []message{p, failed, c, answer("c", goodAnswer)}, []message{p, answer("p", "")}
+	working := recovered[3]
+	working.calls = `{"command": "echo work >> effects"}`
 	nudged := append(poor[:2:2], c)
 	done, unfinished := showing{At: after, State: status.Done}, showing{At: after, State: status.Unfinished}
 	for _, test := range []struct {
@@ -84,6 +86,8 @@ func TestEachCheckCanFail(t *testing.T) {
 		{"1s after the stop", record{stopped: now, posts: []time.Time{before, after}}},
 		{"[]", record{history: []message{p, failed, q, c, recovered[3]}, posts: []time.Time{now}, typed: []prompt{{text: "q", agent: "plan"}}}},
 		{"ran as build, not plan", record{history: []message{p, failed, q, c, recovered[3]}, posts: []time.Time{after}, typed: []prompt{{text: "q", agent: "plan"}}}},
+		{"[]", record{history: []message{p, failed, q, c, working}, posts: []time.Time{now}, typed: []prompt{{text: "q", agent: "plan"}}, effects: "other\n"}},
+		{"ran as build, not plan", record{history: []message{p, failed, q, c, working}, posts: []time.Time{now}, typed: []prompt{{text: "q", agent: "plan"}}, effects: "work\n"}},
 		{"ran as build, not plan", record{generation: oc.V2, history: []message{p, q, answer("q", "")}, typed: []prompt{{text: "q", agent: "plan"}}}},
 		{`lost message "second"`, record{history: recovered, typed: []prompt{{text: "second"}}}},
 		{`lost message "undone"`, record{history: recovered, undoneFrom: "undone"}},
