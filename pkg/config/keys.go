@@ -59,6 +59,7 @@ func (p *parser) sections() []key {
 			{name: "enabled", read: p.boolean(&p.Status.Enabled)},
 			{name: "ascii", read: p.boolean(&p.Status.ASCII)},
 			{name: "toasts", read: p.boolean(&p.Status.Toasts)},
+			{name: "retryKey", read: p.keyName(&p.Status.RetryKey)},
 		}},
 		{name: "notify", section: []key{
 			{name: "terminal", read: p.boolean(&p.Notify.Terminal)},

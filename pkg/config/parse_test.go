@@ -32,7 +32,7 @@ const everyKey = `// leading comment
     "maxWaitMs": 7, "always": ["yes"], "never": ["no"], "restartOnCrash": false,
     "afterExit": false, "unfinished": true, "stallAfterMs": "90s", "stopLoops": true, "maxCost": 2.5, "maxTokens": 8, "maxTimeMs": 9, "keepAwake": true,
   },
-  "status": {"enabled": false, "ascii": true, "toasts": false},
+  "status": {"enabled": false, "ascii": true, "toasts": false, "retryKey": "f6"},
   "notify": {"terminal": false, "command": ["say", "", "$HOME"]},
 } // no newline after this`
 
@@ -50,7 +50,7 @@ func TestEveryKeyInEveryEncoding(t *testing.T) {
 			BaseDelay: 5 * time.Millisecond, MaxDelay: 6 * time.Millisecond, MaxWait: 7 * time.Millisecond,
 			Unfinished: true, StallAfter: 90 * time.Second, StopLoops: true, MaxCost: 2.5, MaxTokens: 8, MaxTime: 9 * time.Millisecond, KeepAwake: true,
 		},
-		Status: Status{ASCII: true},
+		Status: Status{ASCII: true, RetryKey: "f6"},
 		Notify: Notify{Command: []string{"say", "", "$HOME"}},
 	}
 	utf16 := func(order encoding.Endianness) string {

@@ -87,7 +87,11 @@ type Recover struct {
 }
 
 // Status says what is displayed.
-type Status struct{ Enabled, ASCII, Toasts bool }
+type Status struct {
+	Enabled, ASCII, Toasts bool
+	// RetryKey does what F5 does in OpenCode 2's TUI. It is in OpenCode's notation, such as "ctrl+y", or empty.
+	RetryKey string
+}
 
 // Notify says how the user is called back.
 type Notify struct {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,6 +28,22 @@ func (p *parser) message(into *string) reader {
 			p.warn(value, "%q is blank and is ignored", name)
 		default:
 			*into = text
+		}
+	}
+}
+
+// keyName reads a key in OpenCode's notation. It refuses one that types text, which would be lost to the prompt.
+func (p *parser) keyName(into *string) reader {
+	const function, modifier = `f([1-9]|1[0-2])`, `((ctrl|alt|super|shift)\+)`
+	const notation = `^(` + modifier + `*` + function + `|(shift\+)?((ctrl|alt|super)\+` + modifier + `*|<leader>)([a-z0-9]|` + function + `))$`
+	return func(name string, value hujson.Value) {
+		text, ok := p.str(name, value)
+		switch key := strings.ToLower(strings.Join(strings.Fields(text), "")); {
+		case !ok:
+		case key == "", regexp.MustCompile(notation).MatchString(key):
+			*into = key
+		default:
+			p.warn(value, `%q is ignored: it must be a key such as "f6", "ctrl+y" or "<leader>y", not %q`, name, clip(text))
 		}
 	}
 }
