@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -26,7 +27,11 @@ type model struct {
 	// frame is the row as last drawn.
 	frame row.Frame
 	// asked is the last title that OnTitle was considered for.
-	asked   row.Title
+	asked row.Title
+	// screen is what the program had said of itself when the row was last drawn.
+	screen screenState
+	// offered is the key last given to OnRetryOffer.
+	offered string
 	focused bool
 	rowOff  bool
 
@@ -35,15 +40,16 @@ type model struct {
 }
 
 type (
-	frameMsg struct{}
-	alertMsg string
+	frameMsg  struct{}
+	screenMsg struct{}
+	alertMsg  string
 )
 
 func (m *model) Init() tea.Cmd {
 	if m.pane, m.err = pane.Start(m.Pane); m.err != nil {
 		return tea.Quit
 	}
-	return tea.Batch(m.nextPaneEvent, m.nextAlert, m.nextFrame(m.draw()))
+	return tea.Batch(m.nextPaneEvent, m.nextAlert, m.readScreen(), m.nextFrame(m.draw()))
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -53,6 +59,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case frameMsg:
 		return m, m.nextFrame(m.draw())
+	case screenMsg:
+		next := m.readScreen()
+		m.draw() // a key that follows must act on the new session
+		m.hurry()
+		return m, next
 	case alertMsg:
 		if !m.focused {
 			m.pane.Emit(string(msg))
@@ -63,13 +74,54 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, tea.Quit
 	case pane.Event:
 		m.paneEvent(msg)
-		select {
-		case m.poke <- struct{}{}:
-		default:
-		}
+		m.hurry()
 		return m, m.nextPaneEvent
 	}
 	return m, nil
+}
+
+// hurry cuts short the wait for the next frame.
+func (m *model) hurry() {
+	select {
+	case m.poke <- struct{}{}:
+	default:
+	}
+}
+
+// readScreen takes in what the program says of itself, and returns the wait for its next change.
+func (m *model) readScreen() tea.Cmd {
+	var changed <-chan struct{}
+	m.screen, changed = m.Screen.read()
+	m.display.Choice, m.display.Renderer.RetryKey = m.screen.Choice, keyLabel(m.screen.retryKey)
+	return func() tea.Msg {
+		select {
+		case <-changed:
+			return screenMsg{}
+		case <-m.ctx.Done():
+			return nil
+		}
+	}
+}
+
+// keyLabel writes a function key as on a keyboard, and leaves others in OpenCode's notation.
+func keyLabel(key string) string {
+	if strings.HasPrefix(key, "f") {
+		return strings.ToUpper(key)
+	}
+	return key
+}
+
+// offerRetry has the pane or the program take the retry key, only while that would act.
+func (m *model) offerRetry(acts bool) {
+	m.pane.CaptureF5(acts && m.screen.retryKey == "")
+	key := ""
+	if acts {
+		key = m.screen.retryKey
+	}
+	if key != m.offered && m.OnRetryOffer != nil {
+		m.OnRetryOffer(key)
+	}
+	m.offered = key
 }
 
 // View is empty: the row goes to the pane, which knows when it is safe to paint.
@@ -89,7 +141,9 @@ func (m *model) paneEvent(event pane.Event) {
 	case pane.Focus:
 		m.focused = bool(event)
 	case pane.DoubleEscape:
-		m.Supervisor.Cancel(m.frame.SessionID)
+		if m.screen.retryKey == "" {
+			m.Supervisor.Cancel(m.frame.SessionID)
+		}
 	case pane.F5:
 		if m.frame.Retry {
 			m.Supervisor.RetryNow(m.frame.SessionID)
@@ -110,7 +164,7 @@ func (m *model) askForHistory(snapshot status.Snapshot) {
 		return
 	}
 	title := m.display.Picker.Title()
-	if m.OnTitle != nil && title != m.asked && title.Lacking(snapshot) {
+	if m.OnTitle != nil && !m.screen.OnScreen && title != m.asked && title.Lacking(snapshot) {
 		m.OnTitle(title.Text)
 	}
 	m.asked = title
@@ -151,7 +205,7 @@ func (m *model) draw() (again time.Duration) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			m.rowOff = true
-			m.pane.CaptureF5(false)
+			m.offerRetry(false)
 			m.pane.SetRow("Status row off: internal error, see the log")
 			m.Fault(fmt.Errorf("status row: %v", fault))
 		}
@@ -164,7 +218,7 @@ func (m *model) draw() (again time.Duration) {
 		width = 0
 	}
 	m.frame = m.display.Draw(snapshot, now, width)
-	m.pane.CaptureF5(m.frame.Retry)
+	m.offerRetry(m.frame.Retry)
 	m.pane.SetRow(m.frame.Text)
 	return m.frame.Again
 }

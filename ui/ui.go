@@ -28,7 +28,9 @@ type Supervisor interface {
 type Options struct {
 	Pane       pane.Options
 	Supervisor Supervisor
-	ASCII      bool
+	// Screen, if set, says which session the program shows.
+	Screen *Screen
+	ASCII  bool
 	// Warnings are shown beside those of the snapshots.
 	Warnings []string
 	// Alerts are escape sequences to send unless the terminal is known to have focus.
@@ -39,6 +41,9 @@ type Options struct {
 	Fault func(error)
 	// OnPaneEvent, if set, is told of every event in the pane, in order. It must not block.
 	OnPaneEvent func(pane.Event)
+	// OnRetryOffer, if set, is told which key the program should report, or "" while there is
+	// nothing to retry. It is called only after Screen.ReportsKeys, and must not block.
+	OnRetryOffer func(retryKey string)
 	// OnTitle, if set, is told when the window title names a session, so that it
 	// can load that session's history. It gets the session's title, or the start
 	// of one that OpenCode has cut. It is not called for a whole title that the
@@ -59,6 +64,9 @@ type Result struct {
 func Run(options Options) (Result, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	if options.Screen == nil {
+		options.Screen = new(Screen)
+	}
 	m := &model{
 		Options: options, ctx: ctx, changes: options.Supervisor.Changes(ctx), poke: make(chan struct{}, 1),
 		display: row.Display{Renderer: coloured(row.Renderer{ASCII: options.ASCII, InPane: true}, nil)},

@@ -42,8 +42,8 @@ func (in *input) report(e keys.Event) {
 	switch e {
 	case keys.DoubleEscape:
 		in.pane.events.post(DoubleEscape{})
-	case keys.Enter, keys.EnterAlone:
-		in.pane.events.post(Enter{At: time.Now(), AfterInput: e == keys.Enter})
+	case keys.Enter:
+		in.pane.events.post(Enter{At: time.Now(), Line: in.watcher.Line()})
 	case keys.F5:
 		in.pane.events.post(F5{})
 	case keys.FocusIn, keys.FocusOut:

@@ -50,8 +50,9 @@ type TitleRepeated struct{}
 // Enter is a press of that key, outside a paste and the child's editor. The child gets it too.
 type Enter struct {
 	At time.Time
-	// AfterInput says that another key or a paste has come since the last Enter.
-	AfterInput bool
+	// Line is the start of what was typed or pasted since the last Enter, less what was
+	// rubbed out. After any other edit it differs from the text that the child has.
+	Line string
 }
 
 // Focus is the terminal's report that it gained or lost focus. The child gets

@@ -258,7 +258,7 @@ func TestEnterAndARepeatedTitle(t *testing.T) {
 	p := term.run(`enter; printf '\033]0;same\007'; draw; key; key; printf '\033]0;same\007'; key`)
 	next[Title](t, p)
 	term.send("a\r")
-	if enter := next[Enter](t, p); !enter.AfterInput || enter.At.IsZero() {
+	if enter := next[Enter](t, p); enter.Line != "a" || enter.At.IsZero() {
 		t.Errorf("got %+v", enter)
 	}
 	next[TitleRepeated](t, p)

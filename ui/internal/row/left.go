@@ -60,10 +60,29 @@ func (r Renderer) left(view View, now time.Time) []piece {
 		pieces = []piece{r.heading(heading{"○", "o", "Recovery off", bad}, now), problem}
 	default:
 		pieces = r.session(view.Session, now)
+		if view.Session.State == status.Ready {
+			pieces = append(pieces, limits(view.Limits, now)...)
+		}
 	}
 	pieces = append(pieces, r.settingsWarnings(view)...)
 	if view.Link == status.Online {
 		pieces = append(pieces, piece{text: r.foreign(view.Session.NextStep), worth: reason, elastic: true})
+	}
+	return pieces
+}
+
+// limits says which models cannot be used just now, before the user prompts one.
+func limits(all []status.Limit, now time.Time) (pieces []piece) {
+	for _, limit := range all {
+		if !limit.Until.After(now) {
+			continue
+		}
+		limited := limit.Model.ModelID + " limited"
+		when := " until "
+		if !limit.Stated {
+			when = ", next try at "
+		}
+		pieces = append(pieces, piece{text: limited + when + comingTime(limit.Until, now), worth: attempts, tone: caution, short: limited, shortAt: extra})
 	}
 	return pieces
 }
@@ -98,6 +117,9 @@ func (r Renderer) session(s status.Session, now time.Time) []piece {
 	if s.Stalled || s.Looping {
 		pieces = append(pieces, piece{text: r.foreign(s.Warning), worth: identity, tone: bad, elastic: true})
 	}
+	if s.Unprotected && r.InPane {
+		pieces = append(pieces, piece{text: "not protected", worth: identity, tone: caution})
+	}
 	return append(pieces, r.keys(s)...)
 }
 
@@ -117,21 +139,24 @@ func (r Renderer) done(s status.Session, now time.Time) (pieces []piece) {
 	return pieces
 }
 
-// keys says what F5 and Esc Esc would do.
+// keys says what the retry key and Esc Esc would do.
 func (r Renderer) keys(s status.Session) []piece {
-	if !r.InPane || !s.CanRetry() {
+	if !r.InPane || !s.CanRetry() && !s.Unprotected {
 		return nil
 	}
 	key := func(text string) piece { return piece{text: text, worth: keys, tone: faint} }
+	retry := func(effect string) piece { return key(cmp.Or(r.RetryKey, "F5") + " " + effect) }
 	switch {
+	case s.Unprotected:
+		return []piece{retry("protect")}
 	case s.State == status.Recovering:
-		return []piece{key("F5 now"), key("Esc Esc cancel")}
+		return []piece{retry("now"), key("Esc Esc cancel")}
 	case s.State == status.Failed, s.Stalled:
-		return []piece{key("F5 retry")}
+		return []piece{retry("retry")}
 	case s.State.InTurn():
-		return []piece{key("F5 now")}
+		return []piece{retry("now")}
 	}
-	return []piece{key("F5 continue")}
+	return []piece{retry("continue")}
 }
 
 // activity describes a session or a subagent. Its first piece is the heading.

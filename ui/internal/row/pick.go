@@ -98,14 +98,6 @@ func untitled(session status.Session) bool {
 	return session.Title == "" || strings.HasPrefix(session.Title, "New session - ")
 }
 
-// nameOf returns a session's title, or what to call it until it has one.
-func nameOf(session status.Session) string {
-	if untitled(session) {
-		return "New session"
-	}
-	return Clean(session.Title)
-}
-
 // nameAmong adds the time of the prompt to a name that another session has too.
 func nameAmong(session status.Session, others []status.Session) string {
 	twin := func(other status.Session) bool { return other.ID != session.ID && other.Title == session.Title }

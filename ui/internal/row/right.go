@@ -52,6 +52,14 @@ func (r Renderer) job(s status.Session, now time.Time) (pieces []piece) {
 	if s.State.InTurn() && r.Still {
 		return nil
 	}
+	if goal := s.Goal; goal.Round > 0 {
+		round := fmt.Sprint("round ", goal.Round)
+		whole := "goal " + round
+		if goal.MaxRounds > 0 {
+			whole += fmt.Sprint("/", goal.MaxRounds)
+		}
+		pieces = append(pieces, piece{text: whole, worth: neighbours, short: round, shortAt: job})
+	}
 	if s.State.InTurn() && s.Todos > 0 {
 		pieces = append(pieces, piece{text: fmt.Sprintf("todos %d/%d", s.TodosDone, s.Todos), worth: job})
 	}

@@ -29,6 +29,8 @@ type Renderer struct {
 	// commands and questions that OpenCode shows too. All other output may end up
 	// in a log, so it has no command's arguments, and secrets are masked.
 	InPane bool
+	// RetryKey is the name of the key that retries. Empty means F5.
+	RetryKey string
 	// Still leaves out what changes by the second.
 	Still bool
 	// Indent is the margin at each end of the row.

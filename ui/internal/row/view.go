@@ -17,7 +17,7 @@ const (
 	// StreamInterval is the slower pace while a model streams. Waking up for a
 	// frame costs far more than drawing it, and OpenCode is busy then too.
 	StreamInterval = 250 * time.Millisecond
-	// dateInterval is how often an ended turn is checked for needing its date.
+	// dateInterval is how often an ended turn is checked for needing its date, and a limit for its end.
 	// One timer set for midnight would be late after the machine has slept.
 	dateInterval = time.Minute
 )
@@ -27,6 +27,7 @@ type View struct {
 	Link        status.Link
 	LinkProblem string
 	Warnings    []string
+	Limits      []status.Limit
 	Session     status.Session
 	// Name is set if Session may not be the one on screen.
 	Name string
@@ -62,7 +63,7 @@ var standings = [...]struct {
 
 // NewView returns the view of one of snapshot's sessions.
 func NewView(snapshot status.Snapshot, shown status.Session, name string) View {
-	view := View{Link: snapshot.Link, LinkProblem: snapshot.LinkProblem, Warnings: snapshot.Warnings, Session: shown, Name: name}
+	view := View{Link: snapshot.Link, LinkProblem: snapshot.LinkProblem, Warnings: snapshot.Warnings, Limits: snapshot.Limits, Session: shown, Name: name}
 	for _, other := range snapshot.Sessions {
 		if how, counts := standingOf(other); counts && other.ID != shown.ID {
 			view.others[how] = append(view.others[how], nameOf(other))
@@ -134,7 +135,7 @@ func (s *Settler) again(now time.Time) time.Duration {
 		return FrameInterval
 	case s.shown.Link != status.Online, shown.State == status.NeedsYou:
 		return 0
-	case !shown.State.InTurn() && sameDay(shown.Ended, now):
+	case !shown.State.InTurn() && sameDay(shown.Ended, now), shown.State == status.Ready && len(s.shown.Limits) > 0:
 		return dateInterval
 	case !shown.State.InTurn():
 		return 0

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"bytes"
+	"cmp"
 	"strconv"
 )
 
@@ -25,40 +26,56 @@ const (
 
 // Numbers of the kitty keyboard protocol.
 const (
-	ctrl          = 4
-	locks         = 64 | 128
-	repeat        = 2
-	release       = 3
-	kittyF5       = 57368
-	keypadEnter   = 57414
-	firstModifier = 57441
-	lastModifier  = 57454
+	shift           = 1
+	ctrl            = 4
+	locks           = 64 | 128
+	repeat          = 2
+	release         = 3
+	firstSpecialKey = 57344
+	kittyF5         = 57368
+	keypadEnter     = 57414
+	firstModifier   = 57441
+	lastModifier    = 57454
 )
 
-// decodeCSI reads a control sequence's parameters and final byte.
-func decodeCSI(params []byte, final byte) token {
+// decodeCSI reads a control sequence's parameters and final byte. For a key that
+// edits the line, it also returns what a terminal with no keyboard protocol would send.
+func decodeCSI(params []byte, final byte) (t token, typed string) {
 	if len(params) > 0 && params[0] >= '<' {
-		return notKey
+		return notKey, ""
 	}
 	code := field(params, 0, 0)
 	switch final {
 	case 'I':
-		return focusIn
+		return focusIn, ""
 	case 'O':
-		return focusOut
+		return focusOut, ""
 	case 't':
 		if code == 48 {
-			return sizeReport
+			return sizeReport, ""
 		}
-		return notKey
+		return notKey, ""
 	case 'M', 'R', 'n', 'y':
-		return notKey
+		return notKey, ""
 	}
 	modifiers := (max(field(params, 1, 0), 1) - 1) &^ locks
-	action := field(params, 1, 1)
 	if final == '~' && code == 27 { // xterm's modifyOtherKeys
 		code, final = field(params, 2, 0), 'u'
 	}
+	t = decodeKey(code, modifiers, field(params, 1, 1), final)
+	switch {
+	case t != otherKey || final != 'u' || code >= firstSpecialKey:
+	case code == del && modifiers&^shift != 0:
+		typed = string(rune(ctrlW))
+	case modifiers&^shift == 0:
+		typed = string(rune(cmp.Or(field(params, 0, 1), code))) // the shifted key, if the terminal gives it
+	case modifiers == ctrl && code >= 'a' && code <= 'z':
+		typed = string(rune(code - 'a' + 1))
+	}
+	return t, typed
+}
+
+func decodeKey(code, modifiers, action int, final byte) token {
 	f5 := final == '~' && code == 15 || final == 'u' && code == kittyF5
 	switch {
 	case f5 && action == release:
@@ -75,7 +92,7 @@ func decodeCSI(params []byte, final byte) token {
 		return otherKey
 	case code == esc && modifiers == 0:
 		return escapeKey
-	case code == '\r' || code == keypadEnter:
+	case (code == '\r' || code == keypadEnter) && modifiers == 0: // with a modifier it begins a new line
 		return enterKey
 	case code == 'c' && modifiers == ctrl:
 		return interruptKey

@@ -32,8 +32,7 @@ const (
 	F5
 	FocusIn
 	FocusOut
-	Enter      // after another key or a paste
-	EnterAlone // with neither since the last Enter
+	Enter // Line then gives what was typed before it
 )
 
 type state uint8
@@ -68,7 +67,7 @@ type Watcher struct {
 	held  []byte
 
 	now, firstEscape time.Time
-	typed            bool // a key or a paste has come since the last Enter
+	line             line
 	swallowing       bool // the child did not see F5 go down
 }
 
@@ -85,6 +84,7 @@ func (w *Watcher) Feed(out, chunk []byte, now time.Time) []byte {
 			if text < 0 {
 				text = len(chunk)
 			}
+			w.line.add(chunk[:text]...)
 			out, chunk = append(out, chunk[:text]...), chunk[text:]
 			continue
 		}
@@ -142,6 +142,7 @@ func (w *Watcher) step(out []byte, c byte) []byte {
 		case '\r':
 			return w.finish(out, enterKey)
 		default:
+			w.line.press(c)
 			return w.finish(out, otherKey)
 		}
 	case inEscape:
@@ -149,8 +150,9 @@ func (w *Watcher) step(out []byte, c byte) []byte {
 		switch c {
 		case esc:
 			return w.step(w.finish(out, escapeKey), c)
-		case '\r': // with Alt
-			return w.finish(out, enterKey)
+		case del, backspace: // with Alt
+			w.line.press(ctrlW)
+			return w.finish(out, otherKey)
 		case '[':
 			w.state = inCSI
 		case ']', 'P', '_', '^', 'X':
@@ -209,7 +211,9 @@ func (w *Watcher) stepCSI(out []byte, c byte) []byte {
 	case c == 'M' && w.length == 0:
 		w.state = inOldMouse
 	default:
-		return w.finish(out, decodeCSI(w.params[:w.length], c))
+		token, typed := decodeCSI(w.params[:w.length], c)
+		w.line.press([]byte(typed)...)
+		return w.finish(out, token)
 	}
 	return out
 }
@@ -240,17 +244,16 @@ func (w *Watcher) finish(out []byte, t token) []byte {
 			w.Report(F5)
 		}
 	case interruptKey:
-		w.firstEscape = time.Time{}
+		w.firstEscape, w.line = time.Time{}, nil
 		if !w.Away {
 			w.Report(Interrupt)
 		}
 	case pasteStart:
 		w.state, w.count, w.firstEscape = inPaste, 0, time.Time{}
-		w.typed = true
 	case enterKey:
 		w.enter()
 	case otherKey:
-		w.typed, w.firstEscape = true, time.Time{}
+		w.firstEscape = time.Time{}
 	}
 	if swallow && w.start >= 0 {
 		return out[:w.start]
@@ -259,17 +262,15 @@ func (w *Watcher) finish(out []byte, t token) []byte {
 }
 
 func (w *Watcher) enter() {
-	w.firstEscape = time.Time{}
-	if w.Away {
-		return
-	}
-	if w.typed {
+	if !w.Away {
 		w.Report(Enter)
-	} else {
-		w.Report(EnterAlone)
 	}
-	w.typed = false
+	w.firstEscape, w.line = time.Time{}, nil
 }
+
+// Line returns the start of what was typed or pasted since the last Enter, less what
+// was rubbed out. It does not follow the cursor, so other edits make it differ from the child's text.
+func (w *Watcher) Line() string { return string(w.line) }
 
 func (w *Watcher) escape() {
 	first := w.firstEscape

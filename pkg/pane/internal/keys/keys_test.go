@@ -24,7 +24,7 @@ func record(capture bool) *recorder {
 	r := &recorder{}
 	r.CaptureF5 = capture
 	r.Report = func(e Event) {
-		if e != Escape && e != Enter && e != EnterAlone {
+		if e != Escape && e != Enter {
 			r.events = append(r.events, e)
 		}
 	}
@@ -83,25 +83,37 @@ func TestDoubleEscape(t *testing.T) {
 	}
 }
 
-func TestEnter(t *testing.T) {
-	for input, want := range map[string][]Event{
-		"\r":                           {EnterAlone},
-		"a\r\r":                        {Enter, EnterAlone},
-		"\x1b[97u\x1b[13u\x1b[13;1:3u": {Enter},
-		"a\x1b[57414u":                 {Enter},
-		"a\x1b\r":                      {Enter},
-		"\x1b[200~one\rtwo\x1b[201~\r": {Enter},
-		"\x1b[<35;10;5M\x1b[3;1R\r":    {EnterAlone},
-		"a\n":                          nil,
+func TestEnterGivesTheLine(t *testing.T) {
+	for input, want := range map[string][]string{
+		"\r":                                   {""},
+		"a\r\r":                                {"a", ""},
+		"\x1b[97u\x1b[13u\x1b[13;1:3u":         {"a"},
+		"\x1b[97:65;2u\x1b[97;1:3u\r":          {"A"},
+		"a\x1b[57414u":                         {"a"},
+		"a\x1b\rb\x1b[13;2uc\nd\r":             {"abcd"},
+		"日本\x7f語x\x1b[127u\r":                  {"日語"},
+		"one two \x17too x\x1b\x7f\r":          {"one too "},
+		"no\x15yes\rno\x03so\rno\x1b[117;5u\r": {"yes", "so", ""},
+		"a\t\x1b[A\x1b[57399;5u\r":             {"a"},
+		"\x1b[200~one\rtwo\x1b[201~\r":         {"one\rtwo"},
+		"\x1b[<35;10;5M\x1b[3;1R\r":            {""},
+		"a\n":                                  nil,
+
+		strings.Repeat("x", 2*maxLine) + "\r": {strings.Repeat("x", maxLine)},
 	} {
-		var got []Event
-		w := Watcher{Report: func(e Event) { got = append(got, e) }}
+		var got []string
+		var w Watcher
+		w.Report = func(e Event) {
+			if e == Enter {
+				got = append(got, w.Line())
+			}
+		}
 		if passed := w.Feed(nil, []byte(input), epoch); !slices.Equal(got, want) || string(passed) != input {
-			t.Errorf("%q: reported %v, want %v; passed %q", input, got, want, passed)
+			t.Errorf("%q: reported %q, want %q; passed %q", input, got, want, passed)
 		}
 		got, w.Away = nil, true
 		if w.Feed(nil, []byte(input), epoch); got != nil {
-			t.Errorf("%q in an editor: reported %v", input, got)
+			t.Errorf("%q in an editor: reported %q", input, got)
 		}
 	}
 }

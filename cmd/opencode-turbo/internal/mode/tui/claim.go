@@ -76,7 +76,7 @@ func (c *claimer) see(event pane.Event, now time.Time) {
 	switch event := event.(type) {
 	case pane.Enter:
 		// An Enter that picks a file from a list leaves the draft for the next one.
-		if c.drafted = c.drafted || event.AfterInput; c.drafted {
+		if c.drafted = c.drafted || event.Line != ""; c.drafted {
 			c.pending = append(c.pending, &submission{from: event.At, until: event.At.Add(promptWindow), title: c.title})
 		}
 	case pane.TitleRepeated:

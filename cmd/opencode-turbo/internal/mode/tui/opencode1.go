@@ -127,7 +127,7 @@ func sessionWithWork(snapshot status.Snapshot) string {
 }
 
 func (t *tui) servingOptions(at servers.Address, more ...string) ui.Options {
-	options := uiOptions(t.Wrapper, t.binary, t.args(more...))
+	options := t.uiOptions(t.args(more...))
 	options.Pane.Env, options.EndToolsOnCrash = at.Environ(t.Env), t.Settings().Recover.RestartOnCrash
 	return options
 }
@@ -157,7 +157,7 @@ func (t *tui) attach() (ui.Result, error) {
 	}
 	stop := t.Supervise(client, recovery.Joined)
 	stopReporting := t.Background(t.ReportDeadServer)
-	result, err := ui.Run(uiOptions(t.Wrapper, t.binary, t.call.Args))
+	result, err := ui.Run(t.uiOptions(t.call.Args))
 	stopReporting()
 	snapshot := t.Snapshot()
 	stop()

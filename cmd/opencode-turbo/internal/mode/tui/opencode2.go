@@ -48,7 +48,7 @@ func (t *tui) onSharedServer(server opencode.Server) (ui.Result, error) {
 	stopClaiming := t.Background(func(ctx context.Context) { claims.run(ctx, t.Wrapper) })
 	stopReporting := t.Background(t.ReportDeadServer)
 
-	options := uiOptions(t.Wrapper, t.binary, t.call.Args)
+	options := t.uiOptions(t.call.Args)
 	options.Pane.KeepDescendants = true // the service may be the TUI's child
 	options.OnPaneEvent = func(event pane.Event) { claims.see(event, t.Now()) }
 	result, err := ui.Run(options)
@@ -117,7 +117,7 @@ func (t *tui) onOwnServer() (ui.Result, error) {
 	stop := t.Supervise(client, recovery.Private)
 	stopReporting := t.Background(t.ReportDeadServer)
 
-	options := uiOptions(t.Wrapper, t.binary, t.call.Rewrite([]string{"standalone"}, "--server", server.URL))
+	options := t.uiOptions(t.call.Rewrite([]string{"standalone"}, "--server", server.URL))
 	options.Pane.Env = server.At.Environ(t.Env).With(servers.PasswordVariable2, server.Password)
 	result, err := ui.Run(options)
 

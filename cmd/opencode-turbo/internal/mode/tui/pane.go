@@ -1,15 +1,20 @@
 package tui
 
 import (
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
-func uiOptions(w *wiring.Wrapper, binary string, args []string) ui.Options {
+func (t *tui) uiOptions(args []string) ui.Options {
+	display := t.Settings().Status
 	return ui.Options{
-		Pane:       pane.Options{Path: binary, Args: args, Env: w.Env, In: w.Stdin, Out: w.Stdout, NoRow: !w.Settings().Status.Enabled},
-		Supervisor: w.ForRow(), ASCII: w.Settings().Status.ASCII, Alerts: w.Alerts, OnTitle: w.Find,
-		Fault: func(err error) { w.Log.Error("internal error", "reason", err) },
+		Pane:       pane.Options{Path: t.binary, Args: args, Env: t.Env, In: t.Stdin, Out: t.Stdout, NoRow: !display.Enabled},
+		Supervisor: t.ForRow(), Screen: &t.screen, ASCII: display.ASCII, Alerts: t.Alerts, OnTitle: t.Find,
+		Fault: func(err error) { t.Log.Error("internal error", "reason", err) },
 	}
+}
+
+// show notes that OpenCode has this session on screen, or with "" none.
+func (t *tui) show(sessionID string) {
+	t.screen.Show(sessionID)
 }

@@ -18,6 +18,8 @@ type tui struct {
 	*wiring.Wrapper
 	binary string
 	call   cmdline.Call
+	// screen says which session OpenCode shows.
+	screen ui.Screen
 	// resume is the session to start on, in place of the user's arguments.
 	resume string
 	// signals has the first signal that told the wrapper to end.
@@ -71,7 +73,7 @@ func folderOf(call cmdline.Call) (folder string) {
 // unsupervised runs the TUI as the user asked for it, with the problem on the row.
 func (t *tui) unsupervised(link status.Link, problem string) (ui.Result, error) {
 	t.Log.Warn("recovery is off", "reason", problem)
-	options := uiOptions(t.Wrapper, t.binary, t.args())
+	options := t.uiOptions(t.args())
 	options.Supervisor = unreachable{t.Supervisor, link, problem}
 	options.Pane.KeepDescendants = t.call.Generation != cmdline.V1
 	return ui.Run(options)
