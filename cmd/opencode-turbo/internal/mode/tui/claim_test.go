@@ -36,7 +36,7 @@ func play(t *testing.T, story string) string {
 		looks := 1
 		switch verb {
 		case "enter", "empty":
-			c.see(pane.Enter{At: now, AfterInput: verb == "enter"}, now)
+			c.see(pane.Enter{At: now, Line: map[bool]string{true: "x"}[verb == "enter"]}, now)
 		case "title":
 			if rest == title {
 				c.see(pane.TitleRepeated{}, now)
