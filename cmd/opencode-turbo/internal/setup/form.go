@@ -62,7 +62,7 @@ func (w wizard) choose(prompt string, choices ...string) (string, error) {
 }
 
 func (w wizard) askFallbacks(current config.Settings) ([]config.Change, error) {
-	w.print("1. Fallback models. Now: %s.", cmp.Or(strings.Join(names(current.Fallback.Models), ", "), "none"))
+	w.print("1. Fallback models. Now: %s.", cmp.Or(strings.Join(names(withVariants(current.Fallback.Models, current.Fallback)), ", "), "none"))
 	w.print("At a limit or an outage, the turn goes on with these, and their providers see the conversation.")
 	w.print("Asking OpenCode for its models...")
 	offered, err := w.listModels(w.System)
@@ -85,9 +85,9 @@ func (w wizard) askFallbacks(current config.Settings) ([]config.Change, error) {
 		case err != nil, answer == "" && chain == nil:
 			return nil, err
 		case answer == "":
-			return chainChanges(chain), nil
+			return chainChanges(withVariants(chain, current.Fallback), current.Fallback), nil
 		case answer == "none":
-			return chainChanges(nil), nil
+			return chainChanges(nil, current.Fallback), nil
 		}
 		found := offered.matching(answer)
 		if n, err := strconv.Atoi(answer); err == nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -67,30 +68,38 @@ func askOpenCode(system process.System) (found offer, err error) {
 }
 
 // parseModels reads the value of --fallback. An empty one is refused, since it is more often an unset variable than a wish.
-func parseModels(list string) ([]api.Model, error) {
+func parseModels(list string) ([]config.Entry, error) {
 	if list == "none" {
 		return nil, nil
 	}
-	var models []api.Model
+	var entries []config.Entry
 	for name := range strings.SplitSeq(strings.TrimSuffix(list, ","), ",") {
-		model := splitModel(name)
-		if model.ProviderID == "" || model.ModelID == "" {
+		entry, ok := config.ParseEntry(name)
+		if !ok {
 			return nil, fmt.Errorf(`%q must have the form provider/model, or be "none"`, name)
 		}
-		models = append(models, model)
+		entries = append(entries, entry)
 	}
-	return models, nil
+	return entries, nil
 }
 
 func splitModel(name string) api.Model {
-	provider, id, _ := strings.Cut(strings.TrimSpace(name), "/")
-	return api.Model{ProviderID: provider, ModelID: id}
+	entry, _ := config.ParseEntry(name)
+	return entry.Model
+}
+
+// withVariants gives each model the variant that it has in the settings.
+func withVariants(models []api.Model, current config.Fallback) (entries []config.Entry) {
+	for _, model := range models {
+		entries = append(entries, config.Entry{Model: model, Variant: current.Variants[model]})
+	}
+	return entries
 }
 
 // check refuses models that OpenCode does not offer. If OpenCode cannot be asked
 // it only warns, because a script may write the settings before it installs OpenCode.
-func (w wizard) check(models []api.Model) error {
-	if len(models) == 0 {
+func (w wizard) check(entries []config.Entry) error {
+	if len(entries) == 0 {
 		return nil
 	}
 	offered, err := w.listModels(w.System)
@@ -100,7 +109,8 @@ func (w wizard) check(models []api.Model) error {
 		w.Say("the models were not checked: %v", err)
 		return nil
 	}
-	for _, model := range models {
+	for _, entry := range entries {
+		model := entry.Model
 		if !slices.Contains(offered.models, model) {
 			return fmt.Errorf("OpenCode does not offer %s (%s)", model, offered.advice(model))
 		}
@@ -130,15 +140,16 @@ func (o offer) matching(query string) []api.Model {
 }
 
 // chainChanges also turns fallback on, since either settings file may have turned it off.
-func chainChanges(chain []api.Model) []config.Change {
+// With no chain it turns fallback off if agents have lists of their own, which stay in the file.
+func chainChanges(chain []config.Entry, current config.Fallback) []config.Change {
 	changes := []config.Change{{Section: "fallback", Key: "fallbackModel", JSON: jsonList(names(chain))}}
-	if len(chain) > 0 {
-		changes = append(changes, config.Change{Section: "fallback", Key: "enabled", JSON: "true"})
+	if len(chain) > 0 || len(current.Agents) > 0 {
+		changes = append(changes, config.Change{Section: "fallback", Key: "enabled", JSON: strconv.FormatBool(len(chain) > 0)})
 	}
 	return changes
 }
 
-func names(models []api.Model) (all []string) {
+func names[T fmt.Stringer](models []T) (all []string) {
 	for _, model := range models {
 		all = append(all, model.String())
 	}

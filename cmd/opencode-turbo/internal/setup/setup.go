@@ -14,7 +14,6 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
@@ -38,7 +37,7 @@ func Main(system process.System, args []string) int {
 }
 
 func (w wizard) run(args []string) int {
-	var named []api.Model
+	var named []config.Entry
 	scripted := false
 	flags := flag.NewFlagSet("setup", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -69,7 +68,7 @@ func (w wizard) run(args []string) int {
 	return 0
 }
 
-func (w wizard) change(named []api.Model, scripted bool) (err error) {
+func (w wizard) change(named []config.Entry, scripted bool) (err error) {
 	loaded := config.Load()
 	for _, problem := range loaded.Problems {
 		// Say so now, not after all the questions.
@@ -79,7 +78,7 @@ func (w wizard) change(named []api.Model, scripted bool) (err error) {
 	}
 	var changes []config.Change
 	if scripted {
-		changes, err = chainChanges(named), w.check(named)
+		changes, err = chainChanges(named, loaded.Settings.Fallback), w.check(named)
 	} else {
 		changes, err = w.form(loaded.Settings)
 	}

@@ -18,7 +18,7 @@ import (
 
 func someModels(process.System) (offer, error) {
 	found := offer{own: splitModel("acme/large")}
-	found.models, _ = parseModels("acme/large,acme/small,acme/small-fast")
+	found.models = append(found.models, found.own, splitModel("acme/small"), splitModel("acme/small-fast"))
 	for i := range 30 {
 		found.models = append(found.models, splitModel(fmt.Sprintf("router/vendor/model-%02d", i)))
 	}
@@ -118,6 +118,20 @@ func TestPickingModels(t *testing.T) {
 	}
 	play(t, someModels, hasChain, "none|||").want(t, 0, "")
 	play(t, noOpenCode, hasChain, "yes||").want(t, 0, "old/model", "skipped", "Saved")
+}
+
+func TestVariantsAndAgentsAreKept(t *testing.T) {
+	const agents = `"agents": {"plan": ["acme/large#max"]}`
+	const old = `{"fallback": {"fallbackModel": "acme/small#high", ` + agents + `}}`
+	for want, got := range map[string]outcome{
+		`["acme/small-fast", "acme/small#high"]`: play(t, someModels, old, "3|2||||"),
+		`["acme/small#low"]`:                     play(t, someModels, old, "", "--fallback", "acme/small#low"),
+		`"enabled": false`:                       play(t, someModels, old, "", "--fallback", "none"),
+	} {
+		if !strings.Contains(got.file, want) || !strings.Contains(got.file, agents) {
+			t.Errorf("want %s and the agents in %s", want, got.file)
+		}
+	}
 }
 
 func TestNothingIsSavedUnasked(t *testing.T) {
