@@ -13,7 +13,6 @@ func TestImports(t *testing.T) {
 	for path, banned := range map[string][]string{
 		"recover/internal/engine": impure,
 		"recover/status":          impure,
-		"pkg/activity":            impure,
 		"pkg/opencode/api":        impure,
 		"recover":                 {charm + "bubbletea", charm + "lipgloss", module + "pkg/pane"},
 		"pkg/pane":                {"net/http", charm + "bubbletea", module + "pkg/opencode/api"},

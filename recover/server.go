@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1"
@@ -15,15 +16,8 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-const (
-	// startTimeout is how long a server may take to start before it counts as offline.
-	startTimeout = 20 * time.Second
-	// The first question to a server has a short timeout, since one that is put just as
-	// its port opens may never be answered. Later ones have longer, for a slow link.
-	firstAskTimeout, lastAskTimeout = 400 * time.Millisecond, 10 * time.Second
-	// It is asked often while it may be starting, and seldom after that.
-	quickAskInterval, slowAskInterval = 100 * time.Millisecond, 2 * time.Second
-)
+// startTimeout is how long a server may take to start before it counts as offline.
+const startTimeout = 20 * time.Second
 
 // server is what the driver needs of an OpenCode server.
 type server interface {
@@ -51,31 +45,18 @@ type clientServer struct {
 }
 
 func (c *clientServer) awaitAdapter(ctx context.Context, failed func(error)) fact.Adapter {
-	began := time.Now()
-	for timeout := firstAskTimeout; ; {
-		askCtx, cancel := context.WithTimeout(ctx, timeout)
-		generation, err := c.Generation(askCtx)
-		cancel()
-		switch connect := c.adapters[generation]; {
-		case ctx.Err() != nil:
-			return nil
-		case err == nil && connect != nil:
-			return connect(c.Client)
-		case err == nil:
-			err = opencode.ErrUnknownAPI
-		case errors.Is(err, context.DeadlineExceeded):
-			timeout = min(2*timeout, lastAskTimeout)
-		}
+	generation, err := c.Await(ctx, func(err error) bool {
 		failed(err)
-		interval := quickAskInterval
-		if time.Since(began) > startTimeout {
-			interval = slowAskInterval
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(interval):
-		}
+		return true
+	})
+	if err != nil {
+		return nil
 	}
+	return c.adapters[generation](c.Client)
+}
+
+func (c *clientServer) Paths(ctx context.Context, directory string) (home, resolved string, err error) {
+	return folder.Paths(ctx, c.Client, directory)
 }
 
 // linkWatch puts the loss of a connection into words for the displays.

@@ -14,7 +14,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -181,7 +182,7 @@ func (s served) start(t *testing.T, script string, replies []oc.Reply, fields ..
 }
 
 // finishes waits for the turn's proper end, and returns the history.
-func (s served) finishes(t *testing.T, session string) (history []api.Entry) {
+func (s served) finishes(t *testing.T, session string) (history []v1.Entry) {
 	t.Helper()
 	if !oc.Poll(func() bool {
 		if history, _ = s.Messages(session); len(history) == 0 {
@@ -196,7 +197,7 @@ func (s served) finishes(t *testing.T, session string) (history []api.Entry) {
 }
 
 // outline writes a history as "user:AGENT:MODEL" for a prompt, and "ok", "failed" or "stopped" for a step.
-func outline(history []api.Entry) string {
+func outline(history []v1.Entry) string {
 	var words []string
 	for _, entry := range history {
 		switch info := entry.Info; {
@@ -213,7 +214,7 @@ func outline(history []api.Entry) string {
 	return strings.Join(words, " ")
 }
 
-func wantOutline(t *testing.T, history []api.Entry, want string) {
+func wantOutline(t *testing.T, history []v1.Entry, want string) {
 	t.Helper()
 	if got := outline(history); got != want {
 		t.Errorf("the history is\n%s, want\n%s", got, want)

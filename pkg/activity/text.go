@@ -1,31 +1,10 @@
+// Package activity shortens texts.
 package activity
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
-
-// estimate counts tokens in quarters: a CJK character is a token, and so are four others.
-type estimate int
-
-func (e *estimate) add(text string) {
-	for _, r := range text {
-		if isCJK(r) {
-			*e += 4
-		} else {
-			*e++
-		}
-	}
-}
-
-func (e estimate) total() int { return (int(e) + 3) / 4 }
-
-func isCJK(r rune) bool {
-	const firstHangul = 0x1100
-	punctuationOrKana, fullWidth := 0x3000 <= r && r <= 0x30FF, 0xFF00 <= r && r <= 0xFFEF
-	return r >= firstHangul && (punctuationOrKana || fullWidth || unicode.In(r, unicode.Han, unicode.Hangul, unicode.Katakana))
-}
 
 // tail returns the last n characters of text.
 func tail(text string, n int) string {

@@ -7,9 +7,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"testing"
-
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
 
 func TestOverHTTPSUnderAPath(t *testing.T) {
@@ -21,8 +20,6 @@ func TestOverHTTPSUnderAPath(t *testing.T) {
 			fmt.Fprint(w, "<html>")
 		} else if body, _ := io.ReadAll(r.Body); r.Method == http.MethodPatch {
 			patched = string(body)
-		} else {
-			fmt.Fprint(w, `{"metadata": {"theirs": [1]}}`)
 		}
 	}))
 	defer server.Close()
@@ -32,12 +29,12 @@ func TestOverHTTPSUnderAPath(t *testing.T) {
 			t.Fatal(err)
 		}
 		trusted := &tls.Config{RootCAs: server.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs}
-		client.http.Transport.(*http.Transport).TLSClientConfig, client.fresh.Transport.(*http.Transport).TLSClientConfig = trusted, trusted
+		client.pooled.(*http.Transport).TLSClientConfig, client.fresh.(*http.Transport).TLSClientConfig = trusted, trusted
 		return client
 	}
 
-	err := connect("secret").AnnounceCancel(t.Context(), "/a b", "s", api.Cancel{MessageID: "m", At: 5})
-	if want := `{"metadata":{"opencodeTurboCancel":{"messageID":"m","at":5},"theirs":[1]}}`; err != nil || patched != want {
+	_, err := connect("secret").Call(t.Context(), http.MethodPatch, "/session/s", url.Values{"directory": {"/a b"}}, []int{1})
+	if err != nil || patched != "[1]" {
 		t.Errorf("patched %s: %v", patched, err)
 	}
 	if _, err := connect("wrong").Version(t.Context()); !errors.Is(err, ErrUnauthorized) {
@@ -46,7 +43,7 @@ func TestOverHTTPSUnderAPath(t *testing.T) {
 	if _, err := connect("secret").Version(t.Context()); !errors.Is(err, ErrUnknownAPI) {
 		t.Errorf("with a page for an answer: %v", err)
 	}
-	if _, local := connect("secret").LocalPort(); local {
+	if _, local := connect("secret").Name(); local {
 		t.Error("a port behind https was taken for the server's own")
 	}
 }

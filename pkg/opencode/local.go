@@ -9,26 +9,28 @@ import (
 	"strings"
 )
 
-// LocalPort returns the server's port, and whether that is one of this machine's.
-// OpenCode speaks no TLS, so behind https there is another port, or machine.
-func (c *Client) LocalPort() (port string, local bool) {
+// Address returns the server's URL without a login or a query, so that it is safe
+// to show and to store. It is "" for a server that has no fixed address.
+func (c *Client) Address() string {
 	_, base, err := c.endpoint()
-	if err != nil {
-		return "", true // the service, while it does not run
+	if c.name != "" || err != nil {
+		return ""
 	}
-	return cmp.Or(base.Port(), "80"), base.Scheme == "http" && isLocal(base.Hostname())
+	return (&url.URL{Scheme: base.Scheme, Host: base.Host, Path: base.Path}).String()
 }
 
 // Name returns a name for the server that is safe in a file's name, and whether
-// the server is on this machine. It is "service" for the background service,
-// wherever that listens. On localhost, 127.0.0.1 and all addresses it is the bare
+// the server is on this machine. A server with no fixed address has the name
+// that its client was given. On localhost, 127.0.0.1 and all addresses it is the bare
 // port, as in earlier releases' locks. Otherwise it has the host too.
 func (c *Client) Name() (name string, local bool) {
-	if c.serviceFile != "" {
-		return "service", true
+	_, base, err := c.endpoint()
+	if c.name != "" || err != nil {
+		return c.name, true
 	}
-	port, local := c.LocalPort()
-	host := strings.ToLower(c.base.Hostname())
+	// OpenCode speaks no TLS, so behind https there is another port, or machine.
+	port, local := cmp.Or(base.Port(), "80"), base.Scheme == "http" && isLocal(base.Hostname())
+	host := strings.ToLower(base.Hostname())
 	if ip := net.ParseIP(host); ip.IsUnspecified() {
 		host = "localhost"
 	} else if ip != nil {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -48,21 +47,7 @@ func ReadService(file string) (Server, error) {
 // names. It reads the file for each request, so it follows the service across
 // restarts and upgrades. It never starts the service. log may be nil.
 func NewServiceClient(file string, log *slog.Logger) *Client {
-	client := newClient(Server{}, &url.URL{Scheme: "http", Host: "localhost"}, log)
-	client.serviceFile = file
+	client := NewMovingClient("service", func() (Server, error) { return ReadService(file) }, log)
 	client.generation.Store(2)
 	return client
-}
-
-// endpoint returns the login and the address for the next request.
-func (c *Client) endpoint() (Server, *url.URL, error) {
-	if c.serviceFile == "" {
-		return c.server, c.base, nil
-	}
-	server, err := ReadService(c.serviceFile)
-	if err != nil {
-		return server, nil, err
-	}
-	base, err := parseAddress(server.URL)
-	return server, base, err
 }

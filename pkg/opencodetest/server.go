@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 )
 
 // Password is the one that Serve gives its server.
@@ -126,7 +126,7 @@ func (s *Server) call(timeout time.Duration, method, path, body string) ([]byte,
 }
 
 // Messages reads a session's whole history, on OpenCode 1 only. History works on both.
-func (s *Server) Messages(session string) (history []api.Entry, err error) {
+func (s *Server) Messages(session string) (history []v1.Entry, err error) {
 	answer, err := s.Call("GET", "/session/"+session+"/message", "")
 	if err == nil {
 		err = json.Unmarshal(answer, &history)
@@ -135,8 +135,8 @@ func (s *Server) Messages(session string) (history []api.Entry, err error) {
 }
 
 // LastMessage reads a session's newest message, which is zero if it has none. It is for OpenCode 1 only.
-func (s *Server) LastMessage(session string) (api.Message, error) {
-	var page [1]api.Entry
+func (s *Server) LastMessage(session string) (v1.Message, error) {
+	var page [1]v1.Entry
 	answer, err := s.Call("GET", "/session/"+session+"/message?limit=1", "")
 	if err == nil {
 		err = json.Unmarshal(answer, &page)

@@ -17,7 +17,10 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
+
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -106,7 +109,7 @@ func newStage(t *testing.T, generation oc.Generation) *stage {
 	}
 	t.Cleanup(s.server.Close)
 	// The first request about a folder loads it.
-	if _, err := s.client().Catalog(t.Context(), bed.Project); err != nil {
+	if _, err := folder.Catalog(t.Context(), s.client(), bed.Project); err != nil {
 		t.Fatal(err)
 	}
 	return s

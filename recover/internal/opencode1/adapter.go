@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -45,7 +45,7 @@ func New(log *slog.Logger, started time.Time, report fact.Report) *State {
 
 // Connect returns the adapter for one server. Only one may be in use at a time.
 func (s *State) Connect(client *opencode.Client) fact.Adapter {
-	return &adapter{State: s, client: client}
+	return &adapter{State: s, client: v1.On(client)}
 }
 
 // with runs change under the lock, and reports the facts that it gives.
@@ -65,7 +65,7 @@ func (s *State) with(change func(t *translator, now time.Time)) {
 
 type adapter struct {
 	*State
-	client *opencode.Client
+	client *v1.Client
 }
 
 // Follow implements fact.Adapter.
@@ -92,7 +92,7 @@ func (a *adapter) Follow(ctx context.Context) {
 		defer func() { fault = recover() }()
 		a.keepTime(ctx, timer)
 	})
-	a.client.Follow(ctx, func(event api.Event) {
+	a.client.Follow(ctx, func(event v1.Event) {
 		if prompt, needed := a.handle(event); needed {
 			a.log.Info("continuation given the agent of a prompt that crossed it", "session", event.SessionID)
 			tasks.Go(func() {
@@ -121,34 +121,34 @@ func (a *adapter) keepTime(ctx context.Context, timer *time.Timer) {
 }
 
 // handle takes one event, and returns a prompt to post if the event calls for a repair.
-func (a *adapter) handle(event api.Event) (repair api.Prompt, needed bool) {
+func (a *adapter) handle(event v1.Event) (repair v1.Prompt, needed bool) {
 	a.order.Lock()
 	defer a.order.Unlock()
 	a.with(func(t *translator, now time.Time) {
 		switch body := event.Body.(type) {
-		case api.Connected:
-			if api.Understood(body.Version) {
+		case v1.Connected:
+			if v1.Understood(body.Version) {
 				t.connected(now, body)
 			} else {
 				t.say("", fact.Unusable{Reason: "OpenCode " + body.Version + " is newer than this wrapper knows"})
 			}
-		case api.Disconnected:
+		case v1.Disconnected:
 			a.lose(t, now)
 			if errors.Is(body.Err, opencode.ErrUnknownAPI) {
 				t.say("", fact.Unusable{Reason: opencode.ErrUnknownAPI.Error()})
 			} else {
 				t.say("", fact.Disconnected{Err: body.Err})
 			}
-		case api.Disposed:
+		case v1.Disposed:
 			t.say("", fact.Reloaded{Directory: event.Directory})
-		case api.Echoed:
+		case v1.Echoed:
 			a.endEcho(body.Token, nil)
 		default:
 			if !t.online {
 				return
 			}
 			t.event(now, event)
-			if updated, ok := body.(api.MessageUpdated); ok {
+			if updated, ok := body.(v1.MessageUpdated); ok {
 				repair, needed = t.repair(event.SessionID, updated.Message)
 			}
 		}
@@ -181,9 +181,9 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	case fact.Check:
 		answer.Reading, answer.Err = a.check(ctx, directory, id, order)
 	case fact.Continue:
-		answer.Err = a.post(ctx, directory, id, func(t *translator) (api.Prompt, error) { return t.continuation(id, order) })
+		answer.Err = a.post(ctx, directory, id, func(t *translator) (v1.Prompt, error) { return t.continuation(id, order) })
 	case fact.Tell:
-		answer.Err = a.post(ctx, directory, id, func(t *translator) (api.Prompt, error) { return t.tell(id, order) })
+		answer.Err = a.post(ctx, directory, id, func(t *translator) (v1.Prompt, error) { return t.tell(id, order) })
 	case fact.Compact:
 		answer.Err = a.compact(ctx, directory, id, order)
 	case fact.Interrupt:
@@ -193,7 +193,7 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	case fact.MarkCountdown:
 		answer.Err = a.client.AnnounceCountdown(ctx, directory, id, order.Countdown)
 	case fact.Toast:
-		answer.Err = a.client.Toast(ctx, directory, api.Toast{Message: order.Message, Variant: "warning"})
+		answer.Err = a.client.Toast(ctx, directory, v1.Toast{Message: order.Message, Variant: "warning"})
 	case fact.Withdraw, fact.GiveBack:
 		// A stored message cannot be taken back, and a prompt's model is never the session's.
 	default:

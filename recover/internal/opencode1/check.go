@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -18,7 +18,7 @@ func (a *adapter) check(ctx context.Context, directory, id string, order fact.Ch
 			return answer, err
 		}
 	}
-	statuses := map[string]api.Status{}
+	statuses := map[string]v1.Status{}
 	for _, subagent := range order.Running {
 		if subagent == id {
 			continue
@@ -43,7 +43,7 @@ func (a *adapter) check(ctx context.Context, directory, id string, order fact.Ch
 	answer.Cancel = reading.Session.Metadata.Cancel
 	answer.NextTry = map[string]time.Time{}
 	for _, waiting := range order.Running {
-		if status := statuses[waiting]; status.Type == api.Retry {
+		if status := statuses[waiting]; status.Type == v1.Retry {
 			answer.NextTry[waiting] = status.Next.Time()
 		}
 	}
@@ -58,10 +58,10 @@ func (a *adapter) check(ctx context.Context, directory, id string, order fact.Ch
 
 // toolRunning reports whether the newest step has a running call that is no subagent's.
 // The session must run too: after a crash, a call is stored as running for ever.
-func toolRunning(reading api.Reading) bool {
+func toolRunning(reading v1.Reading) bool {
 	at := lastReply(reading.Messages)
-	return at >= 0 && reading.Status.Running() && slices.ContainsFunc(reading.Messages[at].Parts, func(part api.Part) bool {
-		return part.State.Status == api.ToolRunning && part.State.Metadata.SessionID == ""
+	return at >= 0 && reading.Status.Running() && slices.ContainsFunc(reading.Messages[at].Parts, func(part v1.Part) bool {
+		return part.State.Status == v1.ToolRunning && part.State.Metadata.SessionID == ""
 	})
 }
 
@@ -92,9 +92,9 @@ func (a *adapter) otherWork(ctx context.Context, directory, id string, since tim
 	return false, nil
 }
 
-func promptedByUser(messages []api.Entry, since time.Time) bool {
+func promptedByUser(messages []v1.Entry, since time.Time) bool {
 	var previous *draft
-	var follows api.Message
+	var follows v1.Message
 	for _, entry := range messages {
 		if !entry.Info.FromUser() {
 			follows = entry.Info

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/handover"
 )
 
@@ -26,9 +27,9 @@ func continuationID(position string) string { return position + continuationSuff
 // sentPrompt is a prompt that we posted, and the user message that it copied.
 type sentPrompt struct {
 	id, agent string
-	copied    api.Message
+	copied    v1.Message
 	// stored is our prompt as the server announced it, once it has.
-	stored *api.Message
+	stored *v1.Message
 }
 
 // writable returns a session that nothing speaks against writing to, or nil.
@@ -52,43 +53,43 @@ func (t *translator) endedAt(id, position string) *session {
 }
 
 // continuation returns the prompt that resumes a turn.
-func (t *translator) continuation(id string, order fact.Continue) (api.Prompt, error) {
+func (t *translator) continuation(id string, order fact.Continue) (v1.Prompt, error) {
 	if s := t.writable(id); order.Stored && s != nil && s.position() == continuationID(order.After) {
 		// Posting it again would also start one that was stopped, be it in a gap of the stream.
 		if s.Prompt.Ran || s.Prompt.At.Before(t.gapEnd) {
-			return api.Prompt{}, fact.ErrMovedOn
+			return v1.Prompt{}, fact.ErrMovedOn
 		}
 		return s.copyPrompt(s.Prompt.ID, s.Prompt.Asked.Model), nil
 	}
 	s := t.endedAt(id, order.After)
 	if s == nil || order.Stored {
-		return api.Prompt{}, fact.ErrMovedOn
+		return v1.Prompt{}, fact.ErrMovedOn
 	}
-	parts := []api.PromptPart{{Text: order.Line, Ignored: true}, {Text: t.story(s, order).Write(), Synthetic: true}}
+	parts := []v1.PromptPart{{Text: order.Line, Ignored: true}, {Text: t.story(s, order).Write(), Synthetic: true}}
 	if order.Message != "" {
-		parts = append(parts, api.PromptPart{Text: order.Message})
+		parts = append(parts, v1.PromptPart{Text: order.Message})
 	}
 	return s.newPrompt(continuationID(order.After), order.Model, parts), nil
 }
 
 // tell returns the prompt that reaches a running turn's next step.
-func (t *translator) tell(id string, order fact.Tell) (api.Prompt, error) {
+func (t *translator) tell(id string, order fact.Tell) (v1.Prompt, error) {
 	s := t.writable(id)
 	if s == nil || !s.Status.Running() || s.hasEnded() {
-		return api.Prompt{}, fact.ErrMovedOn
+		return v1.Prompt{}, fact.ErrMovedOn
 	}
-	prompt := s.newPrompt(order.Position+tellSuffix, s.Prompt.Asked.Model, []api.PromptPart{{Text: order.Line, Ignored: true}, {Text: order.Notice, Synthetic: true}})
+	prompt := s.newPrompt(order.Position+tellSuffix, s.Prompt.Asked.Model, []v1.PromptPart{{Text: order.Line, Ignored: true}, {Text: order.Notice, Synthetic: true}})
 	// The running turn reads it by itself. Without this, it would resume one that was stopped meanwhile.
 	prompt.NoReply = true
 	return prompt, nil
 }
 
-func (s *session) newPrompt(id string, model api.Model, parts []api.PromptPart) api.Prompt {
+func (s *session) newPrompt(id string, model api.Model, parts []v1.PromptPart) v1.Prompt {
 	prompt := s.copyPrompt(id, model)
 	// OpenCode orders parts by id.
 	for i := range parts {
 		parts[i].ID = "prt" + strings.TrimPrefix(id, "msg") + string(rune('0'+i))
-		parts[i].Type, parts[i].Metadata.Turbo = api.PartText, true
+		parts[i].Type, parts[i].Metadata.Turbo = v1.PartText, true
 	}
 	prompt.Parts = parts
 	s.sent = &sentPrompt{id: id, agent: prompt.Agent, copied: s.Prompt.Message}
@@ -97,11 +98,11 @@ func (s *session) newPrompt(id string, model api.Model, parts []api.PromptPart) 
 
 // copyPrompt copies the choices of the newest prompt, so that one which was
 // queued behind the failure is answered by its own agent.
-func (s *session) copyPrompt(id string, model api.Model) api.Prompt {
+func (s *session) copyPrompt(id string, model api.Model) v1.Prompt {
 	newest := s.Prompt.Message
-	prompt := api.Prompt{MessageID: id, Agent: newest.Agent, Model: cmp.Or(model, newest.Asked.Model), System: newest.System, Format: newest.Format}
+	prompt := v1.Prompt{MessageID: id, Agent: newest.Agent, Model: cmp.Or(model, newest.Asked.Model), System: newest.System, Format: newest.Format}
 	// A variant belongs to its model.
-	for _, source := range []api.Message{s.own, newest} {
+	for _, source := range []v1.Message{s.own, newest} {
 		if source.Asked.Model == prompt.Model {
 			prompt.Variant = source.Asked.Variant
 		}
@@ -151,7 +152,7 @@ func (t *translator) resultOf(id string) handover.Result {
 // repair mends the one race that no read can close: a prompt of the user's that
 // lands between our read and our post. The newest message's agent answers both,
 // so it returns ours again with the user's choices.
-func (t *translator) repair(id string, message api.Message) (prompt api.Prompt, needed bool) {
+func (t *translator) repair(id string, message v1.Message) (prompt v1.Prompt, needed bool) {
 	s := t.sessions[id]
 	if s == nil || s.sent == nil || !message.FromUser() {
 		return prompt, false
@@ -168,7 +169,7 @@ func (t *translator) repair(id string, message api.Message) (prompt api.Prompt, 
 	}
 	s.sent = nil
 	user := sent.copied
-	return api.Prompt{
+	return v1.Prompt{
 		MessageID: sent.id, NoReply: true,
 		Agent: user.Agent, Model: user.Asked.Model, Variant: user.Asked.Variant, System: user.System, Format: user.Format,
 	}, sent.stored.After(&user)

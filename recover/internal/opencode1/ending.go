@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 )
 
 const (
@@ -51,7 +52,7 @@ type idleState struct {
 	aborting bool
 }
 
-func (s *session) observeStatus(now time.Time, status api.Status) {
+func (s *session) observeStatus(now time.Time, status v1.Status) {
 	idle, reply := &s.idle, s.Current()
 	if status.Running() {
 		return

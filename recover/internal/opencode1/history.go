@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -14,16 +14,16 @@ const lastIdleDelay = 2 * time.Second
 
 // history is a read of one session, which stands in for its events.
 type history struct {
-	api.Reading
+	v1.Reading
 	directory string
-	requests  []api.Request
-	todos     []api.Todo
+	requests  []v1.Request
+	todos     []v1.Todo
 }
 
 // promptedInGap keeps out most sessions of other OpenCode processes, which
 // share the database: a turn that ran here unseen was prompted during the gap.
-func (t *translator) promptedInGap(reading api.Reading) bool {
-	return slices.ContainsFunc(reading.Messages, func(entry api.Entry) bool {
+func (t *translator) promptedInGap(reading v1.Reading) bool {
+	return slices.ContainsFunc(reading.Messages, func(entry v1.Entry) bool {
 		created := entry.Info.Time.Created.Time()
 		return entry.Info.FromUser() && created.After(t.gapStart) && created.Before(t.gapEnd)
 	})
@@ -32,13 +32,13 @@ func (t *translator) promptedInGap(reading api.Reading) bool {
 // unheardPrompt returns the id of the prompt that a read ends in, or ends in an
 // answer to, if that came while the stream was up and yet no event has told of it.
 // Either its events are on their way, or it belongs to another OpenCode process.
-func (t *translator) unheardPrompt(reading api.Reading) string {
+func (t *translator) unheardPrompt(reading v1.Reading) string {
 	if len(reading.Messages) == 0 {
 		return ""
 	}
 	last := reading.Messages[len(reading.Messages)-1].Info
 	id := cmp.Or(last.ParentID, last.ID)
-	at := slices.IndexFunc(reading.Messages, func(entry api.Entry) bool { return entry.Info.ID == id })
+	at := slices.IndexFunc(reading.Messages, func(entry v1.Entry) bool { return entry.Info.ID == id })
 	if at >= 0 {
 		last = reading.Messages[at].Info
 	}
@@ -64,7 +64,7 @@ func (t *translator) read(now time.Time, h history) {
 }
 
 // withoutShells notes the "!" commands among messages, and returns the rest as the tracker is to see them.
-func (s *session) withoutShells(messages []api.Entry, running bool) (rest []api.Entry) {
+func (s *session) withoutShells(messages []v1.Entry, running bool) (rest []v1.Entry) {
 	// If the command's prompt is not among them, its answer is known from events.
 	found := shell{replyID: s.shell.replyID}
 	for _, entry := range messages {
@@ -98,7 +98,7 @@ func (t *translator) fold(now time.Time, s *session, h history) {
 		}
 		reading.Messages[i].Parts = parts
 	}
-	s.Session = t.tracker.Apply(now, api.Event{Directory: s.Directory, SessionID: s.ID, Body: api.CaughtUp{Reading: reading, Requests: h.requests}})
+	s.Session = t.tracker.Apply(now, v1.Event{Directory: s.Directory, SessionID: s.ID, Body: v1.CaughtUp{Reading: reading, Requests: h.requests}})
 
 	moved := s.position() != was
 	reply := s.Current()
@@ -124,7 +124,7 @@ func (t *translator) fold(now time.Time, s *session, h history) {
 // The first time, it leaves out those of earlier turns.
 func (t *translator) replay(now time.Time, s *session, h history) {
 	first := 0
-	var follows api.Message
+	var follows v1.Message
 	for i, entry := range h.Messages {
 		if s.told.prompt == nil && entry.Info.FromUser() && writer(entry) == fact.ByUser {
 			first = i
@@ -158,9 +158,9 @@ func (t *translator) replay(now time.Time, s *session, h history) {
 }
 
 // draftOf returns the draft of a user message that was read. That is s.draft, unless the message is older.
-func (s *session) draftOf(entry api.Entry, follows api.Message) *draft {
+func (s *session) draftOf(entry v1.Entry, follows v1.Message) *draft {
 	s.rememberPrompt(entry.Info.ID)
-	d := &draft{Entry: api.Entry{Info: entry.Info}, follows: follows}
+	d := &draft{Entry: v1.Entry{Info: entry.Info}, follows: follows}
 	for _, part := range entry.Parts {
 		d.add(part)
 	}
@@ -174,7 +174,7 @@ func (s *session) draftOf(entry api.Entry, follows api.Message) *draft {
 }
 
 // ranHere reports whether a read shows that an assistant message ran on this server since the adapter began.
-func (s *session) ranHere(message api.Message, running bool) bool {
+func (s *session) ranHere(message v1.Message, running bool) bool {
 	if running && !message.Completed() && s.shell.running == nil {
 		return true
 	}
@@ -186,7 +186,7 @@ func (s *session) ranHere(message api.Message, running bool) bool {
 }
 
 // lastReply returns the index of the last assistant message, or -1.
-func lastReply(messages []api.Entry) int {
+func lastReply(messages []v1.Entry) int {
 	for i, entry := range slices.Backward(messages) {
 		if !entry.Info.FromUser() {
 			return i
@@ -196,17 +196,17 @@ func lastReply(messages []api.Entry) int {
 }
 
 // newest says what a session that was read afresh ends in.
-func (s *session) newest(position string, reading api.Reading) fact.Newest {
+func (s *session) newest(position string, reading v1.Reading) fact.Newest {
 	stands := s.position() == position
 	if reading.Unreadable {
 		// It is a prompt with a format, which only its event can have told us of.
 		if s.Prompt == nil || len(s.Prompt.Format) == 0 || s.Answered() {
 			return fact.NewerPrompt
 		}
-		reading.Messages = []api.Entry{{Info: s.Prompt.Message}}
+		reading.Messages = []v1.Entry{{Info: s.Prompt.Message}}
 	}
 	var shells shell
-	var last api.Message
+	var last v1.Message
 	for _, entry := range reading.Messages {
 		if !shells.takesEntry(entry) && !isNote(entry) {
 			last = entry.Info

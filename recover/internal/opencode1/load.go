@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -79,7 +79,7 @@ func (a *adapter) find(ctx context.Context, directory, title string) error {
 		return err
 	}
 	// The list has the most recently changed first.
-	sessions = slices.DeleteFunc(sessions, func(s api.Session) bool { return !strings.HasPrefix(s.Title, title) })
+	sessions = slices.DeleteFunc(sessions, func(s v1.Session) bool { return !strings.HasPrefix(s.Title, title) })
 	for _, session := range sessions[:min(len(sessions), maxFound)] {
 		for _, id := range slices.Compact([]string{cmp.Or(session.ParentID, session.ID), session.ID}) {
 			if err := a.load(ctx, directory, id); err != nil && !errors.Is(err, opencode.ErrNotFound) {

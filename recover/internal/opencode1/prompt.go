@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -13,14 +13,14 @@ const replayDelay = time.Second
 
 // draft is a user message with the parts that have come so far.
 type draft struct {
-	api.Entry
+	v1.Entry
 	// follows is the assistant message before it.
-	follows api.Message
+	follows v1.Message
 	// live means that an event announced it, and not a read.
 	live bool
 }
 
-func (d *draft) add(part api.Part) {
+func (d *draft) add(part v1.Part) {
 	if !isShellPart(part) {
 		part.Text = ""
 	}
@@ -29,25 +29,25 @@ func (d *draft) add(part api.Part) {
 
 // isPrompt reports whether a user message starts or steers a turn. One with only
 // ignored parts is a plugin's note to the user.
-func isPrompt(entry api.Entry) bool {
-	return slices.ContainsFunc(entry.Parts, func(part api.Part) bool { return !part.Ignored && !isShellPart(part) })
+func isPrompt(entry v1.Entry) bool {
+	return slices.ContainsFunc(entry.Parts, func(part v1.Part) bool { return !part.Ignored && !isShellPart(part) })
 }
 
 // isNote reports whether a message is known to be a plugin's note. Our own begin with an ignored part too.
-func isNote(entry api.Entry) bool {
+func isNote(entry v1.Entry) bool {
 	return entry.Info.FromUser() && len(entry.Parts) > 0 &&
-		!slices.ContainsFunc(entry.Parts, func(part api.Part) bool { return !part.Ignored || part.Metadata.Turbo })
+		!slices.ContainsFunc(entry.Parts, func(part v1.Part) bool { return !part.Ignored || part.Metadata.Turbo })
 }
 
-func partOfType(entry api.Entry, kind api.PartType) (part api.Part, found bool) {
-	if at := slices.IndexFunc(entry.Parts, func(part api.Part) bool { return part.Type == kind }); at >= 0 {
+func partOfType(entry v1.Entry, kind v1.PartType) (part v1.Part, found bool) {
+	if at := slices.IndexFunc(entry.Parts, func(part v1.Part) bool { return part.Type == kind }); at >= 0 {
 		return entry.Parts[at], true
 	}
 	return part, false
 }
 
 // writer says who wrote a user message, by its parts alone.
-func writer(entry api.Entry) fact.Author {
+func writer(entry v1.Entry) fact.Author {
 	author := fact.ByOpenCode
 	for _, part := range entry.Parts {
 		switch {
@@ -63,7 +63,7 @@ func writer(entry api.Entry) fact.Author {
 // author corrects writer by what came before the message. previous is the prompt before it.
 func (d *draft) author(previous *draft) fact.Author {
 	reply := d.follows
-	if compaction, ok := partOfType(d.Entry, api.PartCompaction); ok {
+	if compaction, ok := partOfType(d.Entry, v1.PartCompaction); ok {
 		// A compaction carries no mark of ours. OpenCode starts none by itself after a turn's end.
 		cutShort := reply.ID != "" && (reply.Error != nil || bool(reply.Summary) && reply.Finish == "")
 		promptedSince := previous != nil && reply.Completed() && previous.Info.Time.Created > reply.Time.Completed
@@ -72,7 +72,7 @@ func (d *draft) author(previous *draft) fact.Author {
 		}
 	} else if previous != nil && reply.ParentID == previous.Info.ID && reply.Error == nil {
 		// After an overflow, OpenCode compacts and then stores a copy of the prompt.
-		compaction, _ := partOfType(previous.Entry, api.PartCompaction)
+		compaction, _ := partOfType(previous.Entry, v1.PartCompaction)
 		delay := d.Info.Time.Created.Time().Sub(reply.Time.Completed.Time())
 		if compaction.Auto && delay >= 0 && delay < replayDelay {
 			return fact.ByOpenCode
@@ -83,7 +83,7 @@ func (d *draft) author(previous *draft) fact.Author {
 
 // awaitsAuthor reports whether more parts may change who wrote the message of
 // this one: the TUI puts hidden context before the user's text. Another event always follows the last part.
-func (s *session) awaitsAuthor(part api.Part) bool {
+func (s *session) awaitsAuthor(part v1.Part) bool {
 	return s.draft != nil && part.MessageID == s.draft.Info.ID && part.Synthetic && writer(s.draft.Entry) == fact.ByOpenCode
 }
 
@@ -93,7 +93,7 @@ func (t *translator) reportPrompt(now time.Time, s *session, d *draft, old bool)
 	if !isPrompt(d.Entry) || previous != nil && (previous.Info.ID == d.Info.ID || !d.Info.After(&previous.Info)) {
 		return
 	}
-	_, command := partOfType(d.Entry, api.PartSubtask)
+	_, command := partOfType(d.Entry, v1.PartSubtask)
 	prompted := fact.Prompted{
 		ID: d.Info.ID, By: d.author(previous), At: d.Info.Time.Created.Time(), Agent: d.Info.Agent, Command: command,
 		Queued: d.follows.Time.Completed > d.Info.Time.Created, Old: old || d.Info.Time.Created < s.Info.Time.Created,

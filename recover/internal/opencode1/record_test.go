@@ -156,9 +156,9 @@ func TestRecord(t *testing.T) {
 	}
 	r := &recording{t: t, model: oc.NewModel()}
 	defer r.model.Close()
-	binary, err := oc.Install(os.Stderr)
+	binary, err := oc.V1.Install(os.Stderr)
 	r.must(err)
-	home, err := oc.NewHome(t.TempDir(), binary, r.model)
+	home, err := oc.V1.NewHome(t.TempDir(), binary, r.model)
 	r.must(err)
 	r.server, err = home.Serve(binary)
 	r.must(err)

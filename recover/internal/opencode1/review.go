@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -19,7 +19,7 @@ type told struct {
 	prompt    *draft
 	promptOld bool
 	hasImages bool
-	step      api.Message
+	step      v1.Message
 	todos     fact.Todos
 	requests  []string
 	shell     *status.Tool
@@ -60,9 +60,9 @@ func (t *translator) review(now time.Time, s *session) {
 		t.reportEnd(now, s)
 	case reply != nil && reply.Completed() && !asksAgain(&reply.Message):
 		// The turn is about to end.
-	case s.hasEnded() && (reply == nil || reply.Completed() || s.Status.Type == api.Busy):
+	case s.hasEnded() && (reply == nil || reply.Completed() || s.Status.Type == v1.Busy):
 		// A "!" command makes the session busy. A turn that really goes on will move its position.
-	case s.Status.Type == api.Retry:
+	case s.Status.Type == v1.Retry:
 		t.reportRetry(now, s)
 	default:
 		t.reportWorking(s)
@@ -81,7 +81,7 @@ func (t *translator) describe(s *session) {
 }
 
 func (t *translator) reportRequests(s *session) {
-	if slices.EqualFunc(s.Requests, s.told.requests, func(r api.Request, id string) bool { return r.ID == id }) {
+	if slices.EqualFunc(s.Requests, s.told.requests, func(r v1.Request, id string) bool { return r.ID == id }) {
 		return
 	}
 	var needs fact.NeedsAnswer
@@ -120,7 +120,7 @@ func (t *translator) reportRetry(now time.Time, s *session) {
 	if reply := s.Current(); reply != nil {
 		retry.Model = reply.Model
 		for _, tool := range reply.Tools {
-			retry.ToolRunning = retry.ToolRunning || tool.Status == api.ToolRunning
+			retry.ToolRunning = retry.ToolRunning || tool.Status == v1.ToolRunning
 			retry.RepeatsTools = retry.RepeatsTools || tool.Input != ""
 		}
 	}
@@ -154,11 +154,11 @@ func (t *translator) reportWorking(s *session) {
 func (s *session) openTools(reply *activity.Reply) (open []fact.Tool) {
 	for _, tool := range reply.Tools {
 		// A pending call of a try that was cut off stays pending.
-		abandoned := tool.Status == api.ToolPending && reply.Retried && tool.Since.Before(s.PhaseSince)
+		abandoned := tool.Status == v1.ToolPending && reply.Retried && tool.Since.Before(s.PhaseSince)
 		if tool.Open() && !abandoned && !reply.Completed() {
 			open = append(open, fact.Tool{
 				Tool:    status.Tool{Name: tool.Name, Since: tool.Since, Command: tool.Command, Timeout: tool.Timeout, Tokens: tool.Tokens},
-				Running: tool.Status == api.ToolRunning, SessionID: tool.Subagent,
+				Running: tool.Status == v1.ToolRunning, SessionID: tool.Subagent,
 			})
 		}
 	}

@@ -20,6 +20,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
@@ -260,14 +262,14 @@ func hideAllBut(pattern string) *regexp.Regexp {
 // label names an event for "to" and "before".
 func label(event recorded) string {
 	p := parse[properties](event.Properties)
-	switch message, part := parse[api.Message](p.Info), parse[api.Part](p.Part); {
+	switch message, part := parse[v1.Message](p.Info), parse[v1.Part](p.Part); {
 	case event.Type == "session.status":
-		return string(parse[api.Status](p.Status).Type)
+		return string(parse[v1.Status](p.Status).Type)
 	case event.Type == "message.updated" && message.Completed():
 		return "completed"
 	case event.Type == "message.updated":
 		return message.ID
-	case part.Type == api.PartTool:
+	case part.Type == v1.PartTool:
 		return "tool " + string(part.State.Status)
 	case part.Type != "":
 		return string(part.Type)

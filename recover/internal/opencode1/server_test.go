@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 )
 
 const (
@@ -135,17 +135,17 @@ func (s *server) store(event recorded) {
 		delete(s.sessions, p.SessionID)
 	case "session.status":
 		s.statuses[p.SessionID] = p.Status
-		if !parse[api.Status](p.Status).Running() {
+		if !parse[v1.Status](p.Status).Running() {
 			delete(s.statuses, p.SessionID)
 		}
 	case "todo.updated":
 		s.todos[p.SessionID] = p.Todos
 	case "message.updated":
-		s.message(p.SessionID, parse[api.Message](p.Info).ID).Info = p.Info
+		s.message(p.SessionID, parse[v1.Message](p.Info).ID).Info = p.Info
 	case "message.part.updated":
-		part := parse[api.Part](p.Part)
+		part := parse[v1.Part](p.Part)
 		message := s.message(p.SessionID, part.MessageID)
-		if at := slices.IndexFunc(message.Parts, func(old json.RawMessage) bool { return parse[api.Part](old).ID == part.ID }); at >= 0 {
+		if at := slices.IndexFunc(message.Parts, func(old json.RawMessage) bool { return parse[v1.Part](old).ID == part.ID }); at >= 0 {
 			message.Parts[at] = p.Part
 		} else {
 			message.Parts = append(message.Parts, p.Part)
@@ -247,7 +247,7 @@ func (s *server) answer(r *http.Request, body []byte) (answer any, status int) {
 		page = []*storedMessage{s.message(id, messageID)}
 		answer = page[0]
 	}
-	if slices.ContainsFunc(page, func(m *storedMessage) bool { return len(parse[api.Message](m.Info).Format) > 0 }) {
+	if slices.ContainsFunc(page, func(m *storedMessage) bool { return len(parse[v1.Message](m.Info).Format) > 0 }) {
 		return nil, http.StatusBadRequest
 	}
 	return answer, 0
@@ -267,7 +267,7 @@ func describeRequest(method, path string, body []byte) string {
 	if !strings.HasSuffix(path, "/prompt_async") {
 		return strings.TrimSpace(fmt.Sprintf("%s %s %s", method, path, body))
 	}
-	prompt := parse[api.Prompt](body)
+	prompt := parse[v1.Prompt](body)
 	parts := prompt.Parts
 	prompt.Parts = nil
 	text := fmt.Sprintf("%s %s %s", method, path, show(prompt))

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 )
 
 // knowledge says whether a session's state can be relied on. Facts are reported only while it is current.
@@ -40,7 +40,7 @@ type session struct {
 	draft     *draft
 	promptIDs []string
 	// own is the newest prompt whose model was not chosen by a wrapper.
-	own api.Message
+	own v1.Message
 	// step is the newest assistant message that is not a "!" command's.
 	step  *step
 	shell shell
@@ -90,7 +90,7 @@ func (s *session) promptKnown() bool {
 }
 
 // lacksPast reports whether the session must be read before this event can be understood.
-func (s *session) lacksPast(body api.Body) bool {
+func (s *session) lacksPast(body v1.Body) bool {
 	switch {
 	case s.Info.ID == "":
 		return true
@@ -105,25 +105,25 @@ func (s *session) lacksPast(body api.Body) bool {
 
 // observe notes what the tracker does not keep of an event. It returns the event
 // as the tracker is to see it, which is nil for one of a "!" command.
-func (s *session) observe(now time.Time, body api.Body) api.Body {
+func (s *session) observe(now time.Time, body v1.Body) v1.Body {
 	switch body := body.(type) {
-	case api.StatusChanged:
+	case v1.StatusChanged:
 		s.observeStatus(now, body.Status)
-	case api.TodosUpdated:
+	case v1.TodosUpdated:
 		// It is told even if the counts are the same, since the engine forgets the list at each prompt.
 		s.todos, s.told.todos = countTodos(body.Todos), fact.Todos{}
-	case api.MessageRemoved:
+	case v1.MessageRemoved:
 		if s.draft != nil && s.draft.Info.ID == body.MessageID {
 			s.draft = nil
 		}
-	case api.MessageUpdated:
+	case v1.MessageUpdated:
 		if s.shell.takesMessage(body.Message) {
 			return nil
 		}
 		body.Message = s.asAnnounced(body.Message)
 		s.observeMessage(now, body.Message)
 		return body
-	case api.PartUpdated:
+	case v1.PartUpdated:
 		if s.draft != nil && s.draft.Info.ID == body.Part.MessageID {
 			s.draft.add(body.Part)
 		}
@@ -135,14 +135,14 @@ func (s *session) observe(now time.Time, body api.Body) api.Body {
 			s.step.add(body.Part)
 		}
 		s.observePart(body.Part)
-		return api.PartUpdated{Part: forTracker(body.Part)}
+		return v1.PartUpdated{Part: forTracker(body.Part)}
 	}
 	return body
 }
 
 // asAnnounced returns a message as it was when its event was published. A busy
 // server writes the event out later, and a new step's first event may by then show its end, ahead of its parts.
-func (s *session) asAnnounced(message api.Message) api.Message {
+func (s *session) asAnnounced(message v1.Message) v1.Message {
 	isNew := s.step == nil || s.step.ID != message.ID
 	if !message.FromUser() && isNew && s.knowledge == current && s.Status.Running() {
 		message.Time.Completed, message.Finish, message.Error, message.Structured = 0, "", nil, false
@@ -150,13 +150,13 @@ func (s *session) asAnnounced(message api.Message) api.Message {
 	return message
 }
 
-func (s *session) observeMessage(now time.Time, message api.Message) {
+func (s *session) observeMessage(now time.Time, message v1.Message) {
 	if message.FromUser() {
 		s.rememberPrompt(message.ID)
 		if s.draft != nil && s.draft.Info.ID == message.ID {
 			s.draft.Info = message
 		} else if s.draft == nil || message.After(&s.draft.Info) {
-			s.draft = &draft{Entry: api.Entry{Info: message}, live: true}
+			s.draft = &draft{Entry: v1.Entry{Info: message}, live: true}
 			if s.step != nil {
 				s.draft.follows = s.step.Message
 			}
@@ -175,7 +175,7 @@ func (s *session) observeMessage(now time.Time, message api.Message) {
 }
 
 // observePart notes what a part, from an event or a read, says of the whole session.
-func (s *session) observePart(part api.Part) {
+func (s *session) observePart(part v1.Part) {
 	s.hasImages = s.hasImages || strings.HasPrefix(part.Mime, "image/")
 	for _, attachment := range part.State.Attachments {
 		s.hasImages = s.hasImages || strings.HasPrefix(attachment.Mime, "image/")
@@ -190,14 +190,14 @@ func (s *session) rememberPrompt(id string) {
 
 // forTracker hides our mark on the parts of a Tell. The tracker takes a marked
 // prompt for the start of a turn, and a Tell only queues behind the running step.
-func forTracker(part api.Part) api.Part {
+func forTracker(part v1.Part) v1.Part {
 	if strings.HasSuffix(part.MessageID, tellSuffix) {
 		part.Metadata.Turbo = false
 	}
 	return part
 }
 
-func countTodos(todos []api.Todo) fact.Todos {
+func countTodos(todos []v1.Todo) fact.Todos {
 	count := fact.Todos{Total: len(todos)}
 	for _, todo := range todos {
 		if todo.Status == "completed" || todo.Status == "cancelled" {

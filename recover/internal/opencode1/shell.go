@@ -3,7 +3,7 @@ package opencode1
 import (
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -19,11 +19,11 @@ type shell struct {
 	after string
 }
 
-func isShellPart(part api.Part) bool { return part.Synthetic && part.Text == shellText }
+func isShellPart(part v1.Part) bool { return part.Synthetic && part.Text == shellText }
 
 // takesMessage reports whether message is the command's answer. Only the first
 // answer to its prompt is: a turn that starts right after it has the same parent.
-func (s *shell) takesMessage(message api.Message) bool {
+func (s *shell) takesMessage(message v1.Message) bool {
 	if s.promptID != "" && s.replyID == "" && message.ParentID == s.promptID {
 		s.replyID = message.ID
 	}
@@ -31,7 +31,7 @@ func (s *shell) takesMessage(message api.Message) bool {
 }
 
 // takesPart reports whether part belongs to a "!" command.
-func (s *shell) takesPart(now time.Time, part api.Part) bool {
+func (s *shell) takesPart(now time.Time, part v1.Part) bool {
 	switch {
 	case isShellPart(part):
 		if part.MessageID != s.promptID {
@@ -39,7 +39,7 @@ func (s *shell) takesPart(now time.Time, part api.Part) bool {
 		}
 	case part.MessageID != s.replyID:
 		return false
-	case part.State.Status != api.ToolRunning:
+	case part.State.Status != v1.ToolRunning:
 		s.running = nil
 	case s.running == nil:
 		s.running = &status.Tool{Name: part.Tool, Since: now, Command: readInput(part.State.Input).Command}
@@ -48,7 +48,7 @@ func (s *shell) takesPart(now time.Time, part api.Part) bool {
 }
 
 // takesEntry reports whether a message that was read belongs to a "!" command.
-func (s *shell) takesEntry(entry api.Entry) bool {
+func (s *shell) takesEntry(entry v1.Entry) bool {
 	taken := s.takesMessage(entry.Info)
 	for _, part := range entry.Parts {
 		taken = s.takesPart(entry.Info.Time.Created.Time(), part) || taken

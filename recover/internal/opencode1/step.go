@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 )
 
 var (
@@ -24,7 +24,7 @@ var (
 
 // step is an assistant message, with what the tracker frees when it succeeds.
 type step struct {
-	api.Message
+	v1.Message
 	// witnessed means that it ran on this server since the adapter began. History, and a fork's copy of it, did not.
 	witnessed bool
 	// texts are the stored texts of its last try.
@@ -57,7 +57,7 @@ func values[T any](list []keyed[T]) (all []T) {
 }
 
 // stepFor returns the step of an assistant message. That is s.step, unless the message is older.
-func (s *session) stepFor(message api.Message) *step {
+func (s *session) stepFor(message v1.Message) *step {
 	switch {
 	case s.step == nil || s.step.ID != message.ID && message.After(&s.step.Message):
 		s.step = &step{Message: message}
@@ -69,15 +69,15 @@ func (s *session) stepFor(message api.Message) *step {
 	return s.step
 }
 
-func (p *step) add(part api.Part) {
+func (p *step) add(part v1.Part) {
 	switch state := part.State; {
-	case part.Type == api.PartStepStart:
+	case part.Type == v1.PartStepStart:
 		p.texts, p.reasoned = nil, false
-	case part.Type == api.PartReasoning:
+	case part.Type == v1.PartReasoning:
 		p.reasoned = true
-	case part.Type == api.PartText && part.Text != "":
+	case part.Type == v1.PartText && part.Text != "":
 		p.texts = put(p.texts, part.ID, lastBytes(part.Text, fact.ReplyBytes))
-	case state.Status == api.ToolCompleted, state.Status == api.ToolFailed && !state.Metadata.Interrupted:
+	case state.Status == v1.ToolCompleted, state.Status == v1.ToolFailed && !state.Metadata.Interrupted:
 		p.calls = put(p.calls, part.ID, readCall(part))
 		p.refused = p.refused || strings.HasPrefix(state.Error, "The user rejected permission") || strings.HasPrefix(state.Error, "The user dismissed")
 	}
@@ -95,7 +95,7 @@ func lastBytes(text string, limit int) string {
 }
 
 // asksAgain reports whether the finish reason is one after which OpenCode makes another request.
-func asksAgain(message *api.Message) bool {
+func asksAgain(message *v1.Message) bool {
 	return (message.Finish == "tool-calls" || message.Finish == "unknown") && !bool(message.Structured) && message.Error == nil
 }
 
@@ -113,7 +113,7 @@ func (t *translator) reportStep(s *session, p *step) {
 	}
 	goesOn := asksAgain(&p.Message) || len(p.calls) > 0
 	if prompt := s.told.prompt; prompt != nil {
-		compaction, _ := partOfType(prompt.Entry, api.PartCompaction)
+		compaction, _ := partOfType(prompt.Entry, v1.PartCompaction)
 		goesOn = goesOn || compaction.Auto || prompt.Info.After(&p.Message)
 	}
 	ended.Last = !goesOn || p.refused
@@ -136,13 +136,13 @@ func readInput(raw json.RawMessage) (in input) {
 	return in
 }
 
-func readCall(part api.Part) fact.Call {
+func readCall(part v1.Part) fact.Call {
 	in := readInput(part.State.Input)
 	call := fact.Call{Name: part.Tool, Digest: digest(part)}
 	switch {
 	case part.Tool == "bash":
 		call.Command = in.Command
-	case part.State.Status != api.ToolCompleted:
+	case part.State.Status != v1.ToolCompleted:
 	case in.FilePath != "" && slices.Contains([]string{"edit", "multiedit", "write"}, part.Tool):
 		call.Files = []string{in.FilePath}
 	default:
@@ -153,7 +153,7 @@ func readCall(part api.Part) fact.Call {
 	return call
 }
 
-func digest(part api.Part) uint64 {
+func digest(part v1.Part) uint64 {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(part.State.Input, &fields) // OpenCode stores an object
 	delete(fields, "description")

@@ -7,12 +7,12 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 func call(tool, input, output string) fact.Call {
-	return readCall(api.Part{Tool: tool, State: api.ToolState{Status: api.ToolCompleted, Input: []byte(input), Output: output}})
+	return readCall(v1.Part{Tool: tool, State: v1.ToolState{Status: v1.ToolCompleted, Input: []byte(input), Output: output}})
 }
 
 func TestADigestLeavesOutOnlyWhatDiffersBetweenEqualCalls(t *testing.T) {
@@ -38,7 +38,7 @@ func TestChangedFiles(t *testing.T) {
 	if files := call("apply_patch", patch, "").Files; !slices.Equal(files, []string{"a b", "c", "d"}) {
 		t.Errorf("a patch changed %q", files)
 	}
-	failed := readCall(api.Part{Tool: "edit", State: api.ToolState{Status: api.ToolFailed, Input: []byte(`{"filePath": "a"}`)}})
+	failed := readCall(v1.Part{Tool: "edit", State: v1.ToolState{Status: v1.ToolFailed, Input: []byte(`{"filePath": "a"}`)}})
 	if files := slices.Concat(failed.Files, call("read", `{"filePath": "a"}`, "").Files); len(files) > 0 {
 		t.Errorf("a failed edit and a read changed %q", files)
 	}
@@ -46,7 +46,7 @@ func TestChangedFiles(t *testing.T) {
 
 func TestALongAnswerKeepsItsEnd(t *testing.T) {
 	var p step
-	p.add(api.Part{Type: api.PartText, Text: strings.Repeat("😀", 200_000) + "end"})
+	p.add(v1.Part{Type: v1.PartText, Text: strings.Repeat("😀", 200_000) + "end"})
 	if text := p.text(); !utf8.ValidString(text) || len(text) < fact.ReplyBytes-utf8.UTFMax || len(text) > fact.ReplyBytes || !strings.HasSuffix(text, "end") {
 		t.Errorf("%d bytes are kept", len(text))
 	}
@@ -54,15 +54,15 @@ func TestALongAnswerKeepsItsEnd(t *testing.T) {
 
 func BenchmarkDelta(b *testing.B) {
 	a := &adapter{State: New(nil, time.Now(), func(...fact.Fact) {})}
-	for _, body := range []api.Body{
-		api.Connected{}, api.SessionUpdated{Session: api.Session{ID: "s"}},
-		api.MessageUpdated{Message: api.Message{ID: "m1", Role: "user"}}, api.PartUpdated{Part: api.Part{MessageID: "m1"}},
-		api.StatusChanged{Status: api.Status{Type: api.Busy}}, api.MessageUpdated{Message: api.Message{ID: "m2", ParentID: "m1"}},
-		api.PartUpdated{Part: api.Part{ID: "p", MessageID: "m2", Type: api.PartText}},
+	for _, body := range []v1.Body{
+		v1.Connected{}, v1.SessionUpdated{Session: v1.Session{ID: "s"}},
+		v1.MessageUpdated{Message: v1.Message{ID: "m1", Role: "user"}}, v1.PartUpdated{Part: v1.Part{MessageID: "m1"}},
+		v1.StatusChanged{Status: v1.Status{Type: v1.Busy}}, v1.MessageUpdated{Message: v1.Message{ID: "m2", ParentID: "m1"}},
+		v1.PartUpdated{Part: v1.Part{ID: "p", MessageID: "m2", Type: v1.PartText}},
 	} {
-		a.handle(api.Event{SessionID: "s", Body: body})
+		a.handle(v1.Event{SessionID: "s", Body: body})
 	}
-	delta := api.Event{SessionID: "s", Body: api.PartDelta{PartID: "p", Text: "word "}}
+	delta := v1.Event{SessionID: "s", Body: v1.PartDelta{PartID: "p", Text: "word "}}
 	for b.Loop() {
 		a.handle(delta)
 	}

@@ -3,9 +3,9 @@ package opencode1
 import (
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 )
 
 // inFlightMargin is how long before its arrival an event may have happened.
@@ -44,7 +44,7 @@ func (t *translator) say(sessionID string, body fact.Body) {
 func (t *translator) session(now time.Time, directory, id string) *session {
 	s := t.sessions[id]
 	if s == nil {
-		s = &session{Session: t.tracker.Apply(now, api.Event{Directory: directory, SessionID: id})}
+		s = &session{Session: t.tracker.Apply(now, v1.Event{Directory: directory, SessionID: id})}
 		t.sessions[id] = s
 	}
 	return s
@@ -61,7 +61,7 @@ func (t *translator) deleted(id string) {
 	t.say(id, fact.Deleted{})
 }
 
-func (t *translator) connected(now time.Time, connected api.Connected) {
+func (t *translator) connected(now time.Time, connected v1.Connected) {
 	t.online, t.gapEnd = true, now
 	t.setGapStart(connected.LastHeard.Add(-inFlightMargin))
 	for _, s := range t.sessions {
@@ -81,18 +81,18 @@ func (t *translator) setGapStart(since time.Time) { t.gapStart = later(t.started
 // disconnected stops the timers, since the event that one waits for may be lost.
 func (t *translator) disconnected(now time.Time) {
 	t.online = false
-	t.tracker.Apply(now, api.Event{Body: api.Disconnected{}})
+	t.tracker.Apply(now, v1.Event{Body: v1.Disconnected{}})
 	clear(t.wakes)
 }
 
 // event takes one event of a session.
-func (t *translator) event(now time.Time, event api.Event) {
-	if _, gone := event.Body.(api.SessionDeleted); gone {
+func (t *translator) event(now time.Time, event v1.Event) {
+	if _, gone := event.Body.(v1.SessionDeleted); gone {
 		t.deleted(event.SessionID)
 		return
 	}
 	s := t.session(now, event.Directory, event.SessionID)
-	if _, delta := event.Body.(api.PartDelta); delta && s.knowledge == current && s.told.working != nil {
+	if _, delta := event.Body.(v1.PartDelta); delta && s.knowledge == current && s.told.working != nil {
 		// This is the frequent event, so it skips the review if it can.
 		phase := s.Phase
 		t.tracker.Apply(now, event)
@@ -117,7 +117,7 @@ func (t *translator) event(now time.Time, event api.Event) {
 	if s.knowledge == unread && s.activeSince.IsZero() && showsActivity(event.Body) {
 		s.activeSince = later(t.started, now.Add(-inFlightMargin))
 	}
-	if part, ok := event.Body.(api.PartUpdated); !ok || !s.awaitsAuthor(part.Part) {
+	if part, ok := event.Body.(v1.PartUpdated); !ok || !s.awaitsAuthor(part.Part) {
 		t.review(now, s)
 	}
 }
@@ -129,13 +129,13 @@ func (t *translator) unread(s *session) {
 }
 
 // showsActivity reports whether an event proves that a turn runs on this server.
-func showsActivity(body api.Body) bool {
+func showsActivity(body v1.Body) bool {
 	switch body := body.(type) {
-	case api.StatusChanged:
+	case v1.StatusChanged:
 		return body.Status.Running()
-	case api.MessageUpdated:
+	case v1.MessageUpdated:
 		return !body.Message.FromUser()
-	case api.SessionFailed, api.RequestAsked, api.PartDelta:
+	case v1.SessionFailed, v1.RequestAsked, v1.PartDelta:
 		return true
 	}
 	return false

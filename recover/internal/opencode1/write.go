@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -17,8 +17,8 @@ const echoTimeout = time.Minute
 var errStreamDown = errors.New("the event stream is down")
 
 // post sends the prompt that build returns.
-func (a *adapter) post(ctx context.Context, directory, id string, build func(*translator) (api.Prompt, error)) (err error) {
-	var prompt api.Prompt
+func (a *adapter) post(ctx context.Context, directory, id string, build func(*translator) (v1.Prompt, error)) (err error) {
+	var prompt v1.Prompt
 	a.with(func(t *translator, _ time.Time) { prompt, err = build(t) })
 	if err != nil {
 		return err

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -49,7 +48,8 @@ func (a *adapter) Follow(ctx context.Context) {
 		}
 	}()
 	spawn(func() { a.keepTime(ctx) })
-	a.client.FollowJSON(ctx, func(event api.Event) { a.link(ctx, event) }, func(data []byte) bool {
+	link := func(event any) { a.link(ctx, event) }
+	a.client.Follow(ctx, feed, opencode.Listener{Connected: func(c opencode.Connected) { link(c) }, Disconnected: func(err error) { link(err) }, Event: func(data []byte) bool {
 		delta, repair := a.handle(data, time.Now())
 		if repair != nil {
 			spawn(func() {
@@ -58,8 +58,10 @@ func (a *adapter) Follow(ctx context.Context) {
 			})
 		}
 		return delta
-	})
+	}})
 }
+
+var feed = opencode.Feed{Generation: 2, Path: "/api/event", SilenceTimeout: 45 * time.Second}
 
 func (a *adapter) keepTime(ctx context.Context) {
 	for {
@@ -77,16 +79,16 @@ func (a *adapter) keepTime(ctx context.Context) {
 }
 
 // link takes the start or the end of a connection.
-func (a *adapter) link(ctx context.Context, event api.Event) {
+func (a *adapter) link(ctx context.Context, event any) {
 	var body fact.Body
 	unusable := ""
-	switch link := event.Body.(type) {
-	case api.Connected:
+	switch link := event.(type) {
+	case opencode.Connected:
 		body, unusable = fact.Connected{Version: link.Version, LastHeard: link.LastHeard}, a.whyUnusable(ctx, link.Version)
 		a.locked(func() { a.noteGap(link.LastHeard) })
-	case api.Disconnected:
-		body = fact.Disconnected{Err: link.Err}
-		if errors.Is(link.Err, opencode.ErrUnknownAPI) || errors.Is(link.Err, opencode.ErrNotFound) {
+	case error:
+		body = fact.Disconnected{Err: link}
+		if errors.Is(link, opencode.ErrUnknownAPI) || errors.Is(link, opencode.ErrNotFound) {
 			unusable = opencode.ErrUnknownAPI.Error()
 		}
 	}

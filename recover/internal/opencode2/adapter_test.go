@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -36,7 +36,7 @@ func TestLaterVersions(t *testing.T) {
 	} {
 		r := newRig(t, "failure")
 		r.answers["/openapi.json"] = c.document
-		r.link(t.Context(), api.Event{Body: api.Connected{Version: c.version}})
+		r.link(t.Context(), opencode.Connected{Version: c.version})
 		r.play(r.events...)
 		r.do(fact.MarkCancel{})
 		facts := r.take()
@@ -80,7 +80,7 @@ func TestAnEmptyTurnHidesNoFailure(t *testing.T) {
 // A prompt from another client may have come in the gap, so the end that follows is not that of the turn we knew.
 func TestNoEndIsReportedAfterAGapBeforeARead(t *testing.T) {
 	r, _ := played(t, "waiting")
-	r.link(t.Context(), api.Event{Body: api.Connected{Version: "2.2.5"}})
+	r.link(t.Context(), opencode.Connected{Version: "2.2.5"})
 	r.play(r.event("step.failed", ""), r.event("execution.failed", ""))
 	if got := transcript(r.take()); got != " Connected{Version:2.2.5}\nses1 Unread{}\n" {
 		t.Error(got)

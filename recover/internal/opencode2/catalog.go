@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -35,7 +36,7 @@ type configSource struct {
 
 func (a *adapter) readCatalog(ctx context.Context, directory string) (fact.Catalog, error) {
 	// This waits until the folder's plugins are active, before which the list of models is incomplete.
-	brief, err := a.client.Catalog(ctx, directory)
+	brief, err := folder.Catalog(ctx, a.client, directory)
 	if err != nil {
 		return fact.Catalog{}, err
 	}

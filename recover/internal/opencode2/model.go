@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -49,7 +50,7 @@ func (a *adapter) useModel(ctx context.Context, s *session, wanted api.Model) er
 	case borrowed && wanted == own.model():
 		return a.giveBack(ctx, s)
 	case own == modelRef{}:
-		usual, err := a.client.DefaultModel(ctx, s.info.Location.Directory)
+		usual, err := folder.DefaultModel(ctx, a.client, s.info.Location.Directory)
 		if err != nil || usual == wanted {
 			return err
 		}

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -135,8 +134,8 @@ func TestRecord(t *testing.T) {
 		takes    sync.WaitGroup
 	)
 	anyID := regexp.MustCompile(`\b(ses|sh)_\w+`)
-	connected := make(chan api.Event, 100)
-	go opencode.NewServiceClient(bed.ServiceFile(), nil).FollowJSON(t.Context(), func(link api.Event) { connected <- link }, func(data []byte) bool {
+	connected := make(chan opencode.Connected, 100)
+	go opencode.NewServiceClient(bed.ServiceFile(), nil).Follow(t.Context(), feed, opencode.Listener{Connected: func(link opencode.Connected) { connected <- link }, Event: func(data []byte) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		ids, owner := anyID.FindAllString(string(data), -1), ""
@@ -149,7 +148,7 @@ func TestRecord(t *testing.T) {
 		}
 		events[owner] = append(events[owner], string(data))
 		return false
-	})
+	}})
 	<-connected
 	eventsOf := func(session string) (own, ids []string) {
 		mu.Lock()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
 )
 
 var (
@@ -22,16 +23,16 @@ var (
 	ohMyNames = []string{"oh-my-openagent", "oh-my-opencode"}
 )
 
-func (c *checkup) plugins(ctx context.Context, client *opencode.Client, folder string) {
-	plugins, err := client.Plugins(ctx, folder)
+func (c *checkup) plugins(ctx context.Context, client *opencode.Client, directory string) {
+	plugins, err := folder.Plugins(ctx, client, directory)
 	if err != nil {
 		c.report(broken, "config", "OpenCode's config cannot be read: %v. Run `opencode debug config` to see why", err)
 		return
 	}
-	c.judgePlugins(plugins, folder)
+	c.judgePlugins(plugins, directory)
 }
 
-func (c *checkup) judgePlugins(plugins []string, folder string) {
+func (c *checkup) judgePlugins(plugins []string, directory string) {
 	harmless := true
 	for _, plugin := range plugins {
 		// A local plugin is a path or a file URL, whose last two names say what it is.
@@ -42,7 +43,7 @@ func (c *checkup) judgePlugins(plugins []string, folder string) {
 		}
 	}
 	if slices.ContainsFunc(plugins, func(plugin string) bool { return containsAny(plugin, ohMyNames) }) {
-		switch file, on, err := runtimeFallback(c.ohMyFiles(folder)); {
+		switch file, on, err := runtimeFallback(c.ohMyFiles(directory)); {
 		case err != nil:
 			harmless = false
 			c.report(doubt, "plugins", "%s cannot be read: %v. If its runtime_fallback is on, both would act on a failure", file, err)

@@ -13,6 +13,8 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
+
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -30,8 +32,8 @@ func (c *checkup) server(binary string, generation cmdline.Generation, fallbacks
 	if generation == cmdline.V2 {
 		c.service(ctx)
 	}
-	folder, _ := workdir.Resolve("")
-	server, err := servers.StartOwnServer(ctx, c.env, binary, generation, folder)
+	directory, _ := workdir.Resolve("")
+	server, err := servers.StartOwnServer(ctx, c.env, binary, generation, directory)
 	var client *opencode.Client
 	if err == nil {
 		defer server.Stop()
@@ -47,8 +49,8 @@ func (c *checkup) server(binary string, generation cmdline.Generation, fallbacks
 		c.report(broken, "server", "%v. Run `opencode serve --print-logs` to see why", err)
 	default:
 		c.report(fine, "server", "it starts, it asks for a password, and its event stream answers")
-		c.fallbacks(ctx, client, folder, fallbacks)
-		c.plugins(ctx, client, folder)
+		c.fallbacks(ctx, client, directory, fallbacks)
+		c.plugins(ctx, client, directory)
 	}
 }
 
@@ -88,15 +90,15 @@ func connect(ctx context.Context, client *opencode.Client) error {
 	return fmt.Errorf("it sent no event in %s", serverTimeout)
 }
 
-func (c *checkup) fallbacks(ctx context.Context, client *opencode.Client, folder string, models []api.Model) {
+func (c *checkup) fallbacks(ctx context.Context, client *opencode.Client, directory string, models []api.Model) {
 	if len(models) == 0 {
 		c.report(skipped, "fallback", "off. To turn it on, run `opencode-turbo turbo setup`")
 		return
 	}
-	catalog, err := client.Catalog(ctx, folder)
+	catalog, err := folder.Catalog(ctx, client, directory)
 	var own api.Model
 	if err == nil {
-		own, err = client.DefaultModel(ctx, folder)
+		own, err = folder.DefaultModel(ctx, client, directory)
 	}
 	if err != nil {
 		c.report(broken, "fallback", "%v. Run `opencode models` to see why", err)

@@ -7,19 +7,11 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-)
-
-const (
-	// probeTimeout is short because OpenCode 1 may never answer a request that
-	// comes in the first 0.2 s after it opens its port. It doubles with each try.
-	probeTimeout  = 250 * time.Millisecond
-	probeInterval = 50 * time.Millisecond
 )
 
 // ErrOpenServer is about a server of ours that anyone could use. It runs shell
@@ -133,34 +125,20 @@ func checked(ctx context.Context, server *Headless) (*Headless, error) {
 // a request that has no login. A launcher that clears the environment, such as
 // `env -i` or a sandbox, lets our --port through and not our password.
 func CheckLogin(ctx context.Context, client *opencode.Client) error {
-	for timeout := probeTimeout; ; {
-		err := probe(ctx, client, timeout)
-		switch {
-		case errors.Is(err, opencode.ErrUnauthorized):
-			return ErrOtherPassword
-		case err == nil, errors.Is(err, ErrOpenServer), errors.Is(err, opencode.ErrUnknownAPI):
-			return err
-		case errors.Is(err, context.DeadlineExceeded):
-			timeout *= 2
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("OpenCode's server did not answer: %w", err)
-		case <-time.After(probeInterval):
-		}
+	_, err := client.Await(ctx, func(err error) bool {
+		return !errors.Is(err, opencode.ErrUnauthorized) && !errors.Is(err, opencode.ErrUnknownAPI)
+	})
+	required := false
+	if err == nil {
+		required, err = client.RequiresLogin(ctx)
 	}
-}
-
-func probe(ctx context.Context, client *opencode.Client, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	required, err := client.RequiresLogin(ctx)
-	if err != nil {
-		return err
-	}
-	if !required {
+	switch {
+	case errors.Is(err, opencode.ErrUnauthorized):
+		return ErrOtherPassword
+	case err != nil:
+		return fmt.Errorf("OpenCode's server did not answer: %w", err)
+	case !required:
 		return ErrOpenServer
 	}
-	_, err = client.Version(ctx)
-	return err
+	return nil
 }

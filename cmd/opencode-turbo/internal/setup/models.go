@@ -19,6 +19,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
 )
 
 const serverTimeout = 2 * time.Minute
@@ -51,8 +52,8 @@ func askOpenCode(system process.System) (found offer, err error) {
 	}()
 	ctx, cancel := context.WithTimeout(signalled, serverTimeout)
 	defer cancel()
-	folder, _ := os.Getwd()
-	server, err := servers.StartOwnServer(ctx, system.Env, program.Path, version.Generation, folder)
+	directory, _ := os.Getwd()
+	server, err := servers.StartOwnServer(ctx, system.Env, program.Path, version.Generation, directory)
 	if err != nil {
 		return offer{}, err
 	}
@@ -61,9 +62,9 @@ func askOpenCode(system process.System) (found offer, err error) {
 	if err != nil {
 		return offer{}, err
 	}
-	catalog, err := client.Catalog(ctx, folder)
+	catalog, err := folder.Catalog(ctx, client, directory)
 	found.models = slices.SortedFunc(slices.Values(catalog.Models), func(a, b api.Model) int { return strings.Compare(a.String(), b.String()) })
-	found.own, _ = client.DefaultModel(ctx, folder) // it only adds a remark
+	found.own, _ = folder.DefaultModel(ctx, client, directory) // it only adds a remark
 	return found, err
 }
 

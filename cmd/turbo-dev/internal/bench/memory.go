@@ -12,7 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -39,7 +40,7 @@ func (b bench) memory() ([]figure, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	var events atomic.Int64
-	go client.Follow(ctx, func(api.Event) { events.Add(1) })
+	go v1.On(client).Follow(ctx, func(v1.Event) { events.Add(1) })
 
 	b.Model.Play("wordy", oc.Reply{Text: strings.Repeat("word ", wordsEach)})
 	var sizes []float64

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -61,7 +63,7 @@ func readHistory(server *oc.Server, session string) ([]message, error) {
 	return history, err
 }
 
-func fromEntry(entry api.Entry) message {
+func fromEntry(entry v1.Entry) message {
 	info := entry.Info
 	m := message{
 		id: info.ID, role: oc.FromModel, parent: info.ParentID, agent: info.Agent, model: info.Asked.ModelID + info.ModelID,

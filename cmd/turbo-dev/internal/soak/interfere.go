@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -77,8 +79,8 @@ func (u *user) startStrandedPrompt() error {
 // parked reports whether OpenCode is in its wait after the last fault.
 func (u *user) parked() (bool, error) {
 	if w, ok := u.wrapper.(*watcher); ok {
-		running, err := w.client.Running(context.Background(), u.Project)
-		return running[u.session].Type == api.Retry, err
+		running, err := v1.On(w.client).Running(context.Background(), u.Project)
+		return running[u.session].Type == v1.Retry, err
 	}
 	return u.busy()
 }

@@ -17,7 +17,10 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -93,7 +96,7 @@ func (w *watcher) claim(string, time.Time) {}
 
 // cancel leaves the mark that Esc Esc in another wrapper leaves.
 func (w *watcher) cancel(session, messageID string) error {
-	return w.client.AnnounceCancel(context.Background(), w.Project, session, api.Cancel{MessageID: messageID, At: api.Millis(time.Now().UnixMilli())})
+	return v1.On(w.client).AnnounceCancel(context.Background(), w.Project, session, api.Cancel{MessageID: messageID, At: api.Millis(time.Now().UnixMilli())})
 }
 
 // shown reads the journal. It skips a line that is still being written.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 )
 
 const (
@@ -111,7 +111,7 @@ func outcome(call *activity.Tool) string {
 	switch {
 	case call.CutOff || call.Open():
 		return "cut off, outcome unknown"
-	case call.Status == api.ToolFailed:
+	case call.Status == v1.ToolFailed:
 		return "failed"
 	}
 	return "completed"

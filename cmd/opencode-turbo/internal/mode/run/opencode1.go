@@ -1,6 +1,8 @@
 package run
 
 import (
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/runproxy"
+
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -15,6 +17,8 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 )
 
@@ -71,16 +75,19 @@ func (r *supervisedRun) connect1(ctx context.Context, folder string, files []str
 		r.own(server.Child)
 		target, sharing = server.Server, recovery.Private
 	}
-	api, err := opencode.NewClient(target, r.Log)
+	transport, err := opencode.NewClient(target, r.Log)
 	if err != nil {
 		return err
 	}
-	r.turn.proxy = api.RunProxy(files)
+	api := v1.On(transport)
+	proxy := runproxy.New(api, target, files)
+	r.turn.proxy = proxy
+	r.atEnd(r.Background(proxy.Follow))
 	r.turn.interrupt = func(ctx context.Context) error {
 		id := r.turn.proxy.Session()
 		return api.Abort(ctx, r.Snapshot().Session(id).Directory, id)
 	}
-	if err := r.connect(ctx, api, sharing); err != nil || sharing != recovery.Private {
+	if err := r.connect(ctx, transport, sharing); err != nil || sharing != recovery.Private {
 		return err
 	}
 	r.atEnd(func() { r.dispose(api) })
@@ -92,7 +99,7 @@ func (r *supervisedRun) connect1(ctx context.Context, folder string, files []str
 }
 
 // dispose lets plugins finish their work, as plain `run` does on its way out.
-func (r *supervisedRun) dispose(api *opencode.Client) {
+func (r *supervisedRun) dispose(api *v1.Client) {
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
 	if err := api.Dispose(ctx); err != nil {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 )
 
 // lastEventTimeout bounds the wait, after Finish, for the event that ended the
@@ -92,17 +92,18 @@ func (p *Proxy) follow(ctx context.Context, events chan<- []byte) {
 		case <-ctx.Done():
 		}
 	}
-	link := func(event api.Event) {
-		if _, connected := event.Body.(api.Connected); connected && p.Session() != "" {
+	link := func(opencode.Connected) {
+		if p.Session() != "" {
 			if err := p.catchUp(ctx, send); err != nil {
 				p.options.Log.Warn("the run may have missed a request", "reason", err)
 			}
 		}
 	}
-	p.options.Client.FollowJSON(ctx, link, func(event []byte) (delta bool) {
+	feed := opencode.Feed{Generation: 2, Path: "/api/event", SilenceTimeout: 45 * time.Second}
+	p.options.Client.Follow(ctx, feed, opencode.Listener{Connected: link, Event: func(event []byte) (delta bool) {
 		send(bytes.Clone(event))
 		return bytes.Contains(event, []byte(`.delta"`))
-	})
+	}})
 }
 
 // catchUp follows a gap in the stream. A restarted service has forgotten the

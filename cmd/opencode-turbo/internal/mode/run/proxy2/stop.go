@@ -27,7 +27,7 @@ func (p *Proxy) Stop(ctx context.Context) error {
 	if session == nil {
 		return nil
 	}
-	if err := p.options.Client.Abort(ctx, "", session.id); err != nil {
+	if err := p.interrupt(ctx, session.id); err != nil {
 		return err
 	}
 	for mayWakeUntil := (time.Time{}); ; {
@@ -53,7 +53,7 @@ func (p *Proxy) stopOnce(ctx context.Context, session *prompted) (own, backgroun
 	for _, id := range family {
 		if active[id] != nil {
 			own, background = own || id == session.id, background || id != session.id
-			err = errors.Join(err, p.options.Client.Abort(ctx, "", id))
+			err = errors.Join(err, p.interrupt(ctx, id))
 		}
 	}
 	// While the session runs, a shell command may be its step's, which the interrupt ends.
@@ -91,4 +91,9 @@ func (p *Proxy) family(ctx context.Context, id string) ([]string, error) {
 		}
 	}
 	return family, nil
+}
+
+func (p *Proxy) interrupt(ctx context.Context, id string) error {
+	_, err := p.options.Client.Call(ctx, http.MethodPost, sessionPath(id)+"/interrupt", nil, nil)
+	return err
 }

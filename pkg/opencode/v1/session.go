@@ -1,0 +1,84 @@
+package v1
+
+import "github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+
+// Session is one conversation. A subagent's session has a ParentID.
+type Session struct {
+	ID        string `json:"id"`
+	ParentID  string `json:"parentID"`
+	Directory string `json:"directory"`
+	Title     string `json:"title"`
+	Time      struct {
+		Created api.Millis `json:"created"`
+	} `json:"time"`
+	// Revert is set after /undo. Any prompt then deletes the undone messages for good.
+	Revert   *Revert `json:"revert"`
+	Metadata struct {
+		Cancel    api.Cancel    `json:"opencodeTurboCancel"`
+		Countdown api.Countdown `json:"opencodeTurboCountdown"`
+	} `json:"metadata"`
+}
+
+// Revert says from which message on a session is undone.
+type Revert struct {
+	MessageID string `json:"messageID"`
+}
+
+// StatusType says whether a session is running.
+type StatusType string
+
+// The status stays Busy while a permission or a question is open.
+const (
+	Idle  StatusType = "idle"
+	Busy  StatusType = "busy"
+	Retry StatusType = "retry"
+)
+
+// Status is a session's run state. The other fields describe OpenCode's own
+// Retry wait, for which it gives no status code.
+type Status struct {
+	Type    StatusType `json:"type"`
+	Attempt int        `json:"attempt"`
+	Message string     `json:"message"`
+	Next    api.Millis `json:"next"`
+}
+
+// Running reports whether a turn is under way, be it in a retry wait.
+func (s Status) Running() bool { return s.Type == Busy || s.Type == Retry }
+
+// Request is a permission or a question that waits for the user.
+type Request struct {
+	ID         string   `json:"id"`
+	SessionID  string   `json:"sessionID"`
+	Permission string   `json:"permission"`
+	Patterns   []string `json:"patterns"`
+	Questions  []struct {
+		Question string `json:"question"`
+	} `json:"questions"`
+	Tool struct {
+		MessageID string `json:"messageID"`
+	} `json:"tool"`
+}
+
+// Reading is a fresh read of one session.
+type Reading struct {
+	Session Session
+	Status  Status
+	// Messages are the newest ones, oldest first.
+	Messages []Entry
+	// Unreadable means that the newest message could not be read. OpenCode
+	// answers 400 for any page that holds a prompt with a json_schema format.
+	Unreadable bool
+}
+
+// Todo is one item of the model's todo list.
+type Todo struct {
+	// Status is pending, in_progress, completed or cancelled.
+	Status string `json:"status"`
+}
+
+// Toast is a short notice inside OpenCode's TUI.
+type Toast struct {
+	Message string `json:"message"`
+	Variant string `json:"variant"`
+}
