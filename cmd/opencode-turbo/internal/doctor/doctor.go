@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/logfile"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
@@ -51,18 +52,27 @@ func Main(system process.System, args []string) int {
 	if binary == "" {
 		c.report(skipped, "server", "not checked, nor are fallback models and plugins. Mend the first line, then run this again")
 	} else {
-		c.server(binary, generation, loaded.Settings.Fallback.Models)
+		c.server(binary, generation, loaded.Settings.Fallback.All())
 	}
 	if err := logfile.Append(logfile.Path(), nil); err != nil {
 		c.report(doubt, "log", "%v. Recovery works without it; make the folder writable to have one", err)
 	} else {
 		c.report(fine, "log", "%s can be written. Look there for each decision", logfile.Path())
 	}
+	c.journal(journal.Default())
 	c.alias()
 	if c.broken {
 		return process.ExitFailed
 	}
 	return 0
+}
+
+func (c *checkup) journal(book journal.Journal) {
+	if err := book.CheckWritable(); err != nil {
+		c.report(broken, "journal", "%v. Until it can, `turbo status`, `report`, `stop` and `resume` know of no new job", err)
+	} else {
+		c.report(fine, "journal", "%s can be written", book)
+	}
 }
 
 // openCode returns the binary if it can be supervised.

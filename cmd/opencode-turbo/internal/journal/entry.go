@@ -40,11 +40,15 @@ type Entry struct {
 
 // Turn is how the work on one prompt stands.
 type Turn struct {
-	Session string    `json:"session"`
-	Prompt  string    `json:"prompt"`
-	Folder  string    `json:"folder"`
+	Session string `json:"session"`
+	Prompt  string `json:"prompt"`
+	Folder  string `json:"folder"`
+	// Title is the session's name, which may be the first words of its prompt.
 	Title   string    `json:"title"`
 	Started time.Time `json:"started"`
+	// Round is that of a /goal, which may have MaxRounds. It is 0 in any other turn.
+	Round     int `json:"round,omitzero"`
+	MaxRounds int `json:"maxRounds,omitzero"`
 
 	State State     `json:"state"`
 	Since time.Time `json:"since"`
@@ -61,6 +65,8 @@ type Turn struct {
 	Remarks []string `json:"remarks,omitempty"`
 	// NextStep says what the user can do.
 	NextStep string `json:"nextStep,omitzero"`
+	// BrokeOff marks an Unfinished turn that the user did not end, by a limit of theirs or by a pause.
+	BrokeOff bool `json:"brokeOff,omitzero"`
 }
 
 // State is a status.State, with all the kinds of work as one.
@@ -78,8 +84,10 @@ const (
 	Unfinished State = "unfinished"
 )
 
-// The states of a turn whose end no wrapper saw.
+// The states that a reader works out, since no wrapper could report them.
 const (
+	// Suspended is a turn whose wrapper has been stopped by a signal, as by Ctrl+Z.
+	Suspended State = "suspended"
 	// CutOff is a turn that cannot have gone on without its wrapper.
 	CutOff State = "cut off"
 	// Unwatched is a turn whose server may have gone on with it.
@@ -90,12 +98,17 @@ const (
 
 // InTurn reports whether the turn is going on, as far as a wrapper can see.
 func (s State) InTurn() bool {
-	return s == Working || s == Retrying || s == Recovering || s == NeedsYou
+	return s == Working || s == Retrying || s == Recovering || s == NeedsYou || s == Suspended
 }
 
 // NeedsUser reports whether nothing more is sure to happen until the user acts.
 func (s State) NeedsUser() bool {
-	return s == NeedsYou || s == Failed || s == Unfinished || s == CutOff || s == Unwatched
+	return s == NeedsYou || s == Suspended || s.LeftUndone()
+}
+
+// LeftUndone reports whether the turn is over with its work not known to be done, though nobody stopped it.
+func (s State) LeftUndone() bool {
+	return s == Failed || s == Unfinished || s == CutOff || s == Unwatched
 }
 
 // Wrapper is the process that wrote a line.
@@ -158,7 +171,8 @@ type Failure struct {
 func entryOf(event status.Event) Entry {
 	session := event.Session
 	entry := Entry{At: event.At, Following: session.Following, Turn: Turn{
-		Session: session.ID, Prompt: session.PromptID, Folder: session.Directory, Title: safe(session.Title), Started: session.Started,
+		Session: session.ID, Prompt: session.PromptID, Folder: session.Directory, Started: session.Started,
+		Title: redact.Name(session.Title, session.PromptText), Round: session.Goal.Round, MaxRounds: session.Goal.MaxRounds,
 		State: stateOf(session.State), Since: event.At, Cause: safe(session.SafeCause), Model: session.Model.String(),
 		Attempt: session.Attempt, MaxAttempts: session.MaxAttempts, Next: session.Next, Recoveries: session.Recoveries,
 		Warning: safe(session.Warning), Remarks: session.Remarks, NextStep: safe(session.NextStep),

@@ -1,9 +1,8 @@
 package journal
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,9 +24,7 @@ const (
 	maxFileCount = 500
 	// maxFileSize is where a wrapper begins another file, so that a long session can lose its start alone.
 	maxFileSize = 256 << 10
-	// tailSize holds the last line of nearly every file.
-	tailSize = 2 << 10
-	// staleDelay is the age past which a lock that nobody holds, or a request to stop, is litter.
+	// staleDelay is the age past which a lock that nobody holds, or a request, is litter.
 	staleDelay = time.Minute
 )
 
@@ -43,6 +40,40 @@ func Default() Journal {
 }
 
 func (j Journal) path(name string) string { return filepath.Join(string(j), name) }
+
+// makeFolder makes a folder in the journal, or for "" the journal's own.
+func (j Journal) makeFolder(name string) error {
+	if j == "" {
+		return errNoHome
+	}
+	return os.MkdirAll(j.path(name), 0o700)
+}
+
+var errNoHome = errors.New("there is no home folder")
+
+// CheckWritable returns why a wrapper could not add a line, or nil. It leaves nothing behind.
+func (j Journal) CheckWritable() error {
+	if j == "" {
+		return errNoHome
+	}
+	// A journal that has yet to be made is tried in the nearest folder above it.
+	folder := string(j)
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	probe, err := os.CreateTemp(folder, ".turbo-probe")
+	if err == nil {
+		defer os.Remove(probe.Name())
+		_, err = probe.WriteString("\n") // a full disk may still have room for an empty file
+		err = cmp.Or(err, probe.Close())
+	}
+	if cause := errors.Unwrap(err); cause != nil {
+		return fmt.Errorf("%s cannot be written: %w", j, cause)
+	}
+	return err
+}
 
 func (j Journal) lockPath(wrapperID string) string { return j.path(wrapperID + ".lock") }
 
@@ -77,43 +108,6 @@ func (f file) writtenAfter(moment time.Time) bool {
 	return err == nil && info.ModTime().After(moment)
 }
 
-// decode reads one line, and reports whether it is whole and of this version.
-func (f file) decode(line []byte) (entry Entry, ok bool) {
-	err := json.Unmarshal(line, &entry)
-	return entry, err == nil && entry.Version == version && entry.Wrapper.ID == f.wrapperID && entry.Session != "" && entry.State != ""
-}
-
-// entries returns the file's good lines. A file that has just been pruned has none.
-func (f file) entries() (entries []Entry) {
-	content, _ := os.ReadFile(f.path)
-	for line := range bytes.Lines(content) {
-		if entry, ok := f.decode(line); ok {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
-}
-
-// last returns the file's last good line.
-func (f file) last() (Entry, bool) {
-	if opened, err := os.Open(f.path); err == nil {
-		defer opened.Close()
-		if info, err := opened.Stat(); err == nil {
-			var buffer [tailSize]byte
-			read, _ := opened.ReadAt(buffer[:], max(info.Size()-tailSize, 0))
-			tail := bytes.TrimSpace(buffer[:read])
-			if entry, ok := f.decode(tail[bytes.LastIndexByte(tail, '\n')+1:]); ok {
-				return entry, true
-			}
-		}
-	}
-	entries := f.entries()
-	if len(entries) == 0 {
-		return Entry{}, false
-	}
-	return entries[len(entries)-1], true
-}
-
 // alive returns the ids of the wrappers that hold their locks. The system frees
 // a lock when its process ends, however it ends.
 func (j Journal) alive() map[string]bool {
@@ -142,7 +136,8 @@ func (j Journal) prune(now time.Time) {
 			continue
 		}
 		id, isLock := strings.CutSuffix(name.Name(), ".lock")
-		if (isLock && !alive[id] || strings.HasSuffix(name.Name(), stopSuffix)) && now.Sub(info.ModTime()) > staleDelay {
+		isRequest := slices.Contains(requests, request(filepath.Ext(name.Name())))
+		if (isLock && !alive[id] || isRequest) && now.Sub(info.ModTime()) > staleDelay {
 			os.Remove(j.path(name.Name()))
 		}
 		infos[j.path(name.Name())] = info

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -64,6 +66,26 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestLinesThatShareTheirMiddleReadAsEachAlone(t *testing.T) {
+	j := newJournal(t)
+	a := start(t, j, tui)
+	a.session.Title = `","step":{"cost":9}}`
+	a.is(0, status.Working).step(0, 1, "main", "/a").step(1, 2, "spare").step(2, 3, "main", "/b", "/c")
+	a.emit(status.Event{At: at(4), Step: &status.Step{}, Failure: &status.Failure{Cause: "cut"}}).step(4, 5, "main")
+	night(a, 10)
+	path, content := onlyFile(t, j)
+	content = bytes.Replace(content, []byte(`"files":["/b"`), []byte(`"files":["/b`), 1)
+	os.WriteFile(path, content, 0o600)
+	f := file{path: path, wrapperID: a.writer.id}
+	var alone []Entry
+	for line := range bytes.Lines(content) {
+		if entry, ok := f.decode(line); ok {
+			alone = append(alone, entry)
+		}
+	}
+	want(t, "difference", cmp.Diff(alone, f.entries()), "")
+}
+
 func TestAJournalThatCannotBeWrittenIsLoggedOnceAndTriedAgain(t *testing.T) {
 	j := newJournal(t)
 	os.WriteFile(string(j), nil, 0o600)
@@ -72,10 +94,32 @@ func TestAJournalThatCannotBeWrittenIsLoggedOnceAndTriedAgain(t *testing.T) {
 	a.log = slog.New(slog.NewTextHandler(&log, nil))
 	a.is(0, status.Working).step(0, 1, "main")
 	want(t, "warnings", strings.Count(log.String(), "cannot be written"), 1)
-	for range 2 { // the second time, the user has deleted a working journal
-		os.RemoveAll(string(j))
-		a.is(2, status.NeedsYou)
-		want(t, "live", find(t, j).Live, true)
+	listed, _ := j.Status(at(1))
+	want(t, "said to be unwritable", listed.Unwritable != nil, true)
+
+	os.Remove(string(j))
+	want(t, "once it can be made", j.CheckWritable(), nil)
+	want(t, "wants another try", a.needsCheck(), true)
+	a.reconcile(status.Snapshot{Link: status.Online, Sessions: []status.Session{a.session}}, at(2))
+	want(t, "with no new event", outline(find(t, j).Story(at(2))), "working, working 2s, test/main 1 steps 1s, 0 recoveries, $0.25")
+
+	os.RemoveAll(string(j))
+	a.is(2, status.NeedsYou)
+	want(t, "live after the user has deleted it", find(t, j).Live, true)
+}
+
+func TestDroppedEventsAreLogged(t *testing.T) {
+	j := newJournal(t)
+	os.WriteFile(string(j), nil, 0o600)
+	var log bytes.Buffer
+	a := start(t, j, tui)
+	a.log = slog.New(slog.NewTextHandler(&log, nil))
+	for range maxQueue + 3 {
+		a.Record(status.Event{Session: status.Session{Activity: status.Activity{State: status.Done}}})
+	}
+	a.close()
+	for _, line := range []string{`too slow" count=3`, fmt.Sprint(`cannot be written" count=`, maxQueue)} {
+		want(t, line, strings.Count(log.String(), line), 1)
 	}
 }
 

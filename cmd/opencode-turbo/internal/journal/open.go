@@ -10,27 +10,44 @@ import (
 	"unicode"
 )
 
+// OpenArgs returns the wrapper's arguments that open the session.
+func (s Session) OpenArgs() []string {
+	server := s.Wrapper.Server
+	var args []string
+	switch {
+	case server.Generation < 2 && s.Reachable():
+		args = []string{"attach", server.URL, "--dir"}
+	case server.Generation < 2 || server.Kind == Service:
+	case s.Reachable():
+		args = []string{"--server", server.URL}
+	default:
+		// Without it OpenCode 2 starts its shared service, which takes over the turns of every other server.
+		args = []string{"--standalone"}
+	}
+	return append(args, s.Folder, "-s", s.Session)
+}
+
+// Reachable reports whether the session's server may still be found at its URL.
+func (s Session) Reachable() bool {
+	return s.Wrapper.Server.Kind == Joined || s.Wrapper.Server.Kind == Hosted && s.Live
+}
+
 // OpenCommand returns the shell command that opens the session. A folder below
 // home is written with "~", unless home is "".
 func (s Session) OpenCommand(home string) string {
-	server, folder := s.Wrapper.Server, quote(s.Folder)
-	if rest, below := strings.CutPrefix(s.Folder, home+"/"); below && home != "" && runtime.GOOS != "windows" {
-		folder = "~/" + quote(rest)
+	command := "opencode-turbo"
+	for _, arg := range s.OpenArgs() {
+		if rest, below := strings.CutPrefix(arg, home+"/"); below && home != "" && runtime.GOOS != "windows" {
+			command += " ~/" + quote(rest)
+		} else {
+			command += " " + quote(arg)
+		}
 	}
-	reachable := server.Kind == Joined || server.Kind == Hosted && s.Live
-	words := []string{"opencode-turbo"}
-	switch {
-	case server.Generation < 2 && reachable:
-		words = append(words, "attach", quote(server.URL), "--dir")
-	case server.Generation < 2 || server.Kind == Service:
-	case reachable:
-		words = append(words, "--server", quote(server.URL))
-	default:
-		// Without it OpenCode 2 starts its shared service, which takes over the turns of every other server.
-		words = append(words, "--standalone")
-	}
-	return strings.Join(append(words, folder, "-s", quote(s.Session)), " ")
+	return command
 }
+
+// ResumeCommand returns the shell command that goes on with the session's turn.
+func (s Session) ResumeCommand() string { return "opencode-turbo turbo resume " + quote(s.Session) }
 
 // StopCommand returns the shell command that cancels the session's recovery.
 func (s Session) StopCommand() string { return "opencode-turbo turbo stop " + quote(s.Session) }

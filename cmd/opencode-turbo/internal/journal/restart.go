@@ -106,7 +106,7 @@ func (r *Recorder) takeOver(story Story, last Entry, settings config.Recover, no
 	takeOver := recovery.Turn{Directory: last.Folder, SessionID: last.Session, PromptID: last.Prompt, Attempts: story.inARow, Recoveries: entry.Recoveries}
 	// A countdown that is not yet due has sent nothing, so it cannot be what ended the server.
 	if last.State == Recovering && last.Next.After(now) {
-		return takeOver, r.write(entry)
+		return takeOver, r.writeNow(entry)
 	}
 
 	const cause = "serve ended"
@@ -127,7 +127,17 @@ func (r *Recorder) takeOver(story Story, last Entry, settings config.Recover, no
 	if last.State != Recovering {
 		entry.Turn = entry.end(Recovering, cause, now)
 	}
-	return takeOver, r.write(entry)
+	return takeOver, r.writeNow(entry)
+}
+
+// writeNow is write for a line that is untrue unless it is written at once.
+func (r *Recorder) writeNow(entry Entry) bool {
+	written := r.write(entry)
+	if !written {
+		r.unwritten = r.unwritten[:len(r.unwritten)-1]
+		delete(r.last, entry.Session)
+	}
+	return written
 }
 
 // StopRunningTurns records that the user has ended the turns that run, so that no restart continues them.
@@ -135,7 +145,7 @@ func (r *Recorder) StopRunningTurns(cause string, now time.Time) {
 	r.flush()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, entry := range r.open {
+	for _, entry := range r.open() {
 		if entry.State != Recovering {
 			r.write(Entry{At: now, Turn: entry.end(Stopped, cause, now)})
 		}

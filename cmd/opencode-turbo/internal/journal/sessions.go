@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-// listedFor is how long Status lists a turn that did not finish, once its wrapper has ended.
+// listedFor is how long Status lists a turn once its wrapper has ended.
 const listedFor = 24 * time.Hour
 
 // Session is a session's newest turn, as all the wrappers together tell it.
@@ -25,18 +27,26 @@ type Session struct {
 	alive map[string]bool
 }
 
+// ChangedAfter reports whether a wrapper has had news of the session since that moment.
+func (s Session) ChangedAfter(moment time.Time) bool { return s.lasts[0].At.After(moment) }
+
 // Sessions returns every session in the journal, the most recently changed first.
 func (j Journal) Sessions() ([]Session, error) { return j.sessionsSince(time.Time{}) }
 
 // sessionsSince saves time by leaving out the sessions that no live wrapper has seen and none has written to since then.
 func (j Journal) sessionsSince(since time.Time) ([]Session, error) {
+	return j.sessionsWith(func(f file, alive bool) bool { return since.IsZero() || alive || f.writtenAfter(since) })
+}
+
+// sessionsWith reads the sessions of which some file is wanted. alive says whether that file's wrapper lives.
+func (j Journal) sessionsWith(want func(f file, alive bool) bool) ([]Session, error) {
 	// Locks are read before lines, so that the last line of a wrapper that is taken for dead has been seen.
 	alive := j.alive()
 	files, err := j.files()
 	byKey, wanted := map[string][]file{}, map[string]bool{}
 	for _, f := range files {
 		byKey[f.key] = append(byKey[f.key], f)
-		wanted[f.key] = wanted[f.key] || since.IsZero() || alive[f.wrapperID] || f.writtenAfter(since)
+		wanted[f.key] = wanted[f.key] || want(f, alive[f.wrapperID])
 	}
 	lasts := map[string][]Entry{}
 	var read file
@@ -80,6 +90,9 @@ func sessionOf(lasts []Entry, alive map[string]bool) Session {
 				if newest.State.InTurn() && (!alive[newest.Wrapper.ID] || !newest.Left.IsZero()) {
 					session.Turn = last.Turn
 				}
+				if session.State.InTurn() && isSuspended(last.Wrapper.PID) {
+					session.Turn = session.end(Suspended, fmt.Sprintf("its wrapper (pid %d) waits for `fg`", last.Wrapper.PID), session.Since)
+				}
 				return session
 			}
 		}
@@ -113,14 +126,24 @@ func abandoned(lasts []Entry, alive map[string]bool) Turn {
 }
 
 // urgency orders the states, from what needs the user most.
-var urgency = []State{NeedsYou, Failed, Unfinished, CutOff, Unwatched, Recovering, Retrying, Working, Done, Stopped, Replaced}
+var urgency = []State{NeedsYou, Suspended, Failed, Unfinished, CutOff, Unwatched, Recovering, Retrying, Working, Done, Stopped, Replaced}
 
-// Status returns the sessions of live wrappers and those lately left unfinished,
-// with what needs the user first.
-func (j Journal) Status(now time.Time) ([]Session, error) {
+// Status is how things stand for the user.
+type Status struct {
+	// Sessions are those of live wrappers, and those that were lately left
+	// undone or that finished with no terminal. What needs the user comes first.
+	Sessions []Session
+	Limits   []status.Limit
+	// Unwritable says why wrappers cannot write to the journal, so that the rest may be out of date.
+	Unwritable error
+}
+
+// Status reads how things stand.
+func (j Journal) Status(now time.Time) (Status, error) {
 	sessions, err := j.sessionsSince(now.Add(-listedFor))
 	sessions = slices.DeleteFunc(sessions, func(s Session) bool {
-		return s.State == Replaced || !s.Live && (!s.State.NeedsUser() || now.Sub(s.Since) > listedFor)
+		isNews := s.State.NeedsUser() || s.State == Done && s.Wrapper.Mode == Detached
+		return s.State == Replaced || !s.Live && (!isNews || now.Sub(s.Since) > listedFor)
 	})
 	rank := func(s Session) int {
 		if s.Warning != "" && s.State == Working { // a stall or a loop
@@ -129,17 +152,18 @@ func (j Journal) Status(now time.Time) ([]Session, error) {
 		return slices.Index(urgency, s.State)
 	}
 	slices.SortStableFunc(sessions, func(a, b Session) int { return cmp.Or(rank(a)-rank(b), b.Started.Compare(a.Started)) })
-	return sessions, err
+	return Status{sessions, j.Limits(now), j.CheckWritable()}, err
 }
 
 // Find returns the session that has this id, or the only one whose id begins or ends so.
 func (j Journal) Find(id string) (Session, error) {
+	key := keyOf(id)
+	if exact, _ := j.sessionsWith(func(f file, _ bool) bool { return f.key == key }); len(exact) == 1 {
+		return exact[0], nil
+	}
 	sessions, err := j.Sessions()
 	if err != nil {
 		return Session{}, err
-	}
-	if at := slices.IndexFunc(sessions, func(s Session) bool { return s.Session == id }); at >= 0 {
-		return sessions[at], nil
 	}
 	sessions = slices.DeleteFunc(sessions, func(s Session) bool {
 		return id == "" || !strings.HasPrefix(s.Session, id) && !strings.HasSuffix(s.Session, id)

@@ -93,16 +93,20 @@ func TestStatusListsWhatNeedsTheUserFirst(t *testing.T) {
 	play(dead, "dead-failed", 6, status.Failed)
 	play(dead, "dead-working", 7, status.Working)
 	dead.kill()
+	background := start(t, j, detached)
+	play(background, "background-done", 8, status.Done)
+	play(background, "background-done-long-ago", twoDaysAgo, status.Done)
+	background.leaves(9)
 	done, _ := j.Find("live-done")
 	os.Chtimes(done.files[0].path, time.Time{}, at(twoDaysAgo))
 
-	sessions, err := j.Status(at(10))
+	listed, err := j.Status(at(10))
 	var ids []string
-	for _, session := range sessions {
+	for _, session := range listed.Sessions {
 		ids = append(ids, session.Session)
 	}
 	want(t, "error", err, nil)
-	want(t, "order", strings.Join(ids, " "), "live-asks dead-failed dead-working live-stalled live-recovers live-working live-done")
+	want(t, "order", strings.Join(ids, " "), "live-asks dead-failed dead-working live-stalled live-recovers live-working background-done live-done")
 
 	for id, wanted := range map[string]string{"-asks": "live-asks", "dead-failed": "dead-failed", "live-r": "live-recovers", "live": "fits 5", "": "no session", "x": "no session"} {
 		if session, err := j.Find(id); session.Session != wanted && !strings.Contains(fmt.Sprint(err), wanted) {
@@ -177,8 +181,8 @@ func BenchmarkStatus(b *testing.B) {
 		size += info.Size()
 	}
 	for b.Loop() {
-		if sessions, _ := j.Status(time.Now()); len(sessions) != maxFileCount {
-			b.Fatalf("%d sessions", len(sessions))
+		if listed, _ := j.Status(time.Now()); len(listed.Sessions) != maxFileCount {
+			b.Fatalf("%d sessions", len(listed.Sessions))
 		}
 	}
 	b.ReportMetric(float64(size)/(1<<20), "MiB")

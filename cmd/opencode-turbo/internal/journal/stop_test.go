@@ -46,6 +46,18 @@ func TestStop(t *testing.T) {
 	}
 }
 
+func TestInterruptEndsATurnThatRunsInATerminal(t *testing.T) {
+	j := newJournal(t)
+	a := start(t, j, tui2).is(0, status.Working)
+	a.run(t, func(method string) {
+		want(t, "method", method, "Stop")
+		a.is(1, status.Stopped)
+	})
+	session, err := j.Interrupt(t.Context(), find(t, j))
+	want(t, "error", err, nil)
+	want(t, "state", session.State, Stopped)
+}
+
 func TestARequestThatWasNotAnsweredDoesNotLinger(t *testing.T) {
 	j := newJournal(t)
 	start(t, j, tui).is(0, status.Recovering) // alive and not running, as after Ctrl+Z
@@ -55,10 +67,10 @@ func TestARequestThatWasNotAnsweredDoesNotLinger(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "(pid 10) has not answered") {
 		t.Errorf("got %v", err)
 	}
-	want(t, "asked after the command ended", j.stopAsked(session.Turn), false)
+	want(t, "asked after the command ended", j.asked(stopRequest, session.Turn), false)
 
-	os.WriteFile(j.stopPath(session.Turn), nil, 0o600)
-	want(t, "asked", j.stopAsked(session.Turn), true)
-	os.Chtimes(j.stopPath(session.Turn), time.Time{}, time.Now().Add(-StopTimeout))
-	want(t, "asked long after the command was killed", j.stopAsked(session.Turn), false)
+	os.WriteFile(j.requestPath(stopRequest, session.Turn), nil, 0o600)
+	want(t, "asked", j.asked(stopRequest, session.Turn), true)
+	os.Chtimes(j.requestPath(stopRequest, session.Turn), time.Time{}, time.Now().Add(-RequestTimeout))
+	want(t, "asked long after the command was killed", j.asked(stopRequest, session.Turn), false)
 }

@@ -3,9 +3,14 @@ package journal
 import (
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 )
+
+// clockSlack is how far the time of a turn's start, which is the server's, may be ahead of the times of our files.
+const clockSlack = time.Hour
 
 // Story is all that happened in one turn. What several wrappers recorded is in it once.
 type Story struct {
@@ -20,6 +25,10 @@ type Story struct {
 	// Files are those that tools changed, sorted.
 	Files []string
 	Cost  float64
+	// InTrouble marks a turn that was Replaced while it waited for a provider.
+	InTrouble bool
+	// LastSentence is the end of the turn's answer. The journal never holds it: a caller may read it from OpenCode.
+	LastSentence string
 
 	// restarts counts the times that a restarted `serve` took up the turn, and
 	// fruitlessRestarts those since the last step that succeeded.
@@ -48,14 +57,33 @@ func (s Story) Total(kind SpanKind) time.Duration {
 	return Overlap(s.Timeline, kind, time.Time{}, s.Timeline[len(s.Timeline)-1].To)
 }
 
-// Stories tells the session's turns, the oldest first. The last is its newest turn.
-func (s Session) Stories(now time.Time) []Story {
-	turns := map[string][]Entry{}
-	for _, f := range s.files {
-		for _, entry := range f.entries() {
-			turns[entry.Prompt] = append(turns[entry.Prompt], entry)
-		}
+// Length returns how long the turn took, or has taken so far.
+func (s Story) Length() time.Duration { return s.Timeline[len(s.Timeline)-1].To.Sub(s.Started) }
+
+// Stories tells the turns of all sessions that have run since then, the oldest first.
+func (j Journal) Stories(since, now time.Time) ([]Story, error) {
+	sessions, err := j.sessionsSince(since)
+	each := make([][]Story, len(sessions))
+	var readers sync.WaitGroup
+	for reader, count := 0, runtime.GOMAXPROCS(0); reader < count; reader++ {
+		readers.Go(func() {
+			for i := reader; i < len(sessions); i += count {
+				each[i] = sessions[i].Stories(since, now)
+			}
+		})
 	}
+	readers.Wait()
+	stories := slices.Concat(each...)
+	slices.SortStableFunc(stories, func(a, b Story) int { return a.Started.Compare(b.Started) })
+	return stories, err
+}
+
+// Stories tells the session's turns that have run since then, the oldest first.
+func (s Session) Stories(since, now time.Time) []Story {
+	if !s.State.InTurn() && s.Since.Before(since) {
+		return nil
+	}
+	turns := s.turnsSince(since)
 	newest := turns[s.Prompt]
 	if len(newest) == 0 { // pruned since the session was read
 		newest = s.lasts
@@ -72,16 +100,56 @@ func (s Session) Stories(now time.Time) []Story {
 		if last.State.InTurn() {
 			earlier.Turn = last.replaced(stories[len(stories)-1].Started)
 		}
-		earlier.Title = s.Title
-		stories = append(stories, storyOf(earlier, entries, now))
+		earlier.Title = cmp.Or(earlier.Title, s.Title)
+		story := storyOf(earlier, entries, now)
+		story.InTrouble = last.State == Recovering || last.State == Retrying
+		stories = append(stories, story)
 	}
 	slices.Reverse(stories)
-	return stories
+	return slices.DeleteFunc(stories, func(story Story) bool { return !story.Newest && story.Since.Before(since) })
+}
+
+// turnsSince returns lines by their prompt, among them all those of each turn that has run since then.
+// It reads back only as far as the start of such a turn, so a session's older files cost nothing.
+func (s Session) turnsSince(since time.Time) map[string][]Entry {
+	read := make([][]Entry, len(s.files))
+	for from, reached := earliest(since, s.Started), false; !reached; {
+		reached = true
+		for i, f := range s.files {
+			if read[i] != nil || !f.writtenAfter(from.Add(-clockSlack)) {
+				continue
+			}
+			read[i] = f.entries()
+			for _, entry := range read[i] {
+				if !entry.At.Before(since) && entry.Started.Before(from) {
+					from, reached = entry.Started, false
+				}
+			}
+		}
+	}
+	turns := map[string][]Entry{}
+	for _, entries := range read {
+		for len(entries) > 0 {
+			prompt, run := entries[0].Prompt, 1
+			for run < len(entries) && entries[run].Prompt == prompt {
+				run++
+			}
+			turns[prompt], entries = append(turns[prompt], entries[:run]...), entries[run:]
+		}
+	}
+	return turns
+}
+
+func earliest(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // Story tells the session's newest turn.
 func (s Session) Story(now time.Time) Story {
-	stories := s.Stories(now)
+	stories := s.Stories(s.Since, now)
 	return stories[len(stories)-1]
 }
 

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -80,10 +81,37 @@ func TestANewPromptEndsTheStoryBeforeIt(t *testing.T) {
 	a := start(t, j, tui).is(0, status.Working).fails(10, 100, "outage")
 	a.session.PromptID, a.session.Started, a.session.State = "msg_2", at(30), status.Ready
 	a.is(30, status.Working).is(40, status.Done)
-	stories := find(t, j).Stories(at(200))
+	stories := find(t, j).Stories(epoch, at(200))
 	if len(stories) != 2 || stories[0].Newest || !stories[1].Newest {
 		t.Fatalf("got %+v", stories)
 	}
 	want(t, "first", outline(stories[0]), "replaced, working 10s, waiting for a provider 20s, !outage, test/main 0 steps 0s, 0 recoveries, $0")
 	want(t, "second", outline(stories[1]), "done, working 10s, 0 recoveries, $0")
+}
+
+func TestAPeriodReadsBackOnlyToTheStartOfItsTurns(t *testing.T) {
+	const day = 24 * 3600
+	j := newJournal(t)
+	// inOwnFile plays part of a turn in a file that was last written when that part ended.
+	inOwnFile := func(prompt string, started, second float64, state status.State) {
+		a := start(t, j, tui2)
+		a.session.PromptID, a.session.Started = prompt, at(started)
+		a.is(second-1, status.Working).step(second-1, second, "main").is(second, state).kill()
+		files, _ := j.files()
+		for _, f := range files {
+			if f.wrapperID == a.writer.id {
+				os.Chtimes(f.path, at(second), at(second))
+			}
+		}
+	}
+	inOwnFile("old", -9*day, -8*day, status.Done)
+	inOwnFile("long", -5*day, -4*day, status.Working)
+	inOwnFile("long", -5*day, -day, status.Working)
+	inOwnFile("long", -5*day, 10, status.Done)
+	inOwnFile("new", 20, 30, status.Done)
+	stories, _ := j.Stories(epoch, at(40))
+	if len(stories) != 2 || stories[0].Prompt != "long" || stories[0].Cost != 0.75 {
+		t.Errorf("got %+v", stories)
+	}
+	want(t, "lines read of the old turn", len(find(t, j).turnsSince(epoch)["old"]), 0)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -75,7 +76,7 @@ func (a *actor) fails(second, due float64, cause string) *actor {
 
 // leaves ends the wrapper in good order.
 func (a *actor) leaves(second float64) {
-	for _, entry := range a.openTurns() {
+	for _, entry := range a.open() {
 		a.leave(entry, at(second))
 	}
 	a.close()
@@ -98,9 +99,11 @@ func (a *actor) run(t *testing.T, stop stopper) {
 
 type stopper func(method string)
 
-func (s stopper) Cancel(string)           { s("Cancel") }
-func (s stopper) Stop(string)             { s("Stop") }
-func (stopper) Snapshot() status.Snapshot { return status.Snapshot{} }
+func (s stopper) Cancel(string)               { s("Cancel") }
+func (s stopper) Stop(string)                 { s("Stop") }
+func (s stopper) RetryNow(string)             { s("RetryNow") }
+func (s stopper) TakeOver(turn recovery.Turn) { s(fmt.Sprint("TakeOver ", turn.PromptID)) }
+func (stopper) Snapshot() status.Snapshot     { return status.Snapshot{} }
 
 func find(t testing.TB, j Journal) Session {
 	t.Helper()

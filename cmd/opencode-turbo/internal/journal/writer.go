@@ -3,7 +3,6 @@ package journal
 import (
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -75,14 +74,11 @@ func (w *writer) append(entry Entry) error {
 
 // holdLock takes the lock, and takes it again if the user has deleted the journal.
 func (w *writer) holdLock() error {
-	if w.journal == "" {
-		return errors.New("there is no home folder")
-	}
 	if _, err := os.Stat(w.lock.Path()); err == nil && w.lock.Locked() {
 		return nil
 	}
 	w.lock.Close()
-	if err := os.MkdirAll(string(w.journal), 0o700); err != nil {
+	if err := w.journal.makeFolder(""); err != nil {
 		return err
 	}
 	return w.lock.Lock()

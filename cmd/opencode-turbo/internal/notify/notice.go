@@ -47,11 +47,14 @@ type Notice struct {
 	Recoveries int      `json:"recoveries"`
 	// Echo means that another wrapper on this machine has the same notice, and runs the command.
 	Echo bool `json:"-"`
+	// Limit is what a notice of a wait or a fallback is about, if that is a model's limit.
+	// Other jobs and other wrappers may meet it too, and the user is to hear of it once.
+	Limit *status.Limit `json:"-"`
 }
 
 func newNotice(event Event, message string, session status.Session, now time.Time) Notice {
 	notice := Notice{
-		Event: event, Message: ui.Clean(message), Title: redact.Line(session.Title, maxTitle),
+		Event: event, Message: ui.Clean(message), Title: redact.Line(redact.Name(session.Title, session.PromptText), maxTitle),
 		SessionID: session.ID, Directory: session.Directory, Time: now.Truncate(time.Second),
 		Models: []string{}, Cost: session.Cost, Recoveries: session.Recoveries, Echo: session.Following,
 	}

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -97,6 +98,39 @@ func TestOccasions(t *testing.T) {
 		if strings.Join(got, "|") != c.want {
 			t.Errorf("%s gave %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestANoticeNamesTheLimitBehindIt(t *testing.T) {
+	third := api.Model{ProviderID: "p", ModelID: "third"}
+	on := func(models ...api.Model) session {
+		return in(status.Working, func(s *session) { s.Models, s.Model, s.TookOver = models, models[len(models)-1], "limit" })
+	}
+	waits := in(status.Recovering, func(s *session) { s.Model, s.Next = own, start.Add(time.Hour) })
+	limited := []status.Limit{{Model: own}, {Model: spare}}
+	for name, c := range map[string]struct {
+		session session
+		limits  []status.Limit
+		want    api.Model
+	}{
+		"a wait":            {waits, limited, own},
+		"a fallback":        {on(own, spare), limited, own},
+		"a second fallback": {on(own, spare, third), limited, spare},
+		"an outage":         {on(own, spare), nil, api.Model{}},
+		"a failure":         {in(status.Failed), limited, api.Model{}},
+	} {
+		var w watcher
+		notices, _ := w.look(status.Snapshot{Sessions: sessions{c.session}, Limits: c.limits}, start, 0)
+		if got := cmp.Or(notices[0].Limit, &status.Limit{}).Model; got != c.want {
+			t.Errorf("%s is about %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestASessionWithNoTitleIsNamedByItsPrompt(t *testing.T) {
+	untitled := in(status.Failed, func(s *session) { s.PromptText = "Restore with mysql -phunter" })
+	if got := noticesOf(held(untitled))[0].Title; got != "Restore with mysql -p[hidden]" {
+		t.Error(got)
 	}
 }
 

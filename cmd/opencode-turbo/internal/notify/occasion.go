@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -102,4 +103,25 @@ func fallbackOf(s status.Session, now time.Time) (model, why string) {
 		return latest.Model.String(), cmp.Or(latest.SafeCause, latest.Cause)
 	}
 	return "", ""
+}
+
+// limitBehind returns the limit that has made a session wait or fall back, or nil.
+func limitBehind(event Event, s status.Session, limits []status.Limit, now time.Time) *status.Limit {
+	// suspects are the models whose limit it may be, the likeliest last.
+	suspects := append([]api.Model{s.OwnModel}, s.Models...)
+	switch event {
+	case Waiting:
+		suspects = append(suspects, s.Model)
+	case Fallback:
+		taker, _ := fallbackOf(s, now)
+		suspects = slices.DeleteFunc(suspects, func(model api.Model) bool { return model.String() == taker })
+	default:
+		return nil
+	}
+	for _, model := range slices.Backward(suspects) {
+		if at := slices.IndexFunc(limits, func(l status.Limit) bool { return l.Model == model }); at >= 0 {
+			return &limits[at]
+		}
+	}
+	return nil
 }

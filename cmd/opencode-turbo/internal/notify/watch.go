@@ -90,6 +90,7 @@ func (w *watcher) look(snapshot status.Snapshot, now time.Time, delay time.Durat
 				t.sent[o] = true
 				notice := newNotice(o.event, message(o.event, session, now), session, now)
 				notice.Echo = notice.Echo || snapshot.Following
+				notice.Limit = limitBehind(o.event, session, snapshot.Limits, now)
 				notices = append(notices, notice)
 			}
 		}

@@ -25,7 +25,8 @@ import (
 // The arguments of the subcommands that read the journal.
 const (
 	statusArguments = "[--watch|--short|--json]"
-	reportArguments = "[SESSION] [--since 12h] [--json]"
+	reportArguments = "[SESSION] [--since 12h] [--full|--json]"
+	resumeArguments = "SESSION|--all"
 	stopArguments   = "SESSION"
 )
 
@@ -100,77 +101,100 @@ func (c journalCommand) status(args []string) error {
 	case *watch && !process.IsTerminal(c.Stdout):
 		return usageError{errors.New("--watch needs a terminal")}
 	case *watch:
-		return screen.Watch(c.journal)
+		return screen.Watch(c.journal, c.actions())
 	}
-	sessions, err := c.journal.Status(screen.Now)
+	listed, err := c.journal.Status(screen.Now)
 	switch {
-	case err != nil:
+	case err != nil && listed.Unwritable == nil:
 	case *asJSON:
-		err = view.StatusJSON(c.Stdout, sessions)
+		err = view.StatusJSON(c.Stdout, listed)
 	case *short:
-		_, err = fmt.Fprintln(c.Stdout, screen.Short(sessions))
+		// The line says so if the journal cannot be written. A prompt has no place for an error.
+		_, err = fmt.Fprintln(c.Stdout, screen.Short(listed))
+		return err
 	default:
-		_, err = fmt.Fprint(c.Stdout, screen.Status(sessions))
+		_, err = fmt.Fprint(c.Stdout, screen.Status(listed))
+	}
+	if listed.Unwritable != nil {
+		return fmt.Errorf("jobs may be missing or out of date: %w", listed.Unwritable)
 	}
 	return err
 }
 
 func (c journalCommand) report(args []string) error {
-	var since time.Duration
+	var period time.Duration
 	c.flags.Func("since", "", func(text string) (err error) {
-		since, err = parsePeriod(text)
+		period, err = parsePeriod(text)
 		return err
 	})
-	asJSON := c.flags.Bool("json", false, "")
-	operands, err := c.parse(args, 1)
+	full, asJSON := c.flags.Bool("full", false, ""), c.flags.Bool("json", false, "")
+	named, err := c.parse(args, 1)
 	if err != nil {
 		return err
 	}
-	sessions, err := c.reportedSessions(operands, since > 0)
-	if err != nil {
-		return err
-	}
-
 	screen := c.screen()
-	var stories []journal.Story
-	for _, session := range sessions {
-		inPeriod := func(turn journal.Turn) bool { return turn.State.InTurn() || screen.Now.Sub(turn.Since) <= since }
-		if since == 0 {
-			stories = append(stories, session.Story(screen.Now))
-		} else if inPeriod(session.Turn) {
-			stories = append(stories, slices.DeleteFunc(session.Stories(screen.Now), func(s journal.Story) bool { return !inPeriod(s.Turn) })...)
-		}
+	stories, err := c.reportedStories(named, period, screen.Now)
+	if err != nil {
+		return err
 	}
-	slices.SortStableFunc(stories, func(a, b journal.Story) int { return a.Started.Compare(b.Started) })
 	if *asJSON {
 		return view.ReportJSON(c.Stdout, stories)
 	}
-	_, err = fmt.Fprint(c.Stdout, cmp.Or(screen.Report(stories), "The journal has no turn in that time.\n"))
-	return err
+	var text string
+	if period > 0 && len(named) == 0 && !*full {
+		text = screen.Overview(stories, screen.Now.Add(-period))
+	} else {
+		text = screen.Report(stories)
+	}
+	if _, err = fmt.Fprint(c.Stdout, cmp.Or(text, "The journal has no turn in that time.\n")); err != nil {
+		return err
+	}
+	if err := c.journal.CheckWritable(); err != nil {
+		c.Say("jobs may be missing or out of date: %v", err)
+	}
+	return nil
 }
 
-// reportedSessions returns the session that is named, or all, or else the one last prompted in this folder.
-func (c journalCommand) reportedSessions(named []string, all bool) ([]journal.Session, error) {
-	if len(named) > 0 {
-		session, err := c.journal.Find(named[0])
-		return []journal.Session{session}, err
+// reportedStories returns the turns of the period, or with none the last turn. They are
+// those of the session that is named, or else of all sessions or of this folder's.
+func (c journalCommand) reportedStories(named []string, period time.Duration, now time.Time) ([]journal.Story, error) {
+	var session journal.Session
+	var err error
+	switch {
+	case len(named) > 0:
+		session, err = c.journal.Find(named[0])
+	case period > 0:
+		return c.journal.Stories(now.Add(-period), now)
+	default:
+		session, err = c.lastSessionHere()
 	}
+	switch {
+	case err != nil:
+		return nil, err
+	case period > 0:
+		return session.Stories(now.Add(-period), now), nil
+	}
+	return []journal.Story{session.Story(now)}, nil
+}
+
+// lastSessionHere returns the session that was last prompted in this folder.
+func (c journalCommand) lastSessionHere() (journal.Session, error) {
 	sessions, err := c.journal.Sessions()
-	if err != nil || all {
-		return sessions, err
+	if err != nil {
+		return journal.Session{}, err
 	}
 	here, err := workdir.Resolve("")
 	if err != nil {
-		return nil, err
+		return journal.Session{}, err
 	}
 	sessions = slices.DeleteFunc(sessions, func(s journal.Session) bool { return !s.Within(here) })
 	if len(sessions) == 0 {
-		return nil, errors.New("the journal has no turn in this folder; `opencode-turbo turbo report --since 24h` covers all folders")
+		return journal.Session{}, errors.New("the journal has no turn in this folder; `opencode-turbo turbo report --since 24h` covers all folders")
 	}
 	// The nearest folder wins, so that a session in the home folder does not hide a project's.
-	return []journal.Session{slices.MaxFunc(sessions, func(a, b journal.Session) int {
+	return slices.MaxFunc(sessions, func(a, b journal.Session) int {
 		return cmp.Or(len(a.Folder)-len(b.Folder), a.Started.Compare(b.Started))
-	})}, nil
+	}), nil
 }
 
 // parsePeriod reads a Go duration, or a number of days such as "2d".
@@ -199,7 +223,7 @@ func (c journalCommand) stop(args []string) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), journal.StopTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), journal.RequestTimeout)
 	defer cancel()
 	session, err = c.journal.Stop(ctx, session)
 	standing := c.screen().Standing(session)

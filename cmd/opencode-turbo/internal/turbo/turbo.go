@@ -30,7 +30,8 @@ type subcommand struct {
 func subcommands() []subcommand {
 	return []subcommand{
 		{"status", statusArguments, "list sessions, with what needs you first", withJournal("status "+statusArguments, journalCommand.status)},
-		{"report", reportArguments, "tell what happened in a turn;\nwith no arguments, the last in this folder", withJournal("report "+reportArguments, journalCommand.report)},
+		{"report", reportArguments, "tell what happened in a job, or with --since in all;\nwith no arguments, the last in this folder", withJournal("report "+reportArguments, journalCommand.report)},
+		{"resume", resumeArguments, "go on with a job that did not finish, as F5 does;\nwith --all, those of the last day", withJournal("resume "+resumeArguments, journalCommand.resume)},
 		{"stop", stopArguments, "cancel a session's pending recovery", withJournal("stop "+stopArguments, journalCommand.stop)},
 
 		{"doctor", "", "check the set-up", func(args []string) int { return doctor.Main(process.OS(), args) }},

@@ -23,6 +23,7 @@ const (
 
 // journalLink joins a Wrapper to the journal.
 type journalLink struct {
+	book     journal.Journal
 	recorder *journal.Recorder
 	followed atomic.Pointer[followedServer]
 }
@@ -33,7 +34,7 @@ type followedServer struct {
 }
 
 func newJournalLink(w *Wrapper, book journal.Journal) *journalLink {
-	link := &journalLink{}
+	link := &journalLink{book: book}
 	folder := ""
 	if journal.Serves(w.Mode) {
 		folder, _ = workdir.Resolve("")

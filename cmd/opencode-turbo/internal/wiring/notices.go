@@ -22,6 +22,9 @@ func (w *Wrapper) Deliver(notice notify.Notice) {
 	}
 	if len(settings.Command) > 0 && !notice.Echo {
 		w.commands.Go(func() {
+			if notice.Limit != nil && !w.journal.book.FirstToTell(string(notice.Event), *notice.Limit) {
+				return
+			}
 			if err := notice.RunCommand(settings.Command); err != nil {
 				w.Log.Warn("notify.command failed", "reason", err)
 			}

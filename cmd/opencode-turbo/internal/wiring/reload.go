@@ -116,14 +116,17 @@ func (w *Wrapper) use(loaded config.Loaded) {
 	w.SetSettings(loaded.Settings) // this also redraws the row
 }
 
-// ForRow returns the supervisor with the settings' problems among its warnings.
-// From then on they are not written to standard error, which is OpenCode's screen.
+// ForRow returns the supervisor with the settings' problems among its warnings, and with the limits
+// that other wrappers have learned. From then on the problems are not written to standard error, which is OpenCode's screen.
 func (w *Wrapper) ForRow() ui.Supervisor {
 	w.hasRow.Store(true)
-	return withProblems{w}
+	return withProblems{w, new(sharedLimits)}
 }
 
-type withProblems struct{ *Wrapper }
+type withProblems struct {
+	*Wrapper
+	limits *sharedLimits
+}
 
 func (w withProblems) Snapshot() status.Snapshot {
 	snapshot := w.Wrapper.Snapshot()
@@ -133,5 +136,10 @@ func (w withProblems) Snapshot() status.Snapshot {
 		warnings = append(warnings, problem.String())
 	}
 	snapshot.Warnings = append(warnings, snapshot.Warnings...)
+	snapshot.Limits = w.limits.with(snapshot.Limits)
 	return snapshot
+}
+
+func (w withProblems) Changes(ctx context.Context) <-chan struct{} {
+	return w.limits.follow(ctx, w.Wrapper)
 }

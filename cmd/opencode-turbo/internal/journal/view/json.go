@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // The types in this file are the documented output of --json. They are apart from
@@ -21,6 +22,8 @@ type sessionJSON struct {
 	Started     time.Time     `json:"started"`
 	Since       time.Time     `json:"since"`
 	Model       string        `json:"model"`
+	Round       int           `json:"round,omitzero"`
+	MaxRounds   int           `json:"maxRounds,omitzero"`
 	Cause       string        `json:"cause,omitzero"`
 	Warning     string        `json:"warning,omitzero"`
 	Remarks     []string      `json:"remarks,omitempty"`
@@ -69,28 +72,42 @@ type usageJSON struct {
 	Cost   float64 `json:"cost"`
 }
 
+type limitJSON struct {
+	Model  string    `json:"model"`
+	Cause  string    `json:"cause"`
+	Since  time.Time `json:"since"`
+	Until  time.Time `json:"until"`
+	Stated bool      `json:"stated"`
+}
+
 // StatusJSON writes the output of `turbo status --json`.
-func StatusJSON(out io.Writer, sessions []journal.Session) error {
-	return writeJSON(out, "sessions", convert(sessions, sessionToJSON))
+func StatusJSON(out io.Writer, listed journal.Status) error {
+	limits := convert(listed.Limits, func(l status.Limit) limitJSON {
+		return limitJSON{l.Model.String(), l.Cause, l.Since, l.Until, l.Stated}
+	})
+	return writeJSON(out, struct {
+		Sessions []sessionJSON `json:"sessions"`
+		Limits   []limitJSON   `json:"limits"`
+	}{convert(listed.Sessions, sessionToJSON), limits})
 }
 
 // ReportJSON writes the output of `turbo report --json`.
 func ReportJSON(out io.Writer, stories []journal.Story) error {
-	return writeJSON(out, "turns", convert(stories, storyToJSON))
+	return writeJSON(out, map[string][]turnJSON{"turns": convert(stories, storyToJSON)})
 }
 
-func writeJSON[T any](out io.Writer, name string, list []T) error {
+func writeJSON[T any](out io.Writer, document T) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(map[string][]T{name: list})
+	return encoder.Encode(document)
 }
 
 func sessionToJSON(s journal.Session) sessionJSON {
 	out := sessionJSON{
 		Session: s.Session, Prompt: s.Prompt, Title: s.Title, Folder: s.Folder,
 		State: s.State, NeedsUser: s.State.NeedsUser(), Started: s.Started, Since: s.Since, Model: s.Model,
-		Cause: s.Cause, Warning: s.Warning, Remarks: s.Remarks, NextStep: s.NextStep,
+		Round: s.Round, MaxRounds: s.MaxRounds, Cause: s.Cause, Warning: s.Warning, Remarks: s.Remarks, NextStep: s.NextStep,
 		Attempt: s.Attempt, MaxAttempts: s.MaxAttempts, Next: s.Next,
 		Live: s.Live, Mode: s.Wrapper.Mode, Generation: s.Wrapper.Server.Generation, Open: s.OpenCommand(""),
 	}

@@ -31,11 +31,10 @@ func (s Screen) Report(stories []journal.Story) string {
 func (s Screen) summary(story journal.Story) string {
 	heading := s.heading(story.State) + "  "
 	text := heading + s.title(story.Turn, ansi.StringWidth(heading)) + "\n"
-	if details := s.wrapList(2, s.details(story.Turn)...); details != "" {
+	if details := s.wrapList(2, append(s.details(story.Turn), s.quoted(story.LastSentence))...); details != "" {
 		text += "  " + details + "\n"
 	}
-	end := story.Timeline[len(story.Timeline)-1].To
-	took, ended, cost := length(end.Sub(story.Started)), "ended "+span(s.Now.Sub(end))+" ago", ""
+	took, ended, cost := length(story.Length()), "ended "+span(s.Now.Sub(story.Since))+" ago", ""
 	if story.State.InTurn() {
 		took, ended = took+" so far", ""
 	}
@@ -137,12 +136,17 @@ func (s Screen) next(story journal.Story) string {
 	if story.State == journal.Recovering {
 		text += "  To cancel the recovery:\n  " + s.paint(busy, story.StopCommand()) + "\n"
 	}
+	if story.State.LeftUndone() {
+		text += "  Or go on with no terminal:\n  " + s.paint(busy, story.ResumeCommand()) + "\n"
+	}
 	return text
 }
 
 // advice says what the user can do about a session. The command that opens it follows.
 func advice(session journal.Session) string {
 	switch state := session.State; {
+	case state == journal.Suspended:
+		return fmt.Sprintf("Type `fg` in its terminal (pid %d). Until then nothing recovers it.", session.Wrapper.PID)
 	case session.OnlyInItsTerminal() && state == journal.NeedsYou:
 		return fmt.Sprintf("Answer it in its terminal (pid %d).", session.Wrapper.PID)
 	case session.OnlyInItsTerminal():

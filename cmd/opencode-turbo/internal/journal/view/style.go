@@ -2,6 +2,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -52,6 +53,7 @@ type look struct {
 
 var looks = map[journal.State]look{
 	journal.NeedsYou:   {"◆", "?", "Needs you", asking},
+	journal.Suspended:  {"■", "#", "Suspended", bad},
 	journal.Failed:     {"✗", "x", "Failed", bad},
 	journal.Unfinished: {"▲", "!", "Unfinished", bad},
 	journal.CutOff:     {"✗", "x", "Cut off", bad},
@@ -129,10 +131,7 @@ func (s Screen) wrapList(indent int, texts ...string) string {
 
 // title names a session and its folder in the width that a margin leaves. The folder keeps its end.
 func (s Screen) title(turn journal.Turn, margin int) string {
-	title, folder := ui.Clean(turn.Title), turn.Folder
-	if title == "" {
-		title = "Untitled"
-	}
+	title, folder := nameOf(turn), turn.Folder
 	if rest, below := strings.CutPrefix(folder, s.Home); below && s.Home != "" && (rest == "" || os.IsPathSeparator(rest[0])) {
 		folder = "~" + rest
 	}
@@ -145,6 +144,8 @@ func (s Screen) title(turn journal.Turn, margin int) string {
 	}
 	return s.paint(bold, s.cut(title, margin+2+ansi.StringWidth(folder))) + "  " + s.paint(faint, folder)
 }
+
+func nameOf(turn journal.Turn) string { return cmp.Or(ui.Clean(turn.Title), "Untitled") }
 
 func pad(text string, width int) string {
 	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
@@ -211,5 +212,8 @@ func thousands(n int) string {
 	return digits
 }
 
-// fold breaks lines at the screen's edge, as a terminal does.
-func (s Screen) fold(text string) string { return ansi.Hardwrap(text, s.Width, true) }
+// lines breaks text at the screen's edge, as a terminal does. Bubble Tea would
+// cut a long line, and half a command must not pass for a whole one.
+func (s Screen) lines(text string) []string {
+	return strings.Split(ansi.Hardwrap(strings.TrimSuffix(text, "\n"), s.Width, true), "\n")
+}

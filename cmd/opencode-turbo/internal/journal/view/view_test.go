@@ -6,11 +6,12 @@ import (
 	"testing"
 	"time"
 
-	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 var (
@@ -57,7 +58,7 @@ func TestStatus(t *testing.T) {
 	waits := session(journal.Recovering, "", "usage limit")
 	waits.Attempt, waits.MaxAttempts, waits.Next = 2, 10, ago(-125)
 	sessions := []journal.Session{asks, session(journal.Failed, "Docs", "no credit"), waits}
-	same(t, screen.Status(sessions), `
+	same(t, screen.Status(journal.Status{Sessions: sessions}), `
 ◆ Needs you   A title that is much too long to fit besid…  ~/app
   for 1h 30m  bash: rm · a/big
               runs in another terminal (pid 7)
@@ -71,8 +72,8 @@ func TestStatus(t *testing.T) {
   for 1h 30m  usage limit · try 2/10 in 2h 5m (10:05) · a/big
   opencode-turbo ~/app -s ses_1
 `)
-	same(t, screen.Short(append(sessions, asks)), "2 need you · 1 failed · 1 recovering")
-	same(t, screen.Short(nil), "")
+	same(t, screen.Short(journal.Status{Sessions: append(sessions, asks)}), "2 need you · 1 failed · 1 recovering")
+	same(t, screen.Short(journal.Status{Sessions: nil}), "")
 }
 
 func TestManyFinishedSessionsAreCounted(t *testing.T) {
@@ -82,7 +83,7 @@ func TestManyFinishedSessionsAreCounted(t *testing.T) {
 			sessions = append(sessions, session(state, "x", ""))
 		}
 	}
-	if got := screen.Status(sessions); strings.Count(got, "Failed") != 8 || strings.Count(got, "Done") != 5 || !strings.Contains(got, "and 3 more") {
+	if got := screen.Status(journal.Status{Sessions: sessions}); strings.Count(got, "Failed") != 8 || strings.Count(got, "Done") != 5 || !strings.Contains(got, "and 3 more") {
 		t.Error(got)
 	}
 }
@@ -118,6 +119,8 @@ Next
   Run opencode auth login. In the session, F5 continues the
   turn.
   opencode-turbo ~/app -s ses_1
+  Or go on with no terminal:
+  opencode-turbo turbo resume ses_1
 `)
 }
 
@@ -130,7 +133,7 @@ func TestColourAndASCIIChangeOnlyTheLook(t *testing.T) {
 		t.Errorf("no coloured bar in %q", got)
 	}
 	same(t, ansi.Strip(got), screen.Report(stories))
-	if got := ascii.Report(stories) + ascii.Status([]journal.Session{stories[0].Session}); strings.ContainsFunc(got, func(r rune) bool { return r > '~' }) {
+	if got := ascii.Report(stories) + ascii.Overview(stories, now) + ascii.Status(journal.Status{Sessions: []journal.Session{stories[0].Session}}); strings.ContainsFunc(got, func(r rune) bool { return r > '~' }) {
 		t.Error(got)
 	}
 }
@@ -139,42 +142,74 @@ func TestStoredTextStaysText(t *testing.T) {
 	const evil = "x\x1b]0;y\a\nforged\u202e"
 	s := story()
 	s.Session.Session, s.Folder, s.Title, s.Cause, s.Model, s.Warning, s.NextStep, s.Remarks, s.Files = evil, evil, evil, evil, evil, evil, evil, []string{evil}, []string{evil}
+	s.LastSentence = evil
 	s.Failures[0].Failure, s.Models[0].Model = journal.Failure{Model: evil, Cause: evil, Response: evil}, evil
 	s.Wrapper.Server = journal.Server{Kind: journal.Joined, URL: evil}
 	unknown := session(evil, "", "")
 	for _, width := range []int{0, 1, 20, 200} {
 		screen := Screen{Width: width, Now: now}
 		sessions := []journal.Session{s.Session, unknown}
-		got := screen.Report([]journal.Story{s}) + screen.Status(sessions) + screen.Short(sessions) + screen.Standing(unknown)
+		got := screen.Report([]journal.Story{s}) + screen.Overview([]journal.Story{s}, now) + screen.Status(journal.Status{Sessions: sessions}) + screen.Short(journal.Status{Sessions: sessions}) + screen.Standing(unknown)
 		if strings.ContainsAny(got, "\x1b\a\u202e") || strings.Contains(got, "\nforged") {
 			t.Errorf("at width %d: %q", width, got)
 		}
 	}
 }
 
-func TestWatchFitsTheScreenAndScrolls(t *testing.T) {
-	w := &watch{screen: screen}
-	w.Update(tea.WindowSizeMsg{Width: 30, Height: 9})
-	w.Update(reading{at: now, sessions: []journal.Session{session(journal.Failed, "First", ""), session(journal.Done, "Second", "")}})
-	shows := func(text string) {
-		t.Helper()
-		lines := strings.Split(w.View(), "\n")
-		for _, line := range lines {
-			if len(lines) != 9 || ansi.StringWidth(line) > 30 {
-				t.Fatalf("it does not fit:\n%s", w.View())
-			}
+func TestStatusShowsLimitsAndAGoalsRound(t *testing.T) {
+	goal := session(journal.Working, "Port", "")
+	goal.Round, goal.MaxRounds = 7, 50
+	listed := journal.Status{Sessions: []journal.Session{goal}, Limits: []status.Limit{
+		{Model: api.Model{ProviderID: "a", ModelID: "big"}, Cause: "usage limit", Until: ago(-125), Stated: true},
+		{Model: api.Model{ProviderID: "b", ModelID: "c"}, Cause: "rate limit", Until: ago(-5)},
+	}}
+	same(t, screen.Status(listed), `
+▒ Limited     a/big · usage limit · until 10:05 (in 2h 5m)
+▒ Limited     b/c · rate limit · next tried at 08:05 (in 5m)
+
+● Working     Port  ~/app
+  for 1h 30m  goal round 7/50 · a/big
+  opencode-turbo ~/app -s ses_1
+`)
+	var out strings.Builder
+	StatusJSON(&out, listed)
+	for _, part := range []string{`"round": 7`, `"limits": [`, `"until": "2026-03-10T10:05:00Z"`} {
+		if !strings.Contains(out.String(), part) {
+			t.Errorf("no %s in %s", part, &out)
 		}
-		if !strings.Contains(strings.Join(lines, ""), text) {
-			t.Errorf("no %q in:\n%s", text, w.View())
-		}
 	}
-	shows("First")
-	shows("opencode-turbo ~/app -s ses_1")
-	for range 3 {
-		w.Update(tea.KeyMsg{Type: tea.KeyPgDown})
+}
+
+func TestOverview(t *testing.T) {
+	turn := func(state journal.State, title string, seconds time.Duration, sentence string) journal.Story {
+		s := journal.Story{Session: session(state, title, ""), Newest: true, LastSentence: sentence, Cost: 0.25}
+		s.Timeline = []journal.Span{{Kind: journal.Worked, From: s.Started, To: s.Started.Add(seconds * time.Second)}}
+		return s
 	}
-	shows("Second")
-	if _, command := w.Update(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune("q")}); command() != tea.Quit() {
-		t.Error("q does not quit")
+	edit, mended, answered := turn(journal.Done, "Rename", 9, "Renamed."), story(), turn(journal.Done, "Asked before", 5, "Which one?")
+	edit.Files, edit.Session.Session = []string{"/a"}, "ses_0123456789abcdef"
+	mended.Newest, mended.Title, answered.Newest = false, "Mended since", false
+	stories := []journal.Story{
+		edit, turn(journal.Done, "Chat", 20, "Hello."), answered, mended, turn(journal.Working, "Goes on", 60, ""),
+		turn(journal.Done, "Migrate", 31, "Should I drop the legacy table?"), story(), turn(journal.Stopped, "Typo", 2, ""),
 	}
+	same(t, screen.Overview(stories, ago(720)), `
+Since Mar 9 20:00: 2 jobs done · 2 not done · 1 going on
+                   3 short chats
+6h 48m worked · 10h 12m lost to providers · $4.50
+
+✗ Failed      Port the parser  ~/app · 8h 30m · 2 files
+  ses_1       not logged in
+✓ Done        Migrate  ~/app · 31s
+  ses_1       “Should I drop the legacy table?”
+● Working     Goes on  ~/app · 1m
+  ses_1
+✗ Failed      Mended since  ~/app · 8h 30m · 2 files
+  ses_1       not logged in
+✓ Done        Rename  ~/app · 9s · 1 file
+  89abcdef    “Renamed.”
+
+opencode-turbo turbo report ID tells all about one
+opencode-turbo turbo resume --all goes on with what broke off
+`)
 }
