@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/keys"
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/record"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
 	"golang.org/x/sys/unix"
 )
@@ -60,7 +61,10 @@ func (in *input) start() {
 		if previous != nil {
 			<-previous // if it was stuck in a read, it carries on in our place
 		}
+		in.pane.record.Listen(true)
 		in.relay()
+		in.pane.record.Listen(false)
+		in.awaitAnswer()
 	})
 }
 
@@ -82,11 +86,13 @@ func (in *input) wanted() bool { return !in.stopping.Load() && !in.ended.Load() 
 func (in *input) relay() {
 	for in.send(); in.wanted(); in.send() {
 		timeout := tty.Forever
-		if in.watcher.Waiting() {
+		if in.pane.record.Waiting() {
+			timeout = record.Patience
+		} else if in.watcher.Waiting() {
 			timeout = keys.Patience
 		}
 		if !in.waiter.Wait(in.pane.in, tty.Readable, timeout) {
-			in.unsent = in.watcher.Expire(in.unsent)
+			in.unsent = in.watcher.Expire(in.watcher.Feed(in.unsent, in.pane.record.Expire(), time.Now()))
 			continue
 		}
 		if !in.wanted() {
@@ -100,8 +106,30 @@ func (in *input) relay() {
 			in.pane.endChild() // the terminal has closed
 			return
 		}
-		in.watcher.CaptureF5, in.watcher.Away = in.captureF5.Load(), in.pane.output.away.Load()
-		in.unsent = in.watcher.Feed(in.unsent, in.chunk[:n], time.Now())
+		in.take(in.chunk[:n])
+	}
+}
+
+// take watches what the terminal has sent, and adds the child's part of it to unsent.
+func (in *input) take(chunk []byte) {
+	now := time.Now()
+	in.watcher.CaptureF5, in.watcher.Away = in.captureF5.Load(), in.pane.output.away.Load()
+	in.unsent = in.watcher.Feed(in.unsent, in.pane.record.FromTerminal(chunk, now), now)
+}
+
+// awaitAnswer reads on while the answer to a question of ours may be on its way.
+// The shell would take it for typed text.
+func (in *input) awaitAnswer() {
+	for {
+		left := in.pane.record.Awaited(time.Now())
+		if left <= 0 || !tty.Ready(in.pane.in, tty.Readable, left) {
+			return
+		}
+		n, ended := tty.ReadNow(in.pane.in, in.chunk[:])
+		if ended {
+			return
+		}
+		in.take(in.chunk[:n])
 	}
 }
 

@@ -42,7 +42,7 @@ func (p *Pane) Close() {
 			await(p.exited, leader.EndsWithin)
 		}
 		p.Release()
-		p.leader.Close()
+		p.dismissLeader()
 		<-p.reported // the leader's end is the child's at the latest
 		p.events.close()
 
@@ -57,6 +57,27 @@ func (p *Pane) Close() {
 			p.free()
 		}()
 	})
+}
+
+// dismissLeader waits for the leader to go, and discards what is still written to the PTY.
+// Such output is left by a child that was ended while suspended, or comes from what it started.
+func (p *Pane) dismissLeader() {
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		p.leader.Close()
+	}()
+	p.discardOutput(gone, 2*leader.EndsWithin)
+}
+
+// discardOutput empties the PTY until ended is closed or limit has passed.
+func (p *Pane) discardOutput(ended <-chan struct{}, limit time.Duration) {
+	var discarded [4096]byte
+	for began := time.Now(); time.Since(began) < limit && !done(ended); {
+		if n, _ := tty.ReadNow(p.master, discarded[:]); n == 0 {
+			await(ended, 10*time.Millisecond)
+		}
+	}
 }
 
 // hold starts the relay on a terminal just made raw.

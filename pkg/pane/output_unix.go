@@ -51,6 +51,7 @@ const (
 // wishes is what other goroutines want on the screen.
 type wishes struct {
 	row     string
+	status  string
 	emits   []string
 	size    screen.Size
 	resized bool
@@ -128,6 +129,8 @@ func (o *output) stop(how parting) {
 func (o *output) relay(how *atomic.Int32) {
 	// Deferred, so that a panic here leaves the terminal in order too.
 	defer func() {
+		// A stopped or ended child does no work, and we could not say when that changes.
+		o.screen.Emit(o.pane.record.Leave())
 		if parting(how.Load()) == pause {
 			o.write(o.screen.Pause(o.buffer[:0]))
 		} else {
@@ -149,8 +152,13 @@ func (o *output) relay(how *atomic.Int32) {
 }
 
 func (o *output) forward(chunk []byte) {
+	chunk = o.pane.record.FromChild(chunk)
 	o.takeWishes()
 	o.buffer = o.screen.Relay(o.buffer[:0], chunk)
+	// A child that has drawn a frame is likely to stay until the answer has come.
+	if o.pane.asksStatus && o.screen.BetweenFrames() {
+		o.buffer = append(o.buffer, o.pane.record.Ask(time.Now)...)
+	}
 	o.away.Store(o.screen.Away())
 	if o.screen.ModesChanged() {
 		o.updateRescue()
@@ -174,11 +182,15 @@ func (o *output) takeWishes() {
 	for _, sequence := range w.emits {
 		o.screen.Emit(sequence)
 	}
+	if report := o.pane.record.Due(w.status); report != "" {
+		o.screen.Emit(report)
+		o.updateRescue()
+	}
 }
 
 func (o *output) updateRescue() {
 	var rescue [512]byte
-	o.pane.leader.SetRescue(o.screen.Rescue(rescue[:0]))
+	o.pane.leader.SetRescue(append(o.screen.Rescue(rescue[:0]), o.pane.record.Rescue()...))
 }
 
 // write drops what a closed terminal refuses, so that the child can exit.

@@ -21,6 +21,9 @@ type Options struct {
 	In, Out *os.File // the terminal
 	NoRow   bool     // give the child every row; SetRow does nothing
 
+	// Status finds out whether the terminal knows the Program Status Protocol (OSC 7501). See [TakesStatus].
+	Status bool
+
 	// Filter, if set, may cut from what the child writes while it has left the
 	// screen: on its way out, or to an editor. It gets one chunk at a time.
 	Filter func(chunk []byte) []byte
@@ -38,7 +41,7 @@ type Options struct {
 func (p *Pane) Events() <-chan Event { return p.events.out }
 
 // Event is one of [Title], [TitleRepeated], [Look], [Focus], [Enter], [DoubleEscape],
-// [F5], [Resized], [Stopped] and [Exited].
+// [F5], [TakesStatus], [Resized], [Stopped] and [Exited].
 type Event interface{ event() }
 
 // Title is the child's new window title (OSC 0 or 2).
@@ -67,6 +70,9 @@ type DoubleEscape struct{}
 // child's editor. The child does not get it.
 type F5 struct{}
 
+// TakesStatus says that the terminal knows the Program Status Protocol, so that SetStatus has an effect.
+type TakesStatus struct{}
+
 // Resized says that the terminal's size may have changed. The owner calls Resize.
 type Resized struct{}
 
@@ -86,6 +92,7 @@ func (Enter) event()         {}
 func (Focus) event()         {}
 func (DoubleEscape) event()  {}
 func (F5) event()            {}
+func (TakesStatus) event()   {}
 func (Resized) event()       {}
 func (Stopped) event()       {}
 func (Exited) event()        {}

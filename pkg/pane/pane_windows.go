@@ -8,6 +8,8 @@ import (
 	"os/signal"
 	"sync"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Pane is a child that has the console to itself.
@@ -62,6 +64,12 @@ func (p *Pane) Suspend() {}
 
 // SetRow does nothing: there is no row.
 func (p *Pane) SetRow(styled string) {}
+
+// SetStatus does nothing, like Emit.
+func (p *Pane) SetStatus(status ansi.ProgramStatus) {}
+
+// AskForStatus reports false: the console is not asked.
+func AskForStatus(terminal *os.File) bool { return false }
 
 // Emit does nothing: without the child's stream no point is known to be safe.
 func (p *Pane) Emit(sequence string) {}

@@ -21,6 +21,9 @@ func TestMain(m *testing.M) {
 	if script := os.Getenv(scriptVariable); script != "" {
 		syscall.Exit(own(script))
 	}
+	if os.Getenv(askVariable) != "" {
+		syscall.Exit(ask())
+	}
 	os.Exit(m.Run())
 }
 
@@ -125,6 +128,35 @@ func TestKillingASuspendedJob(t *testing.T) {
 			term.awaitGone(pid)
 		}
 		term.awaitPlainScreen()
+	}
+}
+
+// On macOS an exiting session leader sleeps until its PTY's output has been read. Here the
+// leader is stopped instead, and is continued once more has been written than a PTY holds.
+func TestThePTYIsReadUntilTheLeaderHasGone(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	written := filepath.Join(t.TempDir(), "written")
+	p := term.run(`enter; draw; (until [ -e '` + written + `.go' ]; do sleep 0.02; done
+		head -c 150000 /dev/zero && touch '` + written + `'; kill -CONT $PPID) &`)
+	next[Exited](t, p)
+	p.Release()
+	must(t, syscall.Kill(p.leader.PID(), syscall.SIGSTOP))
+	must(t, os.WriteFile(written+".go", nil, 0o600))
+	p.Close()
+	if _, err := os.Stat(written); err != nil {
+		t.Errorf("the leader had to be killed, which macOS would ignore: %v", err)
+	}
+}
+
+func TestSIGSTOPIsNoExit(t *testing.T) {
+	t.Parallel()
+	term := newTerminal(t)
+	p := term.run(`enter; draw; kill -STOP $$; exit 3`)
+	next[Stopped](t, p)
+	p.leader.Signal(syscall.SIGCONT)
+	if got := next[Exited](t, p); got != (Exited{Code: 3}) {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/leader"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
 	"golang.org/x/sys/unix"
 )
@@ -58,7 +59,7 @@ func (p *Pane) reclaim() {
 func (p *Pane) watchChild() {
 	defer close(p.reported)
 	status, lost := p.leader.Wait()
-	for status.Stopped() {
+	for leader.Stopped(status) {
 		p.events.post(Stopped{})
 		status, lost = p.leader.Wait()
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/creack/pty"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/leader"
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/record"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
 	"golang.org/x/sys/unix"
 )
@@ -26,6 +27,9 @@ type Pane struct {
 	output *output
 	noRow  bool
 	filter func([]byte) []byte
+
+	record     record.Keeper
+	asksStatus bool
 
 	// Our own descriptors, closed only when the relay has stopped using them.
 	in, out, master int
@@ -55,7 +59,7 @@ func Lead() { leader.Lead() }
 func Start(o Options) (*Pane, error) {
 	p := &Pane{
 		events: newQueue(),
-		noRow:  o.NoRow, filter: o.Filter,
+		noRow:  o.NoRow, filter: o.Filter, asksStatus: o.Status,
 		signals:   make(chan os.Signal, 16),
 		forwarded: make(chan struct{}, 1),
 		exited:    make(chan struct{}),
@@ -149,6 +153,7 @@ func (p *Pane) open(o Options) (slave *os.File, err error) {
 	sink := tty.NewSink(p.out)
 	p.resources = append(p.resources, source.Close, sink.Close)
 	p.input, p.output = newInput(p, waiter), newOutput(p, source, sink)
+	p.record.OnAnswer = func() { p.events.post(TakesStatus{}) }
 	return slave, nil
 }
 

@@ -66,11 +66,4 @@ func (p *Pane) abandonChild() {
 
 // discardOutputUntilExit keeps a dying child from blocking on the PTY, and
 // from drawing over the shell.
-func (p *Pane) discardOutputUntilExit() {
-	var discarded [4096]byte
-	for began := time.Now(); time.Since(began) < leader.EndsWithin && !done(p.exited); {
-		if n, _ := unix.Read(p.master, discarded[:]); n <= 0 {
-			await(p.exited, 10*time.Millisecond)
-		}
-	}
-}
+func (p *Pane) discardOutputUntilExit() { p.discardOutput(p.exited, leader.EndsWithin) }

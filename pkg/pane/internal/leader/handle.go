@@ -74,7 +74,8 @@ func Start(job Job) (*Handle, error) {
 		return nil, err
 	}
 	if err := h.startJob(job); err != nil {
-		h.Close()
+		// Nobody reads the PTY, which may hold an echo. The caller's closing it lets the leader go.
+		go h.Close()
 		return nil, err
 	}
 	return h, nil
@@ -140,7 +141,9 @@ func (h *Handle) SetRescue(sequence []byte) { h.send(orderRescue, sequence) }
 // Unguard says that the terminal is no longer ours to restore.
 func (h *Handle) Unguard() { h.send(orderModes, nil) }
 
-// Close dismisses the leader and waits for it to go.
+// Close dismisses the leader and waits for it to go. On macOS an exiting leader sleeps,
+// deaf even to SIGKILL, until its PTY's output has been read. So the caller must
+// keep reading that meanwhile.
 func (h *Handle) Close() {
 	h.send(orderLeave, nil)
 	h.orders.Close()

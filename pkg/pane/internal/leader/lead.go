@@ -112,12 +112,19 @@ func (s *session) reap() {
 		if pid != child {
 			continue
 		}
-		if !status.Stopped() {
+		if !Stopped(status) {
 			child = 0
 			close(s.exited)
 		}
 		report(reportStatus, int(status))
 	}
+}
+
+// Stopped reports whether a wait status is a stop by any signal. Go's own Stopped
+// is false for SIGSTOP on macOS, where it reads that status as "continued".
+func Stopped(status syscall.WaitStatus) bool {
+	const stoppedBits = 0x7f
+	return status&stoppedBits == stoppedBits
 }
 
 func report(k kind, n int) {

@@ -68,6 +68,11 @@ func New(onTitle func(string)) *Screen { return &Screen{onTitle: onTitle} }
 // Away reports whether the child has lent the terminal to its editor or left it.
 func (s *Screen) Away() bool { return s.presence.away }
 
+// BetweenFrames reports whether the child has the screen, and has ended a frame and begun nothing new.
+func (s *Screen) BetweenFrames() bool {
+	return s.mayPaint && !s.presence.away && !s.inFrame && s.scanner.between()
+}
+
 // Resize takes the terminal as new: at the start, after a resize, on resuming.
 func (s *Screen) Resize(size Size) {
 	s.size = size
