@@ -48,9 +48,17 @@ func MimicCtrlC(int) {}
 
 func terminate(command *exec.Cmd) { kill(command) }
 
-// kill takes the whole tree, since Windows has no process groups to signal.
+// isolated reports whether what the program starts is to end with it. Any other
+// program may start OpenCode 2's shared service, which must live on.
+func isolated(command *exec.Cmd) bool {
+	return command.SysProcAttr != nil && command.SysProcAttr.CreationFlags&windows.CREATE_NEW_PROCESS_GROUP != 0
+}
+
+// kill takes an isolated program's whole tree, since Windows has no process groups to signal.
 func kill(command *exec.Cmd) {
-	_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(command.Process.Pid)).Run()
+	if isolated(command) {
+		_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(command.Process.Pid)).Run()
+	}
 	_ = command.Process.Kill()
 }
 
@@ -65,7 +73,11 @@ func tie(command *exec.Cmd) (untie func()) {
 		limits.BasicLimitInformation.LimitFlags = flags
 		_, _ = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	}
-	limit(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+	flags := uint32(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+	if !isolated(command) {
+		flags |= windows.JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK // what it starts stays outside the job
+	}
+	limit(flags)
 	_ = command.Process.WithHandle(func(handle uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(handle)) })
 	return func() {
 		limit(0) // what the program left running on purpose lives on

@@ -40,6 +40,7 @@ func Main(system process.System, args []string) int {
 	if HandsThrough(system, args) {
 		return system.HandThrough(binary, args)
 	}
+	showHerdrTheAgent(system, args)
 	version, _ := program.Version() // if it cannot run, the launch says so in its own words
 	call := version.Generation.Parse(args, onTerminal(system))
 	system.Generation = version.Generation
