@@ -5,6 +5,8 @@ package mode_test
 import (
 	"context"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -80,13 +82,19 @@ func TestATurnOutlivesItsTerminal(t *testing.T) {
 	// The detached process recovers the failure, and counts down after the next.
 	close(release)
 	b.await("the continuation", func() bool { return len(b.Model.Requests("night")) == 2 })
-	again := b.open("-s", session)
+	installed := b
+	installed.Bed = new(*b.Bed)
+	installed.Wrapper = filepath.Join(b.Dir, "opencode-turbo")
+	check(t, exec.Command("cp", b.Wrapper, installed.Wrapper).Run())
+	again := installed.open("-s", session)
 	again.row(`Auto-recovering.*in 59m`)
 	again.Type(esc + esc)
 	again.row("Stopped")
 	b.logged(ended, 1)
 
-	// A closed terminal hands over too, and the process leaves with the service.
+	// A closed terminal hands over too, also when an upgrade has removed the executable.
+	// The process leaves with the service.
+	check(t, os.Remove(installed.Wrapper))
 	b.Model.Play("night", oc.Reply{Text: "For ever", Hold: oc.Forever})
 	again.enter("and again")
 	b.logged("prompted in this terminal", 2)
@@ -96,6 +104,10 @@ func TestATurnOutlivesItsTerminal(t *testing.T) {
 	check(t, b.StopService())
 	b.logged(ended, 2)
 	b.notified("server is gone")
+	b.await("the removal of the executable's copy", func() bool {
+		copies, _ := filepath.Glob(filepath.Join(b.Dir, ".cache", "opencode-turbo", "opencode-turbo-*"))
+		return len(copies) == 0
+	})
 	b.wantNoService()
 }
 

@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	// jobFormat is the version of job. An upgrade may have replaced the executable since the TUI started.
+	// jobFormat is the version of job. The TUI of an earlier release may start this release's executable.
 	jobFormat = 1
 	// endDelay is how long the turns must have been over. It lets the last notice settle.
 	endDelay = 3 * time.Second
@@ -41,21 +41,20 @@ type job struct {
 	Format int
 	// Server has no URL for the background service.
 	Server opencode.Server
-	Turns  []recovery.Turn
+	Turns  []status.Turn
+	// Copy is the executable, if that is a copy made for this process alone.
+	Copy string
 }
 
-// Start starts the process for these sessions' turns.
-func Start(env process.Env, server opencode.Server, sessions []status.Session) error {
-	self, err := os.Executable()
+// Start starts the process for these turns.
+func Start(env process.Env, server opencode.Server, turns []status.Turn) error {
+	self, copied, err := executable()
 	if err != nil {
 		return err
 	}
-	work := job{Format: jobFormat, Server: server}
-	for _, session := range sessions {
-		work.Turns = append(work.Turns, recovery.Turn{
-			Directory: session.Directory, SessionID: session.ID, PromptID: session.PromptID,
-			Attempts: session.Latest.Attempt, Recoveries: session.Recoveries,
-		})
+	work := job{Format: jobFormat, Server: server, Turns: turns}
+	if copied {
+		work.Copy = self
 	}
 	command := exec.Command(self, Args...)
 	command.Env = env
@@ -77,6 +76,9 @@ func Main(inputs wiring.Inputs) int {
 		inputs.Say("`turbo detached` is only for the wrapper's own use; see `opencode-turbo turbo watch`")
 		return process.ExitUsage
 	}
+	if work.Copy != "" {
+		defer os.Remove(work.Copy)
+	}
 	w := wiring.NewWrapper(inputs, "detached", "")
 	defer w.Close()
 	client, err := servers.NewClient(inputs.Env, work.Server, w.Log)
@@ -85,7 +87,7 @@ func Main(inputs wiring.Inputs) int {
 		return process.ExitFailed
 	}
 	for _, turn := range work.Turns {
-		w.TakeOver(turn)
+		w.TakeOver(recovery.Turn{Directory: turn.Directory, SessionID: turn.SessionID, PromptID: turn.PromptID, Attempts: turn.Attempts, Recoveries: turn.Recoveries})
 	}
 	defer w.Supervise(client, recovery.Shared)()
 
@@ -104,7 +106,7 @@ func Main(inputs wiring.Inputs) int {
 
 // awaitEnd returns when none of the turns goes on. A new prompt from another
 // client is not ours to recover, so it counts as an end.
-func awaitEnd(ctx context.Context, source status.Source, turns []recovery.Turn) {
+func awaitEnd(ctx context.Context, source status.Source, turns []status.Turn) {
 	var ended <-chan time.Time
 	unseen, loading := slices.Clone(turns), time.After(loadTimeout)
 	for changes := source.Changes(ctx); ctx.Err() == nil; monitor.Pause(ctx, time.Second) {
@@ -118,7 +120,7 @@ func awaitEnd(ctx context.Context, source status.Source, turns []recovery.Turn) 
 		case <-ctx.Done():
 		}
 		snapshot := source.Snapshot()
-		unseen = slices.DeleteFunc(unseen, func(t recovery.Turn) bool { return snapshot.Session(t.SessionID).State != status.Ready })
+		unseen = slices.DeleteFunc(unseen, func(t status.Turn) bool { return snapshot.Session(t.SessionID).State != status.Ready })
 		switch {
 		case len(unseen) > 0 || len(monitor.OwnTurns(snapshot)) > 0:
 			ended = nil

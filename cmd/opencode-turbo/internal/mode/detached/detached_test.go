@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
-	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -41,7 +40,7 @@ func endsAfter(t *testing.T, seconds int, wait func(status.Source), at func(int)
 }
 
 func TestItStaysUntilTheTurnHasEnded(t *testing.T) {
-	wait := func(source status.Source) { awaitEnd(context.Background(), source, []recovery.Turn{{SessionID: "a"}}) }
+	wait := func(source status.Source) { awaitEnd(context.Background(), source, []status.Turn{{SessionID: "a"}}) }
 	for name, last := range map[string]status.Snapshot{
 		"done": session(status.Done, false), "another client's prompt": session(status.Working, true), "deleted": {},
 	} {

@@ -43,6 +43,7 @@ func (t *tui) onSharedServer(server opencode.Server) (ui.Result, error) {
 	if err != nil {
 		return t.unsupervised(status.Offline, err.Error())
 	}
+	detached.HoldExecutable()
 	claims := t.newClaimer()
 	stop := t.Supervise(client, recovery.Shared)
 	stopClaiming := t.Background(func(ctx context.Context) { claims.run(ctx, t.Wrapper) })
@@ -79,7 +80,11 @@ func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.
 	if len(sessions) == 0 || !monitor.ServerAnswers(snapshot) || !settings.AfterExit || !settings.Enabled {
 		return snapshot
 	}
-	if err := detached.Start(t.Env, server, sessions); err != nil {
+	var turns []status.Turn
+	for _, session := range sessions {
+		turns = append(turns, session.Handover())
+	}
+	if err := detached.Start(t.Env, server, turns); err != nil {
 		t.Log.Warn("no process took over", "reason", err)
 		return snapshot
 	}
