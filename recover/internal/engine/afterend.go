@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -11,59 +13,68 @@ import (
 // cutOffTimeout is how long a turn that only looks cut off is left to another OpenCode process that may be running it.
 const cutOffTimeout = time.Hour
 
-// tidyUp is what is left to do for a turn that has ended.
-func (e *Engine) tidyUp(s *session) {
-	if e.countdownMarked(s) && e.role(s) != Leader && e.settings.Recover.Enabled && !s.stoppedByUser {
-		e.followMark(s)
+// tidyUp does what is left to do for a turn that has ended.
+func (j *job) tidyUp() {
+	if j.countdownMarked() && j.role() != Leader && j.e.limits().Enabled && !j.stop.holds {
+		j.followMark()
 		return
 	}
-	for member := range s.family() {
-		if (member.models.Borrowed || member.models.StrayMark) && !member.running() && e.reached(s, e.giveBackTime(s)) {
-			e.giveBack(member)
+	for member := range j.family() {
+		if hasMark := member.Models.Borrowed || member.Models.StrayMark; !hasMark || member.Running() {
+			continue
+		}
+		at := j.giveBackTime()
+		j.wakeAt(at)
+		if !j.e.now.Before(at) {
+			member.giveBack()
 		}
 	}
-	if s.watchedAfterEnd() && slices.ContainsFunc(s.children, (*session).running) {
-		e.watch(s)
+	if j.watchedAfterEnd() && slices.ContainsFunc(j.Children, (*track.Session).Running) {
+		j.watch()
 	}
 }
 
-// watchedAfterEnd reports whether the subagents that work on in the background count as the turn's running part.
+// watchedAfterEnd reports whether the subagents that work on in the background count as the job's running part.
 // After a failure they are dealt with one by one, since a change of phase would have the failure judged again.
-func (s *session) watchedAfterEnd() bool {
-	return s.phase == ended && (s.ending.state == status.Done || s.ending.decision == turnStopped)
+func (j *job) watchedAfterEnd() bool {
+	return j.phase == ended && (j.ending.State == status.Done || j.ending.Decision == policy.TurnStopped)
 }
 
-// onlyShellsRemain reports whether the turn would be Done, but for commands that the model left in the background.
-func (s *session) onlyShellsRemain() bool {
-	return s.phase == ended && s.ending.state == status.Done && len(s.shells.Background) > 0 && !s.anyInFamily((*session).running)
+// giveBackTime returns when this wrapper gives back the models that an ended job has
+// borrowed. The one that borrowed them does so at once. If that has died, any other does.
+func (j *job) giveBackTime() time.Time {
+	switch {
+	case j.role().acts() && !j.old():
+		return j.e.now
+	case j.EndedAs(fact.CutOff):
+		return j.endedAt.Add(cutOffTimeout)
+	case j.Info.Countdown.MessageID == j.Position:
+		return track.Later(j.endedAt, j.Info.Countdown.Due.Time()).Add(followerGrace)
+	}
+	return j.endedAt.Add(followerGrace)
 }
 
-// followMark shows the countdown that another wrapper has marked for the turn.
-func (e *Engine) followMark(s *session) {
-	p, _ := e.remedy(s)
-	if p == nil {
+// giveBack returns the user's own model to a session that a fallback took it from, or removes a stray mark.
+func (s *session) giveBack() {
+	if s.giveBackAsked {
 		return
 	}
-	p.timing = asMarked
-	e.becomeCountingDown(s, p)
-	e.schedule(s)
-	s.latest = status.Recovery{Activity: e.recovering(p, p.due), Model: p.model, Switch: p.model != s.models.Model}
-	e.note(s, Decision{Message: "recovery planned by another wrapper"})
-}
-
-// giveBackTime returns when this wrapper gives back the models that an ended turn has
-// borrowed. The one that borrowed them does so at once. If that has died, any other does.
-func (e *Engine) giveBackTime(s *session) time.Time {
-	switch {
-	case e.acts(s) && !s.old():
-		return e.now
-	case s.end != nil && s.end.Outcome == fact.CutOff:
-		return s.endedAt.Add(cutOffTimeout)
-	case s.info.Countdown.MessageID == s.position:
-		return latest(s.endedAt, s.info.Countdown.Due.Time()).Add(followerGrace)
+	if s.Models.Borrowed {
+		s.e.emit(Decision{Message: "giving the user's model back", SessionID: s.ID, Model: s.Models.Own, Fallback: true})
 	}
-	return s.endedAt.Add(followerGrace)
+	s.giveBackAsked = true
+	s.startErrand(giveBackErrand, fact.GiveBack{})
 }
 
-// old reports whether the turn had ended before this wrapper began, and has been left alone.
-func (s *session) old() bool { return s.phase == ended && s.end != nil && s.end.Old && !s.takenOver }
+// restoreModelAfterReset puts a running turn back on the user's model once that model's limit has reset.
+func (j *job) restoreModelAfterReset() {
+	reset := j.policy.OwnModelBack
+	fallbackAnswers := j.Running() && j.Working.Model == j.Models.Model && j.Models.Borrowed
+	if !fallbackAnswers || !j.role().acts() || reset.IsZero() {
+		return
+	}
+	j.wakeAt(reset)
+	if !j.e.now.Before(reset) {
+		j.giveBack()
+	}
+}

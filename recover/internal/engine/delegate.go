@@ -2,85 +2,152 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
+// This file continues subagents by themselves, and their parent afterwards. That is the only
+// way to move a subagent that keeps a model of its own when its parent resumes it, as on OpenCode 1.
+
 // subagentStartTimeout is how long a subagent's continuation has to start, before its parent is left to resume it.
 const subagentStartTimeout = 15 * time.Second
 
-// delegate continues the plan's subagents that would not follow their parent to
-// another model, and reports whether there were any. The parent gets their results afterwards.
-func (e *Engine) delegate(s *session) (delegated bool) {
-	p := s.plan
+// subagent is one whose call an interrupt of its parent ends.
+type subagent struct {
+	fact.Subagent
+	// toDelegate means that it is yet to be continued by itself.
+	toDelegate bool
+	// after is the position at which we continued it.
+	after string
+}
+
+// isDelegated reports whether the job waits for this subagent, which we have continued by itself.
+func (s *session) isDelegated() bool {
+	j := s.job()
+	return j.phase == delegating && slices.ContainsFunc(j.plan.subagents, func(sub *subagent) bool { return sub.SessionID == s.ID && sub.after != "" })
+}
+
+// delegate acts on a check that allows the continuation. It continues the plan's subagents that
+// would not follow their parent to another model, and reports whether the parent has to wait for any.
+func (j *job) delegate() (waits bool) {
+	p := j.plan
 	for _, sub := range p.subagents {
-		child := s.child(sub.SessionID)
-		delegated = delegated || child != nil && sub.after != "" && child.started
-		if !sub.delegate || child == nil || child.end == nil || child.end.Outcome != fact.Stopped {
+		child := j.child(sub.SessionID)
+		if child == nil {
 			continue
 		}
-		delegated, sub.delegate, sub.after, child.action = true, false, child.end.Position, subagentAction{}
-		reason := cmp.Or(sub.again, p)
-		line := takesOver(sub.Model, reason.failure)
-		if reason.purpose == unstall {
-			line = e.recoveryLine(reason)
+		waits = waits || sub.after != "" && child.Started
+		if !sub.toDelegate || !child.EndedAs(fact.Stopped) {
+			continue
 		}
-		e.note(s, Decision{Message: "continuing a subagent on a fallback model", Model: sub.Model, Fallback: true})
-		e.send(child, fact.Continue{After: sub.after, Model: sub.Model, Line: line, Notice: reason.notice()})
+		// One that we have interrupted a second time has a plan of its own.
+		reason := cmp.Or(child.plan, p)
+		order := fact.Continue{After: child.End.Position, Model: sub.Model, Line: takeOverLine(sub.Model, reason.Failure), Notice: reason.Notice()}
+		if reason.Purpose == policy.Unstall {
+			order.Line = j.recoveryLine(reason)
+		}
+		if _, refusal := child.pass(p, order, true); refusal == nil {
+			waits, sub.toDelegate, sub.after = true, false, order.After
+			j.note(Decision{Message: "continuing a subagent on a fallback model", Model: sub.Model, Fallback: true})
+		}
 	}
-	if delegated {
-		e.becomeDelegating(s)
+	if waits {
+		j.becomeDelegating()
 	}
-	return delegated
+	return waits
 }
 
 // awaitSubagents goes back to the countdown once the delegated subagents have ended, so that their
 // parent is continued. It does so too when we have interrupted one of them in order to continue it again.
-func (e *Engine) awaitSubagents(s *session) {
-	p := s.plan
+func (j *job) awaitSubagents() {
+	p, now := j.plan, j.e.now
 	waiting, again := false, false
 	for _, sub := range p.subagents {
-		child := s.child(sub.SessionID)
+		child := j.child(sub.SessionID)
 		switch {
 		case sub.after == "" || child == nil:
-		case child.started || child.action.ticket != 0:
+		case child.Started || child.phase == interrupting:
 			waiting = true
-		case child.end == nil || child.end.Position == sub.after || child.end.Outcome == fact.NotStarted:
-			waiting = !e.reached(s, s.deadline) || waiting
-		case child.stoppedByUs() && child.action.plan.purpose == halt:
-			e.becomeEnded(s, child.action.plan.otherwise)
-			return
-		case child.stoppedByUs():
-			sub.delegate, sub.after, sub.again, sub.Model = true, "", child.action.plan, child.action.plan.model
-			again = true
-		case child.stopEnding().state == status.Unfinished:
-			e.becomeEnded(s, child.stopEnding())
-			return
-		case child.end.Outcome == fact.Stopped || child.end.Outcome == fact.Refused:
-			e.becomeEnded(s, cancelled("its subagent was stopped"))
+		case child.End == nil || child.End.Position == sub.after || child.EndedAs(fact.NotStarted):
+			j.wakeAt(j.subagentsStartBy)
+			waiting = waiting || now.Before(j.subagentsStartBy)
+		case child.phase == countingDown:
+			sub.toDelegate, sub.after, sub.Model, again = true, "", child.plan.NextModel, true
+		case child.phase != ended:
+			waiting = true // it is judged next
+		case !child.EndedAs(fact.Stopped, fact.Refused):
+			sub.Continued = true
+		case child.ending.State == status.Unfinished:
+			j.becomeEnded(child.ending)
 			return
 		default:
-			sub.Continued = true
+			j.becomeEnded(policy.Cancelled("its subagent was stopped"))
+			return
 		}
 	}
 	if again || !waiting {
-		p.since, p.due = e.now, e.now
-		e.becomeCountingDown(s, p)
+		p.Since, p.Due = now, now
+		j.becomeCountingDown(p)
 	}
 }
 
-// interruptSubagents ends the delegated subagents of a plan that is over, since nobody would read their results.
+// awaitParent is the countdown of a subagent. It ends with no continuation if the job no longer has a plan for the subagent.
+func (s *session) awaitParent() {
+	p := s.job().plan
+	if p == nil || !slices.ContainsFunc(p.subagents, func(sub *subagent) bool { return sub.SessionID == s.ID }) {
+		s.becomeEnded(s.plan.Otherwise)
+	}
+}
+
+// againstDelegatedWait plans to end the long wait of a subagent that we continued, and to continue it once more.
+func (s *session) againstDelegatedWait() *plan {
+	if !s.isDelegated() || s.Wait == nil {
+		return nil
+	}
+	j := s.job()
+	model, free, ok := j.policy.ModelForLongWait(s.Session)
+	if !ok || !policy.InTimeFor(s.Wait, s.e.now) {
+		return nil
+	}
+	p := newPlan(j.policy.NewRemedy(policy.Retry, s.policy.WaitFailure, policy.Ending{}), recovery)
+	p.NextModel, p.Due, p.waits = model, track.Later(free, s.e.now), map[string]time.Time{s.ID: s.Wait.Next}
+	return p
+}
+
+// againstDelegatedSilence does the same for a silent one.
+func (s *session) againstDelegatedSilence() *plan {
+	j := s.job()
+	since, silent := s.SilentSince()
+	due := j.policy.SilenceEndsAt(since)
+	if !s.isDelegated() || !silent || due.IsZero() {
+		return nil
+	}
+	p := newPlan(j.policy.ForSilence(policy.Unstall), recovery)
+	p.NextModel, p.Due = s.Models.Model, track.Later(due, s.e.now)
+	return p
+}
+
+// stopDelegated ends the delegated subagents of a plan that is over, since nobody would read their results.
 // Only the user's stop ends one in a tool. One that has passed a bound is stopped after a check, like any other.
-func (e *Engine) interruptSubagents(s *session, end ending) {
-	_, past := e.pastBound(s)
+func (s *session) stopDelegated(end policy.Ending) {
+	if s.phase != delegating && s.phase != countingDown && s.phase != checking {
+		return
+	}
+	_, passed := s.policy.Passed(s.job().bounds)
 	for _, sub := range s.plan.subagents {
-		switch child := s.child(sub.SessionID); {
-		case sub.after == "" || child == nil || child.end != nil && child.end.Position != sub.after:
-		case end.rule != userStopRule && (child.anyInFamily((*session).runsTool) || past && child.started):
-		default:
-			e.send(child, fact.Interrupt{})
+		child := s.child(sub.SessionID)
+		if sub.after == "" || child == nil {
+			continue
+		}
+		over := child.End != nil && child.End.Position != sub.after
+		spared := end.Rule != policy.UserStopRule && (child.FamilyRunsTool() || passed && child.Started)
+		if !over && !spared {
+			child.stopAtOnce()
 		}
 	}
 }

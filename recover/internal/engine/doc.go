@@ -1,20 +1,29 @@
-// Package engine decides when and how a turn is resumed. It has no network,
-// clock or goroutine: an input and the time go in, and outputs come out. It
-// learns of OpenCode only through the facts of package fact.
+// Package engine decides when and how a job is resumed. It has no network, clock
+// or goroutine: an input and the time go in, and outputs come out. It learns of
+// OpenCode only through the facts of package fact.
 //
-// After each input it reviews the session that the input was about: it compares
-// the session's phase with what is known, and takes the next step. So a read
-// after a gap in the event stream takes the same path as live events do.
+// After each input it reviews the job that the input was about: it compares each
+// session's phase with what is known, and takes the next step. So a read after a
+// gap in the event stream takes the same path as live events do.
+//
+// This package has the phases, the roles and the gate. Three packages below it
+// cannot import it, and so cannot change a phase:
+//
+//	track   folds facts into a tree of sessions
+//	policy  judges endings, and keeps budgets, backoff and the choice of model
+//	view    turns a job into snapshots and records
 //
 // # Glossary
 //
-//	turn          all that follows one prompt of the user's, across continuations
+//	job           a top-level session's turn, with its subagents
+//	turn          all that follows one prompt in one session, across continuations
 //	step          one request to the model, with the tools that it calls
 //	position      an id that names where a turn stands
 //	continuation  the message that we append to resume a turn
-//	plan          one pending action for a turn, with its reason, model and time
+//	remedy        something that could be done about a turn, with its reason, model and time
+//	plan          a remedy that we have decided on, with how far it has come
 //	ending        how a turn stands when no more is planned for it
-//	check         a fresh read of a session, made before every write that moves a turn
+//	check         a fresh read of a session, made just before a command that moves it
 //	errand        a command that belongs to no plan, and is repeated until it succeeds
 //	own model     the one that the user chose
 //	chain         the user's fallback models, in order
@@ -22,13 +31,13 @@
 //	retry wait    OpenCode's own wait before it tries a request again
 //	countdown     our wait before a continuation
 //	mark          a note in the session's metadata, for other wrappers
-//	budget        the counts that bound the recoveries of one prompt
+//	bounds        the user's limits on a whole job
+//	budget        the counts that limit the recoveries of one turn
 //	streak        the part of the budget that a successful step resets
 //
 // # Phases
 //
-// A top-level session is in exactly one phase, and only the become functions in
-// phase.go change it.
+// Every session is in exactly one phase, and only the become functions in phase.go change it.
 //
 //	idle --> running <---------------------------------------------+
 //	          |  |                                                 |
@@ -42,14 +51,18 @@
 //
 //	a crash, or a turn taken over --> rereading --> running, countingDown or ended
 //
-// Any phase goes to running when the turn moves on without us, and to ended
-// when the user cancels or a bound is reached. Beside the phases, subagent.go
-// acts on single subagents whose whole turn cannot be interrupted.
+// Any phase goes to running when the turn moves on without us, and to ended when
+// the user cancels or a bound is reached. A subagent goes through the same phases,
+// but its countdown is ended by its parent, which has to hear of its result.
 //
 // # Invariants
 //
-//   - A command that moves a turn follows directly on a check that allows it.
-//   - Nothing is decided while events may be missing.
-//   - An answer counts only in the phase that asked for it.
-//   - After the user's stop, only the user's prompt or F5 leads to a continuation.
+// The tests assert each of these for every input of every scenario and random history.
+//
+//   - Every command that moves a job passes through the gate, in gate.go.
+//   - Such a command is given in the same step as the answer to a check of that job.
+//     The gate names the exceptions, which are a switch of model and a stop that must not wait.
+//   - None is given while events may be missing, but for a stop that must not wait.
+//   - After the user's stop the only such command is an interrupt, until a new prompt or F5.
+//   - A change of phase drops the request that the old phase waited for, so its answer counts for nothing.
 package engine

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -16,23 +18,23 @@ const (
 	longestRepeatDelay = 30 * time.Second
 )
 
-// job is a kind of errand.
-type job int
+// errandKind says what an errand is for.
+type errandKind int
 
 const (
-	joinJob job = iota
-	catchUpJob
-	loadJob
-	findJob
-	catalogJob
-	giveBackJob
-	markCancelJob
-	markCountdownJob
+	joinErrand errandKind = iota
+	catchUpErrand
+	loadErrand
+	findErrand
+	catalogErrand
+	giveBackErrand
+	markCancelErrand
+	markCountdownErrand
 )
 
 // errandKey names an errand. A new one replaces an older one of the same name.
 type errandKey struct {
-	job                  job
+	kind                 errandKind
 	directory, sessionID string
 }
 
@@ -49,8 +51,12 @@ func (e *Engine) startErrand(key errandKey, command fact.Command) {
 	e.errands[key] = &errand{command: command, since: e.now, due: e.now}
 }
 
-func (e *Engine) startSessionErrand(s *session, job job, order fact.Order) {
-	e.startErrand(errandKey{job: job, sessionID: s.id}, s.command(order))
+func (s *session) startErrand(kind errandKind, order fact.Order) {
+	s.e.startErrand(errandKey{kind: kind, sessionID: s.ID}, s.command(order))
+}
+
+func (s *session) hasErrand(kind errandKind) bool {
+	return s.e.errands[errandKey{kind: kind, sessionID: s.ID}] != nil
 }
 
 // runErrands gives the commands that are due, and returns when the next will be.
@@ -59,13 +65,13 @@ func (e *Engine) runErrands() (next time.Time) {
 		return next
 	}
 	keys := slices.SortedFunc(maps.Keys(e.errands), func(a, b errandKey) int {
-		return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.directory, b.directory), cmp.Compare(a.sessionID, b.sessionID))
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.directory, b.directory), cmp.Compare(a.sessionID, b.sessionID))
 	})
 	for _, key := range keys {
 		switch errand := e.errands[key]; {
 		case errand.ticket != 0:
 		case errand.due.After(e.now):
-			next = earliest(next, errand.due)
+			next = track.Earlier(next, errand.due)
 		default:
 			errand.ticket = e.request(errand.command)
 		}
@@ -79,9 +85,9 @@ func (e *Engine) errandAnswered(in Answered) bool {
 		if errand.ticket != in.Ticket {
 			continue
 		}
-		e.sharedChange = true
+		e.reviewAll = true
 		pointless := errors.Is(in.Err, fact.ErrGone) || errors.Is(in.Err, fact.ErrMovedOn)
-		if in.Err != nil && !pointless && e.now.Sub(errand.since) < e.settings.Recover.MaxWait {
+		if in.Err != nil && !pointless && e.now.Sub(errand.since) < e.limits().MaxWait {
 			errand.ticket, errand.due = 0, e.now.Add(repeatDelay(errand.failures))
 			errand.failures++
 			return true
@@ -89,11 +95,11 @@ func (e *Engine) errandAnswered(in Answered) bool {
 		delete(e.errands, key)
 		switch s := e.sessions[key.sessionID]; {
 		case s != nil && errors.Is(in.Err, fact.ErrGone):
-			e.deleted(s)
+			s.deleted()
 		case in.Err != nil:
-		case key.job == joinJob:
+		case key.kind == joinErrand:
 			e.joined(in.Directory)
-		case key.job == catalogJob:
+		case key.kind == catalogErrand:
 			e.catalogRead(key.directory, in.Catalog)
 		}
 		return true
@@ -102,5 +108,5 @@ func (e *Engine) errandAnswered(in Answered) bool {
 }
 
 func repeatDelay(failures int) time.Duration {
-	return doubled(firstRepeatDelay, failures, longestRepeatDelay)
+	return policy.Doubled(firstRepeatDelay, failures, longestRepeatDelay)
 }

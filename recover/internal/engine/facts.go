@@ -2,16 +2,15 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-// lateEventTimeout is how far events can lag before the stream counts as broken.
-const lateEventTimeout = 30 * time.Second
+// This file hands each fact to package track, and does what follows from it for budgets, claims and plans.
 
 func (e *Engine) told(told fact.Fact) {
 	switch body := told.Body.(type) {
@@ -26,214 +25,148 @@ func (e *Engine) told(told fact.Fact) {
 		e.folder(body.Directory).catalogAsked = false
 	case fact.Deleted:
 		if s := e.sessions[told.SessionID]; s != nil {
-			e.change(s, e.deleted)
+			s.deleted()
 		}
 	default:
-		e.change(e.session(told.SessionID), func(s *session) { e.learn(s, body) })
+		s := e.session(told.SessionID)
+		s.learn(body)
+		s.job().review()
 	}
 }
 
-// learn folds in a fact about a session.
-func (e *Engine) learn(s *session, body fact.Body) {
-	s.touched = e.now
-	switch body := body.(type) {
-	case fact.Unread:
-		e.load(s, body.Directory)
-	case fact.Described:
-		e.describe(s, body)
-	case fact.ModelSet:
-		s.models, s.giveBackAsked = body, false
-	case fact.Prompted:
-		e.prompted(s, body)
-	case fact.HasImages:
-		s.hasImages = true
-	case fact.StepEnded:
-		e.stepEnded(s, body)
-	case fact.Todos:
-		s.todos = body
-	case fact.NeedsAnswer:
-		s.requests, s.clockStart = body.Requests, e.now
-	case fact.Shells:
-		s.shells = body
-	case fact.Working:
-		e.working(s, body)
-	case fact.Wrote:
-		if s.running() {
-			s.working.Tokens, s.heard = body.Tokens, e.now
-		}
-	case fact.WaitingToRetry:
-		e.waitingToRetry(s, body)
-	case fact.TurnEnded:
-		e.turnEnded(s, body)
-	case fact.StopAsked:
-		e.cancelPlan(s)
-	}
-}
-
-// load reads a session's past, unless that is already under way.
-func (e *Engine) load(s *session, directory string) {
-	if !s.described {
-		s.info.Directory = directory
-	}
-	if e.errands[errandKey{job: loadJob, sessionID: s.id}] == nil {
-		e.startSessionErrand(s, loadJob, fact.Load{})
-	}
-}
-
-func (e *Engine) describe(s *session, info fact.Described) {
-	s.info, s.described = info, true
-	e.folder(info.Directory)
-	if info.ParentID == "" || s.parent != nil {
+func (s *session) learn(body fact.Body) {
+	endBefore := s.End
+	if news := s.Apply(body, s.e.now); !news {
 		return
 	}
-	// The test keeps out a cycle, should a server report one.
-	if parent := e.session(info.ParentID); parent.root() != s {
-		s.parent, parent.children = parent, append(parent.children, s)
-		if !parent.described {
-			e.load(parent, info.Directory)
+	if endBefore != nil && s.End == nil {
+		s.wentOnAfter(endBefore, body)
+	}
+	switch body := body.(type) {
+	case fact.Unread:
+		s.load()
+	case fact.Described:
+		s.described()
+	case fact.ModelSet:
+		s.giveBackAsked = false
+	case fact.Prompted:
+		s.prompted(body)
+	case fact.StepEnded:
+		s.stepEnded(body)
+	case fact.Working:
+		s.shareModel(body.Model)
+	case fact.WaitingToRetry:
+		s.waitingToRetry(body)
+	case fact.TurnEnded:
+		s.policy.TurnEnded()
+	case fact.StopAsked:
+		if !s.isSubagent() {
+			s.job().cancelPlan("recovery cancelled")
 		}
 	}
 }
 
-func (e *Engine) deleted(s *session) {
-	if s.topLevel() && !s.settled() {
-		e.becomeEnded(s, cancelled("the session was deleted"))
-		e.recordChange(s)
+// wentOnAfter takes the fact with which a session that had ended is at work again.
+func (s *session) wentOnAfter(end *fact.TurnEnded, body fact.Body) {
+	// A stop that makes way for a prompt which the user had queued is no stop of that prompt.
+	if _, prompted := body.(fact.Prompted); !prompted && end.Outcome == fact.Stopped && s.UserPromptQueued() && !s.isSubagent() {
+		s.job().stop.lift()
 	}
-	e.forget(s)
-	s.described = false
-}
-
-func (e *Engine) prompted(s *session, prompt fact.Prompted) {
-	s.prompt = prompt
-	if !prompt.Queued {
-		if !s.running() {
-			s.started, s.heard = false, e.now
-			s.working = &fact.Working{Position: prompt.ID, State: status.Waiting, Since: prompt.At}
-		}
-		e.reopen(s)
-		s.moveTo(prompt.ID)
-	}
-	switch prompt.By {
-	case fact.ByUser:
-		e.userPrompted(s, prompt)
-	case fact.ByRecovery:
-		s.recoveries++
-		// It lifts a stop if it is someone's F5, and not if it is the one that the stop was meant to prevent.
-		if e.now.Sub(s.calledOffAt) > lateEventTimeout {
-			s.stoppedByUser, s.calledOffAt = false, time.Time{}
-		}
-		e.continuationStored(s)
+	if s.phase == interrupting {
+		s.abandonPlan("the session runs again")
 	}
 }
 
-func (e *Engine) userPrompted(s *session, prompt fact.Prompted) {
-	began, offset := prompt.At, prompt.Offset
-	if prompt.Queued && !s.began.IsZero() {
-		began, offset = s.began, s.offset
+// load reads the session's past, unless that is already under way.
+func (s *session) load() {
+	if !s.hasErrand(loadErrand) {
+		s.startErrand(loadErrand, fact.Load{})
 	}
-	s.summary = summary{promptID: prompt.ID, promptedAt: prompt.At, began: began, offset: offset}
-	s.budget, s.escapedAt = budget{}, time.Time{}
-	s.forgetLoops()
-	s.claimPrompt(prompt)
+}
+
+func (s *session) described() {
+	s.e.folder(s.Info.Directory)
+	if s.Info.ParentID == "" {
+		return
+	}
+	if parent := s.e.session(s.Info.ParentID); s.Attach(parent.Session) && !parent.Described {
+		parent.learn(fact.Unread{Directory: s.Info.Directory})
+	}
+}
+
+func (s *session) deleted() {
+	j := s.job()
+	if s.TopLevel() && !s.settled() {
+		s.becomeEnded(policy.Cancelled("the session was deleted"))
+		j.recordChange()
+	}
+	s.e.forget(s)
+	if s.isSubagent() {
+		j.review()
+	}
+}
+
+func (s *session) prompted(prompt fact.Prompted) {
+	switch j := s.job(); {
+	case s.isSubagent():
+		if prompt.By == fact.ByUser {
+			s.policy.Renew()
+		}
+	case prompt.By == fact.ByUser:
+		j.userPrompted(prompt)
+	case prompt.By == fact.ByRecovery:
+		j.recoveries++
+		j.stop.continuationStored(s.e.now)
+		j.continuationStored()
+	}
+}
+
+func (j *job) userPrompted(prompt fact.Prompted) {
+	j.recoveries, j.latest, j.endedAt = 0, status.Recovery{}, time.Time{}
+	j.renew()
+	j.owner.takePrompt(prompt)
 	switch {
-	case s.phase == interrupting && prompt.Queued:
+	case j.phase == interrupting && prompt.Queued:
 		// Our interrupt leaves it unanswered, so the continuation has to answer it.
-		if s.plan.purpose == halt {
-			s.plan.purpose = retry
+		if j.plan.Purpose == policy.Halt {
+			j.plan.Purpose, j.plan.warrant = policy.Retry, recovery
 		}
-	case s.plan != nil:
-		e.abandonPlan(s, "the session has a newer message")
+	case j.plan != nil:
+		j.abandonPlan("the session has a newer message")
 	}
 }
 
-func (e *Engine) stepEnded(s *session, step fact.StepEnded) {
-	root := s.root()
-	root.cost += step.Cost
-	s.contextTokens = step.Input + step.Output
-	if step.Kind == fact.Compaction {
-		s.contextTokens = step.Output
-	}
+func (s *session) stepEnded(step fact.StepEnded) {
 	if step.Old {
 		return
 	}
-	root.charged += step.Cost
-	root.lastStepEnded, root.holdUntil = s == root && step.Last, time.Time{}
-	s.waited, s.action.holdUntil = 0, time.Time{}
-	s.loop.add(step)
-	e.recordStep(root, step)
-	if step.Kind == fact.Empty {
-		return
-	}
-	e.steps++
-	e.modelWorked(step.Model, step.Began)
-	s.streak = streak{}
-	if step.Model == e.ownModel(s) {
-		s.ownFailures = 0
-	}
-	if step.Kind == fact.Ordinary {
-		s.compacted = false
-		if !step.Last {
-			s.lengths = 0
-		}
+	j := s.job()
+	j.bounds.Spent.Cost += step.Cost
+	j.finishing = !s.isSubagent() && step.Last
+	j.leaveAloneUntil, s.leaveAloneUntil = time.Time{}, time.Time{}
+	s.policy.StepEnded(step)
+	j.recordStep(step)
+	if step.Kind != fact.Empty {
+		s.e.steps++
 	}
 }
 
-func (e *Engine) working(s *session, working fact.Working) {
-	// A stop that makes way for a prompt which the user had queued is no stop of that prompt.
-	if s.end != nil && s.end.Outcome == fact.Stopped && s.prompt.Queued && s.prompt.By == fact.ByUser {
-		s.stoppedByUser, s.escapedAt = false, time.Time{}
-	}
-	e.reopen(s)
-	s.working, s.started, s.wait, s.heard = &working, true, nil, e.now
-	s.moveTo(working.Position)
-	if s.began.IsZero() {
-		s.began = e.now
-	}
-	if working.State != status.Compacting {
-		s.usedModel(working.Model)
-	}
-	if root := s.root(); root != s && root.latest.Switch && root.latest.Model == working.Model {
-		root.usedModel(working.Model)
+// shareModel counts a subagent's model among the job's, if it is one that we have just moved the subagent to.
+func (s *session) shareModel(model api.Model) {
+	if j := s.job(); s.isSubagent() && j.latest.Switch && j.latest.Model == model {
+		j.Turn.UseModel(model)
 	}
 }
 
-// reopen notes that the session goes on after an end. That is no longer the turn which we were interrupting.
-func (e *Engine) reopen(s *session) {
-	if s.phase == interrupting && s.end != nil {
-		e.abandonPlan(s, "the session runs again")
-	}
-	s.end = nil
-}
-
-func (e *Engine) waitingToRetry(s *session, wait fact.WaitingToRetry) {
-	if s.wait != nil && s.wait.Next.Equal(wait.Next) {
-		s.wait.WaitingToRetry = wait
-		return
-	}
-	e.working(s, fact.Working{Position: wait.Position, Model: wait.Model, State: status.Waiting, Since: e.now})
-	s.waited += max(wait.Next.Sub(e.now), 0)
-	s.wait = &retryWait{WaitingToRetry: wait, failure: e.judgeWait(s, wait)}
-	root := s.root()
-	e.setAside(root, s.wait.failure)
-	e.toast(s, retryToast, fmt.Sprintf("⚠️ Retrying · attempt %d", wait.Attempt))
-	e.recordFailure(root, status.Failure{
-		Model: wait.Model, Cause: s.wait.failure.Cause, RepeatsTools: wait.RepeatsTools,
-		Response: "OpenCode retries" + inWords(wait.Next.Sub(e.now)),
+func (s *session) waitingToRetry(wait fact.WaitingToRetry) {
+	j := s.job()
+	s.shareModel(wait.Model)
+	s.switchAsked = false
+	s.policy.JudgeWait()
+	j.policy.SetAside(s.policy.WaitFailure)
+	j.toast(retryToast, fmt.Sprintf("⚠️ Retrying · attempt %d", wait.Attempt))
+	j.recordFailure(status.Failure{
+		Model: wait.Model, Cause: s.policy.WaitFailure.Cause, RepeatsTools: wait.RepeatsTools,
+		Response: "OpenCode retries" + inWords(wait.Next.Sub(s.e.now)),
 	})
-}
-
-func (e *Engine) turnEnded(s *session, end fact.TurnEnded) {
-	if s.end != nil && s.end.Position == end.Position && s.end.Outcome == end.Outcome {
-		return
-	}
-	s.end, s.working, s.started, s.wait, s.requests = &end, nil, false, nil, nil
-	s.waitedBeforeEnd, s.waited, s.printedTool = s.waited, 0, printedCall(end.Reply.Text)
-	s.moveTo(end.Position)
-}
-
-func (s *session) usedModel(model api.Model) {
-	if model != (api.Model{}) && !slices.Contains(s.usedModels, model) {
-		s.usedModels = append(slices.Clip(s.usedModels), model)
-	}
 }

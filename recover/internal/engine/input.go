@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -72,31 +71,31 @@ type (
 
 func (in Told) applyTo(e *Engine)     { e.told(fact.Fact(in)) }
 func (in Answered) applyTo(e *Engine) { e.answered(in) }
-func (Tick) applyTo(e *Engine)        { e.sharedChange = true }
+func (Tick) applyTo(e *Engine)        { e.reviewAll = true }
 func (Woke) applyTo(e *Engine)        { e.restartStallClocks() }
 func (in LinkDown) applyTo(e *Engine) { e.linkDown(in) }
 func (Crashed) applyTo(e *Engine)     { e.crashed() }
-func (in Elected) applyTo(e *Engine)  { e.part, e.sharedChange = in, true }
+func (in Elected) applyTo(e *Engine)  { e.part, e.reviewAll = in, true }
 
-func (in Cancel) applyTo(e *Engine)   { e.change(e.sessions[in.SessionID], e.userCancelled) }
-func (in Stop) applyTo(e *Engine)     { e.change(e.sessions[in.SessionID], e.userStopped) }
-func (in RetryNow) applyTo(e *Engine) { e.change(e.sessions[in.SessionID], e.retryNow) }
+func (in Cancel) applyTo(e *Engine)   { changeJob(e.sessions[in.SessionID], (*job).cancel) }
+func (in Stop) applyTo(e *Engine)     { changeJob(e.sessions[in.SessionID], (*job).stopNow) }
+func (in RetryNow) applyTo(e *Engine) { changeJob(e.sessions[in.SessionID], (*job).retryNow) }
 
 func (in Claim) applyTo(e *Engine) {
-	e.change(e.session(in.SessionID), func(s *session) { e.claim(s, in.Since) })
+	changeJob(e.session(in.SessionID), func(j *job) { j.claim(in.Since) })
 }
 
 func (in TakeOver) applyTo(e *Engine) {
-	e.change(e.session(in.SessionID), func(s *session) { e.takeOver(s, in) })
+	changeJob(e.session(in.SessionID), func(j *job) { j.takeOver(in) })
 }
 
 func (in Find) applyTo(e *Engine) {
-	e.startErrand(errandKey{job: findJob}, fact.Command{Directory: e.directory, Do: fact.Find{Title: in.Title}})
+	e.startErrand(errandKey{kind: findErrand}, fact.Command{Directory: e.directory, Do: fact.Find{Title: in.Title}})
 }
 
 func (in Configured) applyTo(e *Engine) {
-	e.settings = config.Settings(in)
-	e.rules, e.sharedChange = classify.RulesOf(e.settings), true
+	e.policy.Configure(config.Settings(in))
+	e.reviewAll = true
 	for directory, f := range e.folders {
 		f.catalogAsked = false
 		if directory == e.directory {
@@ -105,11 +104,12 @@ func (in Configured) applyTo(e *Engine) {
 	}
 }
 
-// change applies do to a session, if there is one, and reviews its turn.
-func (e *Engine) change(s *session, do func(*session)) {
+// changeJob applies change to the job of a session, if there is such a session, and reviews the job.
+func changeJob(s *session, change func(*job)) {
 	if s != nil {
-		do(s)
-		e.review(s.root())
+		j := s.job()
+		change(j)
+		j.review()
 	}
 }
 
@@ -118,24 +118,27 @@ func (e *Engine) answered(in Answered) {
 	if e.errandAnswered(in) {
 		return
 	}
-	e.change(e.sessions[in.Command.SessionID], func(asked *session) {
-		s := asked.root()
-		if _, switched := in.Command.Do.(fact.Switch); switched {
-			e.switched(asked, in.Err)
+	asked := e.sessions[in.Command.SessionID]
+	changeJob(asked, func(j *job) {
+		if _, isSwitch := in.Command.Do.(fact.Switch); isSwitch {
+			asked.switched(in.Err)
 		}
-		if in.Ticket == asked.action.ticket {
-			e.subagentAnswered(s, asked, in)
-		}
-		if in.Ticket != s.ticket {
-			return
-		}
-		// A continuation's answer decides nothing: one that failed may have arrived all the same.
-		s.ticket = 0
-		switch in.Command.Do.(type) {
-		case fact.Check:
-			e.checked(s, in.Answer)
-		case fact.Interrupt:
-			e.interrupted(s, in.Answer)
+		// The job's own plan may have asked about a subagent.
+		for _, s := range []*session{asked, j.session} {
+			if s.ticket == in.Ticket {
+				s.answered(in)
+			}
 		}
 	})
+}
+
+func (s *session) answered(in Answered) {
+	s.ticket = 0
+	// A continuation's answer decides nothing: one that failed may have arrived all the same.
+	switch in.Command.Do.(type) {
+	case fact.Check:
+		s.checked(in.Answer)
+	case fact.Interrupt:
+		s.interrupted(in.Answer)
+	}
 }

@@ -32,7 +32,7 @@ func (e *Engine) connected(connected fact.Connected) {
 	if !connected.LastHeard.IsZero() {
 		e.link.missedSince = connected.LastHeard.Add(-lostEventMargin)
 	}
-	e.startErrand(errandKey{job: joinJob}, fact.Command{Directory: e.directory, Do: fact.Join{}})
+	e.startErrand(errandKey{kind: joinErrand}, fact.Command{Directory: e.directory, Do: fact.Join{}})
 	for _, directory := range slices.Sorted(maps.Keys(e.folders)) {
 		e.catchUp(directory)
 	}
@@ -48,22 +48,22 @@ func (e *Engine) joined(directory string) {
 
 // catchUp reads what a folder's sessions did while we were not listening.
 func (e *Engine) catchUp(directory string) {
-	key := errandKey{job: catchUpJob, directory: directory}
+	key := errandKey{kind: catchUpErrand, directory: directory}
 	order := fact.CatchUp{Since: e.link.missedSince, AfterCrash: e.link.afterCrash}
 	// One that never succeeded still has its own gap to read.
 	if undone := e.errands[key]; undone != nil {
 		before := undone.command.Do.(fact.CatchUp)
 		order.Since, order.AfterCrash = before.Since, order.AfterCrash || before.AfterCrash
 	}
-	for _, id := range slices.Sorted(maps.Keys(e.sessions)) {
-		if s := e.sessions[id]; s.info.Directory == directory && (!s.settled() || s.running()) {
-			order.Sessions = append(order.Sessions, id)
+	for _, s := range e.sortedSessions() {
+		if s.Info.Directory == directory && (!s.settled() || s.Running()) {
+			order.Sessions = append(order.Sessions, s.ID)
 		}
 	}
 	e.startErrand(key, fact.Command{Directory: directory, Do: order})
 	// A restarted server may offer other models. A fallback that is not offered is reported at the start.
 	e.folder(directory).catalogAsked = false
-	if directory == e.directory && len(e.settings.Fallback.Models) > 0 {
+	if directory == e.directory && len(e.policy.Settings.Fallback.Models) > 0 {
 		e.readCatalog(directory)
 	}
 }
@@ -75,7 +75,7 @@ func (e *Engine) goOnlineIfCaughtUp() {
 		return
 	}
 	for key, errand := range e.errands {
-		if (key.job == joinJob || key.job == catchUpJob) && errand.failures == 0 {
+		if (key.kind == joinErrand || key.kind == catchUpErrand) && errand.failures == 0 {
 			return
 		}
 	}
@@ -97,9 +97,6 @@ func (e *Engine) disconnected() {
 		if s.phase == inspecting || s.phase == checking || s.phase == confirming {
 			s.ticket = 0
 		}
-		if !s.action.interrupting {
-			s.action.ticket = 0
-		}
 		if s.phase == confirming {
 			s.plan.eventsMissed = true
 		}
@@ -116,17 +113,32 @@ func (e *Engine) linkDown(down LinkDown) {
 func (e *Engine) crashed() {
 	e.disconnected()
 	e.link = link{state: status.Connecting, afterCrash: true}
-	for _, id := range slices.Sorted(maps.Keys(e.sessions)) {
-		s := e.sessions[id]
-		s.working, s.started, s.wait, s.requests, s.shells = nil, false, nil, nil, fact.Shells{}
+	for _, s := range e.sortedSessions() {
+		s.LoseServer()
 		switch s.phase {
 		case idle, ended, countingDown, checking, standingBy:
 			// OpenCode was not running the turn, so nothing was lost.
 		default:
-			if e.justEscaped(s) {
-				s.stoppedByUser = true
-			}
-			e.becomeRereading(s)
+			s.lostServer()
 		}
+	}
+}
+
+func (s *session) lostServer() {
+	if s.isSubagent() {
+		s.becomeRunning()
+		return
+	}
+	j := s.job()
+	// The stop that Esc Esc asked for died with the server.
+	j.stop.holds = j.stop.forbids(s.e.now)
+	j.becomeRereading()
+}
+
+// restartStallClocks is for after a time in which a model could not have been heard.
+func (e *Engine) restartStallClocks() {
+	e.reviewAll = true
+	for _, s := range e.sessions {
+		s.ListeningSince = e.now
 	}
 }

@@ -33,6 +33,7 @@ type (
 	// Transition is a change of a session's phase.
 	Transition struct {
 		SessionID string
+		Subagent  bool
 		From, To  phase
 	}
 	// Record is an entry for the story of a turn.
@@ -52,22 +53,27 @@ func (e *Engine) request(command fact.Command) (ticket int) {
 	return e.tickets
 }
 
-// send gives a command about a session, unless the server's API is not understood.
-func (e *Engine) send(s *session, order fact.Order) (ticket int) {
-	if e.link.state == status.Unsupported {
-		return 0
-	}
-	return e.request(s.command(order))
+func (s *session) command(order fact.Order) fact.Command {
+	return fact.Command{Directory: s.Info.Directory, SessionID: s.ID, Do: order}
 }
 
-// note logs a decision about a session, with the rule and attempt of its plan.
-func (e *Engine) note(s *session, decision Decision) {
-	decision.SessionID = s.id
-	if p := s.plan; p != nil {
-		decision.Rule = cmp.Or(decision.Rule, p.Rule)
-		decision.Attempt = p.attempt
+// send gives a command about the session, unless the server's API is not understood.
+// A command that moves the session goes through pass instead.
+func (s *session) send(order fact.Order) (ticket int) {
+	if s.e.link.state == status.Unsupported {
+		return 0
 	}
-	e.emit(decision)
+	return s.e.request(s.command(order))
+}
+
+// note logs a decision about the job, with the rule and attempt of its plan.
+func (j *job) note(decision Decision) {
+	decision.SessionID = j.ID
+	if p := j.plan; p != nil {
+		decision.Rule = cmp.Or(decision.Rule, p.Rule)
+		decision.Attempt = p.Attempt
+	}
+	j.e.emit(decision)
 }
 
 type toastKind int
@@ -78,9 +84,10 @@ const (
 )
 
 // toast shows at most one notice of a kind at a time.
-func (e *Engine) toast(s *session, kind toastKind, message string) {
-	if e.settings.Status.Toasts && e.role(s.root()) == Leader && e.now.Sub(e.toasted[kind]) >= toastInterval {
+func (j *job) toast(kind toastKind, message string) {
+	e := j.e
+	if e.policy.Settings.Status.Toasts && j.role() == Leader && e.now.Sub(e.toasted[kind]) >= toastInterval {
 		e.toasted[kind] = e.now
-		e.send(s, fact.Toast{Message: message})
+		j.send(fact.Toast{Message: message})
 	}
 }

@@ -3,7 +3,8 @@ package engine
 import (
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -51,130 +52,130 @@ type phaseState struct {
 	judged *fact.TurnEnded
 	// ticket is that of the request which the phase waits for, or 0.
 	ticket int
-	// checkAt is when to check next, and deadline when the phase stops waiting.
-	checkAt, deadline time.Time
-	// checks counts those that settled nothing, and puzzledChecks those that showed what no event has explained.
-	checks, puzzledChecks int
 
+	// checks is used in inspecting, checking and confirming.
+	checks checks
+	// windUpBy is set in interrupting, once OpenCode has confirmed our interrupt. The turn must have ended by then.
+	windUpBy time.Time
+	// subagentsStartBy is set in delegating. A subagent that has not started by then is left to its parent.
+	subagentsStartBy time.Time
+	// leaderContinuesBy is set in standingBy. With no continuation by then, the stop was the user's.
+	leaderContinuesBy time.Time
+	// foresight is used in running.
+	foresight foresight
 	// ending is set in ended.
-	ending ending
-	// foreseen is set in running: what the leader is expected to do. foreseenUntil is set once that no longer holds.
-	foreseen      *plan
-	foreseenUntil time.Time
+	ending policy.Ending
 }
 
-func (e *Engine) become(s *session, next phaseState) {
-	if (s.phase == delegating || s.phase == countingDown || s.phase == checking) && next.plan != s.plan {
-		e.interruptSubagents(s, next.ending)
-	}
+func (s *session) become(next phaseState) {
 	if s.plan != nil && next.plan != s.plan {
-		e.withdrawCountdown(s)
+		s.stopDelegated(next.ending)
+		s.unmarkCountdown()
 	}
-	e.emit(Transition{SessionID: s.id, From: s.phase, To: next.phase})
+	s.e.emit(Transition{SessionID: s.ID, Subagent: s.isSubagent(), From: s.phase, To: next.phase})
 	s.phaseState, s.wake = next, time.Time{}
 }
 
-func (e *Engine) becomeRunning(s *session) { e.become(s, phaseState{phase: running}) }
+func (s *session) becomeRunning() { s.become(phaseState{phase: running}) }
 
-func (e *Engine) becomeInspecting(s *session, p *plan) {
-	e.become(s, phaseState{phase: inspecting, plan: p, checkAt: e.now})
+func (s *session) becomeInspecting(p *plan) {
+	s.become(phaseState{phase: inspecting, plan: p, checks: checks{nextAt: s.e.now}})
 }
 
-func (e *Engine) becomeInterrupting(s *session) {
-	e.become(s, phaseState{phase: interrupting, plan: s.plan})
-	s.ticket = e.send(s.subject(), fact.Interrupt{})
+func (s *session) becomeInterrupting(ticket int) {
+	s.become(phaseState{phase: interrupting, plan: s.plan, ticket: ticket})
 }
 
-func (e *Engine) becomeCountingDown(s *session, p *plan) {
-	p.after = s.end.Position
-	e.become(s, phaseState{phase: countingDown, plan: p, judged: s.end})
+func (s *session) becomeCountingDown(p *plan) {
+	p.after = s.End.Position
+	s.become(phaseState{phase: countingDown, plan: p, judged: s.End})
 	// The continuation names its model, which a late GiveBack would take away.
-	delete(e.errands, errandKey{job: giveBackJob, sessionID: s.id})
+	delete(s.e.errands, errandKey{kind: giveBackErrand, sessionID: s.ID})
 	s.giveBackAsked = false
 }
 
-func (e *Engine) becomeChecking(s *session) {
-	e.become(s, phaseState{phase: checking, plan: s.plan, judged: s.judged, checkAt: e.now, deadline: e.now.Add(e.settings.Recover.MaxWait)})
+func (s *session) becomeChecking() {
+	s.become(phaseState{phase: checking, plan: s.plan, judged: s.judged, checks: s.e.checksFrom(s.e.now)})
 }
 
-func (e *Engine) becomeDelegating(s *session) {
-	e.become(s, phaseState{phase: delegating, plan: s.plan, judged: s.judged, deadline: e.now.Add(subagentStartTimeout)})
+func (j *job) becomeDelegating() {
+	j.become(phaseState{phase: delegating, plan: j.plan, judged: j.judged, subagentsStartBy: j.e.now.Add(subagentStartTimeout)})
 }
 
-func (e *Engine) becomeConfirming(s *session) {
-	e.become(s, phaseState{
-		phase: confirming, plan: s.plan, judged: s.judged,
-		checkAt: e.now.Add(confirmDelay + e.graceFor(s)), deadline: e.now.Add(e.settings.Recover.MaxWait),
-	})
+func (j *job) becomeConfirming() {
+	j.become(phaseState{phase: confirming, plan: j.plan, judged: j.judged, checks: j.e.checksFrom(j.e.now.Add(confirmDelay + j.grace()))})
 }
 
-func (e *Engine) becomeStandingBy(s *session, p *plan) {
-	e.become(s, phaseState{phase: standingBy, plan: p, judged: s.end, deadline: e.now.Add(standByTimeout)})
+func (j *job) becomeStandingBy(p *plan) {
+	j.become(phaseState{phase: standingBy, plan: p, judged: j.End, leaderContinuesBy: j.e.now.Add(standByTimeout)})
 }
 
-func (e *Engine) becomeRereading(s *session) { e.become(s, phaseState{phase: rereading}) }
+func (j *job) becomeRereading() { j.become(phaseState{phase: rereading}) }
 
-// becomeEnded closes the turn, and logs why if that is a decision.
-func (e *Engine) becomeEnded(s *session, end ending) {
-	if end.decision != "" && e.role(s) != Bystander {
-		e.note(s, Decision{Message: end.decision, Rule: end.rule, Reason: end.cause})
+// becomeEnded closes the turn.
+func (s *session) becomeEnded(end policy.Ending) {
+	if !s.isSubagent() {
+		s.job().close(end)
 	}
-	if s.phase == confirming && s.plan.sends > 0 {
-		e.send(s, fact.Withdraw{After: s.plan.after})
-	} else if end.rule == notStartedRule && s.phase == running && e.acts(s) && !s.end.Old {
-		e.send(s, fact.Withdraw{After: s.earlierPosition})
+	s.become(phaseState{phase: ended, judged: s.End, ending: end})
+}
+
+// close logs why the job ends if that is a decision, and takes back a continuation that has not run.
+func (j *job) close(end policy.Ending) {
+	if end.Decision != "" && j.role() != Bystander {
+		j.note(Decision{Message: end.Decision, Rule: end.Rule, Reason: end.Cause})
 	}
-	if s.phase == confirming && end.byUser {
-		s.calledOffAt = e.now
+	justSent := j.phase == confirming && j.plan.sends > 0
+	stranded := j.phase == running && end.Rule == policy.NotStartedRule && j.role().acts() && !j.End.Old
+	if justSent || stranded {
+		j.send(fact.Withdraw{})
 	}
-	s.stoppedByUser = s.stoppedByUser || end.byUser
-	s.endedAt = e.now
-	if s.end != nil && !s.end.At.IsZero() && s.plan == nil {
-		s.endedAt = earliest(e.now, s.timeOf(s.end))
+	if end.ByUser {
+		j.stop.holds = true
+		if j.phase == confirming {
+			j.stop.tooLateAt = j.e.now
+		}
 	}
-	e.become(s, phaseState{phase: ended, judged: s.end, ending: end})
+	j.endedAt = j.e.now
+	if j.End != nil && !j.End.At.IsZero() && j.plan == nil {
+		j.endedAt = track.Earlier(j.e.now, j.Turn.TimeOf(j.End))
+	}
 }
 
 // abandonPlan leaves the turn to OpenCode, which has moved on without us.
-func (e *Engine) abandonPlan(s *session, reason string) {
-	if s.phase != inspecting && s.phase != standingBy {
-		e.note(s, Decision{Message: "recovery cancelled", Reason: reason})
+func (s *session) abandonPlan(reason string) {
+	if announced := s.phase != inspecting && s.phase != standingBy; announced && !s.isSubagent() {
+		s.job().note(Decision{Message: "recovery cancelled", Reason: reason})
 	}
-	e.becomeRunning(s)
+	s.becomeRunning()
 }
 
 // dropOvertakenPlan changes the phase where the facts no longer fit it.
-func (e *Engine) dropOvertakenPlan(s *session) {
-	movedOn := s.running() || s.end != s.judged
+func (s *session) dropOvertakenPlan() {
+	movedOn := s.Running() || s.End != s.judged
 	switch s.phase {
 	case idle, ended:
 		// A continuation that was cancelled may be stored and never start, and then changes nothing.
-		unstarted := s.prompt.By == fact.ByRecovery && !s.started && (s.end == nil || s.end.Outcome == fact.NotStarted)
-		calledOff := s.ending.decision != "" && s.ending.rule != notClaimedRule
+		unstarted := s.Prompt.By == fact.ByRecovery && !s.Started && (s.End == nil || s.EndedAs(fact.NotStarted))
+		calledOff := s.ending.Decision != "" && s.ending.Rule != notClaimedRule
 		if movedOn && !(unstarted && calledOff) {
-			e.becomeRunning(s)
+			s.becomeRunning()
 		}
 	case inspecting:
-		if s.subject().end != nil {
-			e.becomeRunning(s)
+		if s.subject().End != nil {
+			s.becomeRunning()
 		}
 	case countingDown, checking, delegating, standingBy:
 		if movedOn {
-			e.abandonPlan(s, "the session has a newer message")
+			s.abandonPlan("the session has a newer message")
 		}
 	case confirming:
-		if s.started || s.end != nil && s.end != s.judged && s.end.Outcome != fact.NotStarted {
-			e.resumed(s)
+		endedAnew := s.End != nil && s.End != s.judged && !s.EndedAs(fact.NotStarted)
+		if s.Started || endedAnew {
+			s.job().resumed()
 		}
 	}
-	if s.info.Undone && s.plan != nil {
-		e.cancelPlanBecause(s, "undone")
-	}
-}
-
-// withdrawCountdown takes back the mark of a plan that is over.
-func (e *Engine) withdrawCountdown(s *session) {
-	if p := s.plan; (p.marked != api.Countdown{} || p.timing == asMarked && e.role(s) == Leader) && s.position == p.after {
-		e.startSessionErrand(s, markCountdownJob, fact.MarkCountdown{})
+	if s.Info.Undone && s.plan != nil && !s.isSubagent() {
+		s.job().cancelPlan("undone")
 	}
 }

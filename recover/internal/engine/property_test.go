@@ -83,7 +83,7 @@ func (h *history) checkCommand(command fact.Command) {
 		switch {
 		case s.toolRuns():
 			fault = "while a tool runs"
-		case s.step == nil, s.wait == nil && h.engine.settings.Recover.StallAfter == 0:
+		case s.step == nil, s.wait == nil && h.engine.policy.Settings.Recover.StallAfter == 0:
 			fault = "outside a retry wait"
 		case h.part.Role != Leader:
 			fault = "by a wrapper that does not lead"
@@ -115,7 +115,7 @@ func (h *history) checkThatFailuresAreRecovered() {
 	for _, s := range h.all() {
 		shown := h.engine.Snapshot(h.now).Session(s.id)
 		ours := !h.stopped[s.id] && !h.excused[s.id] && (h.claimed[s.id] || !h.part.ClaimsOnly)
-		if s.end != nil && s.end.Outcome != fact.Answered && ours && h.engine.sessions[s.id].ending.rule != "user-moved-on" {
+		if s.end != nil && s.end.Outcome != fact.Answered && ours && h.engine.sessions[s.id].ending.Rule != "user-moved-on" {
 			h.t.Fatalf("%s was left %s: %s", s.id, shown.State, shown.Cause)
 		}
 		if done := s.end != nil && s.end.Outcome == fact.Answered; done != (shown.State == status.Done) && !s.info.Undone {

@@ -168,6 +168,9 @@ func (s *story) write(words ...any) {
 func (s *story) note(output Output) {
 	switch o := output.(type) {
 	case Transition:
+		if o.Subagent {
+			break
+		}
 		// Changes that follow each other share a line.
 		if last := len(s.transcript) - 1; last >= 0 && strings.HasPrefix(s.transcript[last], "    "+o.SessionID+": ") {
 			s.transcript[last] += " -> " + o.To.String()

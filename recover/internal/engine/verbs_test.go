@@ -83,7 +83,7 @@ func (a *arguments) setUp(verb string) (known bool) {
 	case "in":
 		a.focus = a.next()
 	case "set":
-		settings := a.engine.settings
+		settings := a.engine.policy.Settings
 		a.set(&settings)
 		a.step(Configured(settings))
 	case "server":

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -120,7 +121,7 @@ func (w *world) connect() {
 
 // restartWrapper replaces the engine by that of a wrapper which starts now.
 func (w *world) restartWrapper(part Elected) {
-	w.engine, w.facts, w.pending, w.held = New(w.engine.settings, project), nil, nil, nil
+	w.engine, w.facts, w.pending, w.held = New(w.engine.policy.Settings, project), nil, nil, nil
 	for id := range w.sessions {
 		w.unknown[id] = true
 	}
@@ -245,8 +246,8 @@ func (w *world) pass(d time.Duration) {
 		if ticks > 100_000 {
 			w.failf("the engine asks for ticks without end, the last at %s", deadline)
 		}
-		w.now = latest(w.now, deadline)
+		w.now = track.Later(w.now, deadline)
 		w.step(Tick{})
 	}
-	w.now = latest(w.now, end)
+	w.now = track.Later(w.now, end)
 }

@@ -1,0 +1,75 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+)
+
+const (
+	// shortestPause keeps a model that names a tiny wait from being picked again before any other.
+	shortestPause = time.Second
+	// longestPause caps the doubling of pauses.
+	longestPause = 30 * time.Minute
+)
+
+// pause is the time for which no turn is moved to a model. All sessions share it.
+type pause struct {
+	since, until time.Time
+	// stated means that the provider named the time, so that it is no guess of ours.
+	stated bool
+}
+
+// SetAside pauses the model that failed, or bars it from this turn if it failed for good.
+func (t *Turn) SetAside(f Failure) {
+	if !slices.Contains(t.tried, f.FailedModel) {
+		t.tried = append(t.tried, f.FailedModel)
+	}
+	if f.FailedModel == t.OwnModel() {
+		t.LeftFor, t.OwnModelBack = &f, time.Time{}
+		if f.Wait > 0 && f.Action != classify.Stop && t.ownFailures <= maxWrongWaits {
+			t.OwnModelBack = t.Now.Add(f.Wait)
+		}
+	}
+	longOutage := f.Action == classify.Continue && (t.outageHasLasted(f) || f.lasting)
+	switch {
+	case f.IsLimit(), longOutage:
+		t.pauseModel(f)
+	case f.Action == classify.Stop && t.ShouldFallBack(f):
+		t.barred = append(t.barred, f.FailedModel)
+		if f.Kind == classify.KindAuth {
+			t.barredProviders = append(t.barredProviders, f.FailedModel.ProviderID)
+		}
+	}
+}
+
+func (t *Turn) pauseModel(f Failure) {
+	maxAttempts := t.Settings.Recover.MaxAttempts
+	cooldown := max(t.Settings.Fallback.Cooldown, shortestPause)
+	stated := f.Wait > 0 && !f.waitDoubted
+	length := max(f.Wait, shortestPause)
+	if !stated {
+		length = max(length, cooldown, min(f.Window/time.Duration(maxAttempts), longestPause))
+	}
+	if extraMoves := t.moves + 1 - maxAttempts; extraMoves > 0 {
+		length = max(length, Doubled(min(length, cooldown), extraMoves, longestPause))
+	}
+	// A guess shortens no pause.
+	if until := t.Now.Add(length); stated || until.After(t.pauses[f.FailedModel].until) {
+		t.pauses[f.FailedModel], t.PausesChanged = pause{since: t.Now, until: until, stated: stated}, true
+	}
+}
+
+// modelWorked ends a model's pause, if a request that began during the pause has succeeded.
+func (p *Policy) modelWorked(model api.Model, began time.Time) {
+	if pause, ok := p.pauses[model]; ok && began.After(pause.since) {
+		delete(p.pauses, model)
+		p.PausesChanged = true
+	}
+}
+
+func (t *Turn) isBarred(model api.Model) bool {
+	return slices.Contains(t.barred, model) || slices.Contains(t.barredProviders, model.ProviderID)
+}

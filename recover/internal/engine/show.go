@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/view"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+// This file hands a job to package view, for snapshots and for the journal's records.
+
+// stages give each phase as it shows.
+var stages = [...]view.Stage{
+	idle: view.NoTurn, running: view.InTurn, inspecting: view.InTurn, rereading: view.InTurn,
+	countingDown: view.CountingDown, delegating: view.AwaitingSubagents, ended: view.Ended,
+	interrupting: view.Recovering, standingBy: view.Recovering, checking: view.Recovering, confirming: view.Recovering,
+}
+
+func (j *job) view() view.Job {
+	role := j.role()
+	shown := view.Job{
+		Turn: j.policy, Stage: stages[j.phase], Ending: j.ending, EndedAt: j.endedAt, Online: j.e.online(),
+		Foreign: role == Bystander, Following: role == Follower, Old: j.old(), Resumable: j.resumable(),
+		Recoveries: j.recoveries, Latest: j.latest,
+	}
+	if j.plan != nil && j.phase != inspecting {
+		shown.Remedy = j.plan.Remedy
+		// A turn that we stop is not recovering, and runs until it has ended.
+		if j.plan.Purpose == policy.Halt {
+			shown.Stage = view.InTurn
+		}
+	}
+	if hasLeader := role == Leader || role == Follower; j.Wait != nil && hasLeader && j.e.limits().Enabled {
+		shown.WaitsEndAt = j.policy.WaitsEndAt()
+	}
+	return shown
+}
+
+// old reports whether the turn had ended before this wrapper began, and has been left alone.
+func (j *job) old() bool { return j.phase == ended && j.End != nil && j.End.Old && !j.owner.adopted }
+
+// isRecorded reports whether the job is one that this wrapper has lived through and answers for.
+func (j *job) isRecorded() bool {
+	known := j.TopLevel() && j.phase != idle && j.owner.takingOver == nil
+	ours := j.role() != Bystander && !j.old()
+	endSeen := j.End != nil && !j.End.Old
+	livedThrough := j.owner.adopted || !j.Prompt.Old || j.Started || endSeen
+	return known && ours && livedThrough
+}
+
+// recordChange records the job's state, if that is another than was last recorded.
+func (j *job) recordChange() {
+	if !j.isRecorded() {
+		return
+	}
+	if event, changed := j.recorder.Change(j.view()); changed {
+		j.e.emit(Record(event))
+	}
+}
+
+func (j *job) recordStep(step fact.StepEnded) {
+	if j.isRecorded() {
+		j.e.emit(Record(j.view().Step(step)))
+	}
+}
+
+func (j *job) recordFailure(failure status.Failure) {
+	if j.isRecorded() {
+		j.e.emit(Record(j.view().Failure(failure)))
+	}
+}

@@ -1,0 +1,166 @@
+// Package view turns what the engine knows of a job into the snapshots and records that displays show.
+// It only reads. Its judgement is final: nothing after it decides again how a job stands.
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+// Stage is as much of the engine's phase as shows.
+type Stage int
+
+const (
+	// NoTurn is a session in which no turn is known.
+	NoTurn Stage = iota
+	// InTurn is a turn that is in OpenCode's hands.
+	InTurn
+	// CountingDown is a turn whose continuation is not yet due.
+	CountingDown
+	// Recovering is a turn on which a remedy is being carried out.
+	Recovering
+	// AwaitingSubagents is a turn that is continued once the subagents that we continued have ended.
+	AwaitingSubagents
+	// Ended is a turn for which nothing more is planned.
+	Ended
+)
+
+// Job is a top-level session, with the engine's account of it.
+type Job struct {
+	*policy.Turn
+	Stage Stage
+	// Remedy is the one under way, or nil.
+	Remedy *policy.Remedy
+	// Ending and EndedAt are those of the newest end.
+	Ending  policy.Ending
+	EndedAt time.Time
+	// WaitsEndAt is when some wrapper will end the turn's retry wait, or the zero time.
+	WaitsEndAt time.Time
+	// Online means that no event can be missing.
+	Online bool
+
+	// The rest is as in status.Session.
+	Foreign, Following, Old, Resumable bool
+	Recoveries                         int
+	Latest                             status.Recovery
+}
+
+// Status describes the job.
+func (j Job) Status() status.Session {
+	s, turn := j.Session, j.Session.Turn
+	session := status.Session{
+		ID: s.ID, Directory: s.Info.Directory, Title: s.Info.Title, Prompted: turn.Prompt.At, PromptID: turn.Prompt.ID,
+		Foreign: j.Foreign, Following: j.Following, Old: j.Old,
+		Activity: j.activity(), Agent: s.Prompt.Agent,
+		Model: j.shownModel(), OwnModel: j.OwnModel(), Models: slices.Clone(turn.Models),
+		Cost: turn.Spent.Cost, TodosDone: turn.Todos.Done, Todos: turn.Todos.Total,
+		Started: turn.Began, Ended: j.EndedAt, Recoveries: j.Recoveries, Latest: j.Latest, LastMessage: s.Position,
+	}
+	session.SafeCause = cmp.Or(session.SafeCause, session.Cause)
+	session.Resumable = j.Resumable && session.State != status.NeedsYou
+	moved := j.LeftFor != nil || s.Models.Model != session.OwnModel
+	if moved && session.Model != session.OwnModel && j.IsFallback(session.Model) {
+		session.TookOver, session.OwnModelBack = "limit", j.OwnModelBack
+		if j.LeftFor != nil {
+			session.TookOver = j.LeftFor.Cause
+		}
+	}
+	switch {
+	case session.State == status.Done, j.onlyShellsRemain():
+		session.Remarks = j.remarks()
+	case session.State == status.Stopped:
+		session.Refused = j.Ending.Refused
+	}
+	if warning := j.loopWarning(); warning != "" {
+		session.Looping, session.Warning = true, warning
+	} else if at, warning := j.NextWarning(); j.Online && !at.IsZero() && !at.After(j.Now) {
+		session.Stalled, session.Warning = true, warning
+	}
+	for member := range s.Family() {
+		if member != s {
+			session.SubagentTitles = append(session.SubagentTitles, member.Info.Title)
+		}
+	}
+	return session
+}
+
+// shownModel returns the model that answers, is about to, or answered last.
+func (j Job) shownModel() api.Model {
+	var model api.Model
+	switch s := j.Session; {
+	case j.Remedy != nil:
+		model = j.Remedy.NextModel
+	case s.Working != nil:
+		model = s.Working.Model
+	case s.End != nil:
+		model = s.End.Model
+	}
+	return cmp.Or(model, j.Session.Models.Model)
+}
+
+// onlyShellsRemain reports whether the job would be Done, but for commands that the model left in the background.
+func (j Job) onlyShellsRemain() bool {
+	s := j.Session
+	return j.Stage == Ended && j.Ending.State == status.Done && len(s.Shells.Background) > 0 && !s.AnyInFamily((*track.Session).Running)
+}
+
+// loopWarning returns the words for a loop that one of the job's running sessions is in, or "".
+func (j Job) loopWarning() string {
+	for member := range j.Session.Family() {
+		if warning := j.Of(member).LoopWarning(); warning != "" {
+			return warning
+		}
+	}
+	return ""
+}
+
+// NextWarning returns when the job first counts as stalled if nothing changes, and the words for that. The time is zero for never.
+func (j Job) NextWarning() (at time.Time, warning string) {
+	// A development server never ends, so without this nobody would hear that the model has finished.
+	if j.onlyShellsRemain() && !j.Old {
+		return track.Later(j.EndedAt, j.Session.ListeningSince).Add(policy.UntimedToolTimeout),
+			"the model has finished, but a background command still runs after " + policy.Span(policy.UntimedToolTimeout)
+	}
+	for member := range j.Session.Family() {
+		if due, words := j.Of(member).NextStall(); track.Earlier(at, due) != at {
+			at, warning = due, words
+		}
+	}
+	return at, warning
+}
+
+// remarks qualify a job that is Done.
+func (j Job) remarks() (remarks []string) {
+	s, turn := j.Session, &j.Session.Turn
+	if j.Ending.Remark != "" {
+		remarks = append(remarks, j.Ending.Remark)
+	}
+	// In plan mode the list is the plan, which is meant to be left open.
+	if open := turn.Todos.Total - turn.Todos.Done; open > 0 && s.Prompt.Agent != "plan" {
+		remarks = append(remarks, counted(open, "todo")+" open")
+	}
+	failed := 0
+	for member := range s.Family() {
+		if member != s && j.Of(member).EndedBadly() && !turn.TimeOf(member.End).Before(turn.Began) {
+			failed++
+		}
+	}
+	if failed > 0 {
+		remarks = append(remarks, counted(failed, "subagent")+" failed")
+	}
+	return remarks
+}
+
+func counted(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return fmt.Sprintf("%d %s", n, thing)
+}
