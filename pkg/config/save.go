@@ -17,6 +17,15 @@ type Change struct {
 	Section, Key, JSON string
 }
 
+// Check returns why the key cannot have that value, or nil.
+func (c Change) Check() error {
+	_, problems := parse("", fmt.Appendf(nil, "{%q: {%q: %s}}", c.Section, c.Key, c.JSON), turboLayout, newDraft())
+	if len(problems) > 0 {
+		return errors.New(problems[0].Cause)
+	}
+	return nil
+}
+
 // Save makes the changes in the file that [File] names, and creates it if need
 // be. The rest of the file stays as it is, with its comments. Readers see the
 // old file or the new one, never a part. A file that has an error, or would

@@ -24,11 +24,13 @@ var overnightOptions = []struct{ key, on, off, meaning string }{
 	{"keepAwake", "true", "false", "hold off idle sleep while a turn runs"},
 }
 
-// form asks the three questions. Enter alone leaves a setting as it is.
+var errNoMoreInput = errors.New("the input ended before the last question; in a script, use --fallback")
+
+// form asks the questions. Enter alone leaves a setting as it is.
 func (w wizard) form(current config.Settings) (changes []config.Change, err error) {
 	w.answers = bufio.NewScanner(w.Stdin)
 	w.print("This edits %s. Enter keeps what you have, and Ctrl+C leaves without saving.", config.File())
-	for _, question := range []func(config.Settings) ([]config.Change, error){w.askFallbacks, w.askOvernight, w.askNotify} {
+	for _, question := range []func(config.Settings) ([]config.Change, error){w.askFallbacks, w.askOvernight, w.askNotify, w.askLimits} {
 		w.print("")
 		more, err := question(current)
 		if err != nil {
@@ -43,7 +45,7 @@ func (w wizard) ask(prompt string) (string, error) {
 	fmt.Fprintf(w.Stdout, "%s: ", prompt)
 	if !w.answers.Scan() {
 		w.print("")
-		return "", cmp.Or(w.answers.Err(), errors.New("the input ended before the last question; in a script, use --fallback"))
+		return "", cmp.Or(w.answers.Err(), errNoMoreInput)
 	}
 	return strings.TrimSpace(w.answers.Text()), nil
 }

@@ -1,10 +1,10 @@
 package setup
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,14 +13,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 )
-
-// desktops hold the script that shows a pop-up on each system, as in
-// examples/settings/notify-desktop.jsonc. The notice's text stays in quotes, so the shell never runs it.
-var desktops = map[string]struct{ program, script string }{
-	"linux": {"notify-send", `text=$(jq -r '.title + ": " + .message | @html') && notify-send -- OpenCode "$text"`},
-	"darwin": {"osascript", `text=$(jq -r '.title + ": " + .message') && osascript -e 'on run a' ` +
-		`-e 'display notification (item 2 of a) with title (item 1 of a)' -e 'end run' OpenCode "$text"`},
-}
 
 // phoneCommand posts each notice to an ntfy topic, as in examples/settings/notify-phone.jsonc.
 func phoneCommand(topic string) []string {
@@ -34,8 +26,8 @@ func (w wizard) askNotify(current config.Settings) (changes []config.Change, err
 	w.print("3. How to call you back. Now: %s.", describe(current.Notify))
 	w.print("  - terminal: its bell, and its own pop-up if it has one")
 	choices := []string{"terminal", "phone", "none"}
-	if desktop, ok := desktops[runtime.GOOS]; ok {
-		w.print("  - desktop: a pop-up through jq and %s", desktop.program)
+	if desktop, ok := popUps[w.goos]; ok {
+		w.print("  - desktop: a pop-up through jq and %s", desktop[0].program)
 		choices = slices.Insert(choices, 1, "desktop")
 	}
 	w.print("  - phone: the terminal, and a push through curl and ntfy, whose server sees titles and folders")
@@ -72,9 +64,12 @@ func (w wizard) askNotify(current config.Settings) (changes []config.Change, err
 func (w wizard) notifyBy(choice string, current config.Notify) (config.Notify, error) {
 	switch choice {
 	case "desktop":
-		desktop := desktops[runtime.GOOS]
-		w.needs("jq", desktop.program)
-		return config.Notify{Command: []string{"sh", "-c", desktop.script}}, nil
+		chosen, err := w.choosePopUp()
+		if errors.Is(err, errNoPopUp) {
+			w.print("  Notices stay as they are: %s.", describe(current))
+			return current, nil
+		}
+		return chosen, err
 	case "phone":
 		w.needs("curl")
 		w.print("Anyone who knows a topic on a public server can read it, so choose a long random name.")

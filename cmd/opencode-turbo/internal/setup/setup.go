@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
@@ -19,7 +20,8 @@ import (
 
 const usage = `usage: opencode-turbo turbo setup [--fallback MODEL,MODEL]
 
-With no flag, it asks for the fallback models, the overnight options and how to notify you.
+With no flag, it asks for the fallback models, the overnight options, how to notify you,
+and the limits on a job's cost, tokens and time.
 --fallback sets the models with no questions. Each is provider/model; "none" turns fallback off.
 `
 
@@ -28,12 +30,14 @@ type wizard struct {
 	process.System
 	// listModels asks OpenCode what it offers.
 	listModels func(process.System) (offer, error)
-	answers    *bufio.Scanner
+	// goos names the system, as runtime.GOOS does.
+	goos    string
+	answers *bufio.Scanner
 }
 
 // Main runs the command with the words after its name, and returns the exit code.
 func Main(system process.System, args []string) int {
-	return wizard{System: system, listModels: askOpenCode}.run(args)
+	return wizard{System: system, listModels: askOpenCode, goos: runtime.GOOS}.run(args)
 }
 
 func (w wizard) run(args []string) int {

@@ -29,6 +29,9 @@ func noOpenCode(process.System) (offer, error) {
 	return offer{}, errors.New("OpenCode is not installed")
 }
 
+// goos is the system that the command takes itself to be on.
+var goos = "linux"
+
 // outcome is what one run left behind.
 type outcome struct {
 	code         int
@@ -57,7 +60,7 @@ func play(t *testing.T, list func(process.System) (offer, error), old, answers s
 	t.Setenv("XDG_CONFIG_HOME", dir)
 	t.Setenv("OPENCODE_CONFIG_DIR", "")
 	system := process.System{Stdin: create("in", strings.ReplaceAll(answers, "|", "\n")+"\n"), Stdout: out, Stderr: out, Now: time.Now}
-	code := wizard{System: system, listModels: list}.run(args)
+	code := wizard{System: system, listModels: list, goos: goos}.run(args)
 	return outcome{code, read(t, out.Name()), read(t, settings.Name()), config.Load().Settings}
 }
 
@@ -146,17 +149,15 @@ func TestNothingIsSavedUnasked(t *testing.T) {
 
 func TestTheAnswersMatchTheExamples(t *testing.T) {
 	answers := map[string]string{
-		"overnight.jsonc":    "|maybe|Y||",
+		"overnight.jsonc":    "|maybe|Y|||50",
 		"notify-phone.jsonc": "||phone|ntfy|https://ntfy.example/YOUR-TOPIC|no",
 	}
-	if runtime.GOOS == "linux" {
-		answers["notify-desktop.jsonc"] = "||d|no"
-	}
+	answers["notify-desktop.jsonc"] = "||d|no"
 	for name, typed := range answers {
 		got := play(t, someModels, "", typed).settings
 		t.Setenv("OPENCODE_TURBO_CONFIG", "../../../../examples/settings/"+name)
 		want := config.Load().Settings
-		want.Recover.MaxCost, want.Fallback.On = 0, config.Default().Fallback.On // the form does not ask for these
+		want.Fallback.On = config.Default().Fallback.On // the form does not ask for it
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-example +form):\n%s", name, diff)
 		}
@@ -183,4 +184,39 @@ func TestTheTestNotice(t *testing.T) {
 		t.Errorf("the command got %q", got)
 	}
 	play(t, someModels, `{"notify": {"command": ["false"]}}`, "|||yes").want(t, 0, "", "The command failed")
+}
+
+func TestLimits(t *testing.T) {
+	got := play(t, someModels, `{"recover": {"maxCost": 5}}`, "||||50 euros|$12.50|20M|8|8 hours")
+	got.want(t, 0, "", "(now $5.00)", "must be a number of dollars", "Add a unit")
+	if r := got.settings.Recover; r.MaxCost != 12.5 || r.MaxTokens != 20e6 || r.MaxTime != 8*time.Hour {
+		t.Errorf("got %+v from %s", r, got.file)
+	}
+	if r := play(t, someModels, got.file, "||||none||0").settings.Recover; r.MaxCost != 0 || r.MaxTokens != 20e6 || r.MaxTime != 0 {
+		t.Errorf("after taking two away: %+v", r)
+	}
+}
+
+func TestOnMacOSOnlyAPopUpThatWasSeenIsSaved(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it needs sh")
+	}
+	goos = "darwin"
+	t.Cleanup(func() { goos = "linux" })
+	// Like the real one with no permission, this osascript shows nothing and succeeds.
+	programs := t.TempDir()
+	for _, name := range []string{"jq", "osascript"} {
+		if err := os.WriteFile(filepath.Join(programs, name), []byte("#!/bin/sh\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("PATH", programs+":"+os.Getenv("PATH"))
+	for seen, want := range map[string]string{"yes": "display notification", "no|yes": "display alert", "no|no": "", "|": ""} {
+		got := play(t, someModels, "", "||desktop|"+seen+"|no")
+		got.want(t, 0, "", "The command ran")
+		command := strings.Join(got.settings.Notify.Command, " ")
+		if !strings.Contains(command, want) || (want == "") != (command == "" && got.settings.Notify.Terminal) {
+			t.Errorf("after %q the settings are %+v", seen, got.settings.Notify)
+		}
+	}
 }
