@@ -66,6 +66,9 @@ type Client struct {
 func NewClient(server Server, log *slog.Logger) (*Client, error) {
 	base, err := parseAddress(server.URL)
 	if err != nil {
+		if log != nil {
+			log.Error("no client can be made for the server", "reason", err)
+		}
 		return nil, err
 	}
 	if password, ok := base.User.Password(); ok && server.Password == "" {

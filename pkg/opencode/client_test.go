@@ -5,11 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"testing"
 )
+
+func TestABadAddressIsLoggedWithoutItsLogin(t *testing.T) {
+	var log strings.Builder
+	_, err := NewClient(Server{URL: "me:hunter@host"}, slog.New(slog.NewTextHandler(&log, nil)))
+	if err == nil || !strings.Contains(log.String(), "no client can be made") || strings.Contains(log.String(), "hunter") {
+		t.Errorf("got %v, and the log has %q", err, &log)
+	}
+}
 
 func TestOverHTTPSUnderAPath(t *testing.T) {
 	var patched string
