@@ -2,6 +2,7 @@
 package child
 
 import (
+	"log/slog"
 	"os"
 	"os/exec"
 	"syscall"
@@ -25,7 +26,11 @@ func Start(command *exec.Cmd) (*Child, error) {
 		return nil, err
 	}
 	c := &Child{command: command, ended: make(chan struct{})}
-	untie := tie(command)
+	untie, err := tie(command)
+	if err != nil {
+		slog.Warn("a program has no guard, so it would outlive a wrapper that is killed", "program", command.Path, "reason", err)
+		untie = func() {}
+	}
 	go func() {
 		_ = command.Wait() // the outcome is in ProcessState
 		untie()

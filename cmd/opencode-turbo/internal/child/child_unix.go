@@ -58,16 +58,19 @@ func target(command *exec.Cmd) int {
 func terminate(command *exec.Cmd) { _ = syscall.Kill(target(command), syscall.SIGTERM) }
 func kill(command *exec.Cmd)      { _ = syscall.Kill(target(command), syscall.SIGKILL) }
 
+// guardShell runs the guard. A small container may lack it.
+var guardShell = "/bin/sh"
+
 // tie leaves a shell reading a pipe that only we hold. If we die, even of
 // SIGKILL, the read ends and the shell kills the program.
-func tie(command *exec.Cmd) (untie func()) {
-	guard := exec.Command("/bin/sh", "-c", `trap '' INT TERM HUP; read _; kill -s KILL -- "$1"`, "guard", strconv.Itoa(target(command)))
+func tie(command *exec.Cmd) (untie func(), err error) {
+	guard := exec.Command(guardShell, "-c", `trap '' INT TERM HUP; read _; kill -s KILL -- "$1"`, "guard", strconv.Itoa(target(command)))
 	Isolate(guard)
-	if _, err := guard.StdinPipe(); err != nil || guard.Start() != nil {
-		return func() {}
+	if _, err := guard.StdinPipe(); err != nil {
+		return nil, err
 	}
 	return func() {
 		_ = guard.Process.Kill()
 		_ = guard.Wait()
-	}
+	}, guard.Start()
 }

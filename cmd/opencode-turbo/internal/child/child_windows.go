@@ -63,10 +63,10 @@ func kill(command *exec.Cmd) {
 }
 
 // tie puts the program into a job that Windows ends when our handle to it closes.
-func tie(command *exec.Cmd) (untie func()) {
+func tie(command *exec.Cmd) (untie func(), err error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
-		return func() {}
+		return nil, err
 	}
 	limit := func(flags uint32) {
 		var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
@@ -78,11 +78,12 @@ func tie(command *exec.Cmd) (untie func()) {
 		flags |= windows.JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK // what it starts stays outside the job
 	}
 	limit(flags)
-	_ = command.Process.WithHandle(func(handle uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(handle)) })
+	// WithHandle fails only for a program that has already ended.
+	_ = command.Process.WithHandle(func(handle uintptr) { err = windows.AssignProcessToJobObject(job, windows.Handle(handle)) })
 	return func() {
 		limit(0) // what the program left running on purpose lives on
 		_ = windows.CloseHandle(job)
-	}
+	}, err
 }
 
 // SuspendWithUs does nothing: Windows has no job control.

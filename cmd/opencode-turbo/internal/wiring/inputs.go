@@ -27,6 +27,7 @@ type Inputs struct {
 func UserInputs(system process.System) Inputs {
 	inputs := Inputs{System: system, Loaded: config.Load(), Journal: journal.Default()}
 	inputs.Log, inputs.FlushLog = logfile.Open(inputs.Loaded.Settings.Fallback.Logging)
+	slog.SetDefault(inputs.Log) // for the packages that are given no log, and must not write on OpenCode's screen
 	if data := logfile.DataDir(); data != "" {
 		inputs.LockDir = filepath.Join(data, "turbo-locks")
 	}
