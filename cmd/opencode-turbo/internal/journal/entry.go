@@ -36,6 +36,22 @@ type Entry struct {
 	Restart bool     `json:"restart,omitzero"`
 	Step    *Step    `json:"step,omitzero"`
 	Failure *Failure `json:"failure,omitzero"`
+
+	// stepsBefore are those of the lines just before, which said nothing else and so were not read as entries.
+	stepsBefore []endedStep
+}
+
+type endedStep struct {
+	Step
+	ended time.Time
+}
+
+// steps returns all the steps that the entry stands for.
+func (e Entry) steps() []endedStep {
+	if e.Step == nil {
+		return nil
+	}
+	return append(e.stepsBefore, endedStep{*e.Step, e.At})
 }
 
 // Turn is how the work on one prompt stands.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -66,15 +67,18 @@ func TestADamagedLineCostsOnlyItself(t *testing.T) {
 	}
 }
 
-func TestLinesThatShareTheirMiddleReadAsEachAlone(t *testing.T) {
+func TestARunOfStepsReadsAsEachLineAlone(t *testing.T) {
 	j := newJournal(t)
 	a := start(t, j, tui)
 	a.session.Title = `","step":{"cost":9}}`
-	a.is(0, status.Working).step(0, 1, "main", "/a").step(1, 2, "spare").step(2, 3, "main", "/b", "/c")
-	a.emit(status.Event{At: at(4), Step: &status.Step{}, Failure: &status.Failure{Cause: "cut"}}).step(4, 5, "main")
+	a.is(0, status.Working)
+	for i, files := range [][]string{{"/a"}, nil, {"/b", "/c"}, {`/d","e`}, {"/f]}", "日本"}, nil, {"/damaged"}, {""}, nil} {
+		a.step(float64(i), float64(i)+0.5, fmt.Sprint("model", i%2), files...)
+	}
+	a.emit(status.Event{At: at(9), Step: &status.Step{}, Failure: &status.Failure{Cause: "cut"}}).step(9, 10, "main")
 	night(a, 10)
 	path, content := onlyFile(t, j)
-	content = bytes.Replace(content, []byte(`"files":["/b"`), []byte(`"files":["/b`), 1)
+	content = bytes.Replace(content, []byte(`"/damaged"`), []byte(`"/damaged`), 1)
 	os.WriteFile(path, content, 0o600)
 	f := file{path: path, wrapperID: a.writer.id}
 	var alone []Entry
@@ -83,7 +87,9 @@ func TestLinesThatShareTheirMiddleReadAsEachAlone(t *testing.T) {
 			alone = append(alone, entry)
 		}
 	}
-	want(t, "difference", cmp.Diff(alone, f.entries()), "")
+	session := find(t, j)
+	want(t, "fewer entries than lines", len(f.entries()) < len(alone), true)
+	want(t, "difference", cmp.Diff(storyOf(session, alone, at(200)), storyOf(session, f.entries(), at(200)), cmpopts.IgnoreUnexported(Story{}, Session{})), "")
 }
 
 func TestAJournalThatCannotBeWrittenIsLoggedOnceAndTriedAgain(t *testing.T) {

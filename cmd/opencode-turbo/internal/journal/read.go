@@ -3,7 +3,10 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
+	"strconv"
+	"strings"
 )
 
 // tailSize holds the last line of nearly every file.
@@ -17,30 +20,61 @@ func (f file) decode(line []byte) (entry Entry, ok bool) {
 
 // entries returns the file's good lines. A file that has just been pruned has none.
 //
-// Most lines are steps that differ from the line before only in their time and
-// their step. Only those two are then decoded, which is a third of the work.
-func (f file) entries() []Entry {
+// Nearly all lines are steps that differ from the line before only in their time and their
+// step. Of such a run only the first and the last become entries, and the last holds the steps between.
+func (f file) entries() (entries []Entry) {
 	content, _ := os.ReadFile(f.path)
-	entries := make([]Entry, 0, bytes.Count(content, []byte("\n")))
-	var standingBefore []byte
+	var runStanding []byte
+	runLength := 0
 	for line := range bytes.Lines(content) {
-		at, standing, step := splitStepLine(line)
-		if standing != nil && bytes.Equal(standing, standingBefore) {
-			entry := entries[len(entries)-1]
-			entry.Step = new(Step)
-			if entry.At.UnmarshalText(at) == nil && json.Unmarshal(step, entry.Step) == nil {
-				entries = append(entries, entry)
+		at, standing, written := splitStepLine(line)
+		if standing != nil && bytes.Equal(standing, runStanding) {
+			if step, ok := parseStep(at, written); ok {
+				if runLength++; runLength == 2 {
+					entries = append(entries, entries[len(entries)-1])
+					entries[len(entries)-1].Step = new(Step)
+				}
+				last := &entries[len(entries)-1]
+				if runLength > 2 {
+					last.stepsBefore = append(last.stepsBefore, endedStep{*last.Step, last.At})
+				}
+				*last.Step, last.At = step.Step, step.ended
 				continue
 			}
 		}
 		if entry, ok := f.decode(line); ok {
 			entries = append(entries, entry)
-			if standingBefore = standing; entry.Failure != nil {
-				standingBefore = nil
+			if runStanding, runLength = standing, 1; entry.Failure != nil {
+				runStanding = nil
 			}
 		}
 	}
 	return entries
+}
+
+// parseStep reads a step as the writer writes one whose texts need no escapes, several
+// times faster than a JSON decoder. It refuses anything else, which is left to the decoder.
+func parseStep(at, written []byte) (step endedStep, ok bool) {
+	rest, ok := strings.CutPrefix(string(written), `{"model":"`)
+	ok = ok && !strings.Contains(rest, `\`)
+	upTo := func(next string) (value string) {
+		var found bool
+		value, rest, found = strings.Cut(rest, next)
+		ok = ok && found
+		return value
+	}
+	model, began, input, output := upTo(`","began":"`), upTo(`","input":`), upTo(`,"output":`), upTo(`,"cost":`)
+	if strings.HasSuffix(rest, `"]}`) {
+		cost := upTo(`,"files":["`)
+		step.Files, rest = strings.Split(strings.TrimSuffix(rest, `"]}`), `","`), cost+"}"
+	}
+	var errs [5]error
+	step.Model = model
+	errs[0], errs[1] = step.ended.UnmarshalText(at), step.Began.UnmarshalText([]byte(began))
+	step.Input, errs[2] = strconv.Atoi(input)
+	step.Output, errs[3] = strconv.Atoi(output)
+	step.Cost, errs[4] = strconv.ParseFloat(upTo("}"), 64)
+	return step, ok && rest == "" && errors.Join(errs[:]...) == nil
 }
 
 // splitStepLine cuts a line that ends in a step into its time, that step, and all that

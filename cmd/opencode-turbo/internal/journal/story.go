@@ -228,43 +228,50 @@ func (s *Story) addSteps(entries []Entry) {
 		wrapperID string
 	}
 	counted, seen := map[figures]int{}, map[sighting]int{}
-	usages, steps := map[string]*Usage{}, map[string][]Span{}
-	var order []string
-	use := func(model string) *Usage {
-		if usages[model] == nil {
-			usages[model], order = &Usage{Model: model}, append(order, model)
+	isNew := func(step Step, wrapperID string) bool {
+		key := sighting{figures{step.Model, step.Began.UnixMilli(), int64(step.Input), int64(step.Output)}, wrapperID}
+		if seen[key]++; seen[key] <= counted[key.figures] {
+			return false
 		}
-		return usages[model]
+		counted[key.figures]++
+		return true
 	}
+	oneWrapper := !slices.ContainsFunc(entries, func(e Entry) bool { return e.Wrapper.ID != entries[0].Wrapper.ID })
+	// spans has the steps of each of Models.
+	var spans [][]Span
+	use := func(model string) int {
+		at := slices.IndexFunc(s.Models, func(u Usage) bool { return u.Model == model })
+		if at < 0 {
+			at, s.Models, spans = len(s.Models), append(s.Models, Usage{Model: model}), append(spans, nil)
+		}
+		return at
+	}
+	files := map[string]bool{}
 	for _, entry := range slices.SortedStableFunc(slices.Values(entries), func(a, b Entry) int { return a.At.Compare(b.At) }) {
 		if entry.Failure != nil && entry.Failure.Model != "" {
 			use(entry.Failure.Model)
 		}
-		step := entry.Step
-		if step == nil {
-			continue
+		for _, step := range entry.steps() {
+			if !oneWrapper && !isNew(step.Step, entry.Wrapper.ID) {
+				continue
+			}
+			at := use(step.Model)
+			usage := &s.Models[at]
+			usage.Steps++
+			usage.Input += step.Input
+			usage.Output += step.Output
+			usage.Cost += step.Cost
+			s.Cost += step.Cost
+			spans[at] = append(spans[at], Span{From: step.Began, To: step.ended})
+			for _, file := range step.Files {
+				files[file] = true
+			}
 		}
-		key := sighting{figures{step.Model, step.Began.UnixMilli(), int64(step.Input), int64(step.Output)}, entry.Wrapper.ID}
-		seen[key]++
-		if seen[key] <= counted[key.figures] {
-			continue
-		}
-		counted[key.figures]++
-		usage := use(step.Model)
-		usage.Steps++
-		usage.Input += step.Input
-		usage.Output += step.Output
-		usage.Cost += step.Cost
-		s.Cost += step.Cost
-		s.Files = append(s.Files, step.Files...)
-		steps[step.Model] = append(steps[step.Model], Span{From: step.Began, To: entry.At})
 	}
-	for _, model := range order {
-		usages[model].Time = workedDuring(s.Timeline, steps[model])
-		s.Models = append(s.Models, *usages[model])
+	for at := range s.Models {
+		s.Models[at].Time = workedDuring(s.Timeline, spans[at])
 	}
-	slices.Sort(s.Files)
-	s.Files = slices.Compact(s.Files)
+	s.Files = slices.Sorted(maps.Keys(files))
 }
 
 // count counts restarts and recoveries. Each wrapper counts recoveries for itself,

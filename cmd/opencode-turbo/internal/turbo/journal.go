@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,6 +165,7 @@ func (c journalCommand) reportedStories(named []string, period time.Duration, no
 	case len(named) > 0:
 		session, err = c.journal.Find(named[0])
 	case period > 0:
+		runtime.SetDefaultGOMAXPROCS() // unlike the rest of the wrapper, this can use every processor
 		return c.journal.Stories(now.Add(-period), now)
 	default:
 		session, err = c.lastSessionHere()
