@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1"
@@ -89,8 +90,8 @@ func (l *linkWatch) lost(err error) (down engine.LinkDown, changed bool) {
 		down.Problem = opencode.ErrUnauthorized.Error()
 	case mayBeStarting && (l.started || errors.Is(err, context.DeadlineExceeded)):
 		return down, false
-	case errors.Is(err, opencode.ErrNoService):
-		down.Problem = opencode.ErrNoService.Error()
+	case errors.Is(err, v2.ErrNoService):
+		down.Problem = v2.ErrNoService.Error()
 	}
 	changed, l.problem = down.Problem != l.problem, down.Problem
 	return down, changed

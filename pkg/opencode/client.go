@@ -58,6 +58,8 @@ type Client struct {
 	// 0.2 s after OpenCode opens its port may never be answered.
 	fresh http.RoundTripper
 	log   *slog.Logger
+	// clockAhead is what ClockAhead returns.
+	clockAhead atomic.Int64
 	// streaming means that the last event was a delta.
 	streaming atomic.Bool
 }
@@ -81,14 +83,17 @@ func NewClient(server Server, log *slog.Logger) (*Client, error) {
 
 // NewMovingClient returns a client for a server on this machine whose address and
 // login may change. It calls locate for each request. name is what Name returns.
-func NewMovingClient(name string, locate func() (Server, error), log *slog.Logger) *Client {
-	return newClient(name, locate, true, log)
+// generation is the one that the server is expected to have, or 0.
+func NewMovingClient(name string, generation int, locate func() (Server, error), log *slog.Logger) *Client {
+	client := newClient(name, locate, true, log)
+	client.generation.Store(int32(generation))
+	return client
 }
 
 // NewClientOver returns a client for a server on this machine that has no address
 // and no login, and is reached through transport. name is what Name returns.
 func NewClientOver(name string, transport http.RoundTripper, log *slog.Logger) *Client {
-	client := NewMovingClient(name, func() (Server, error) { return Server{URL: "http://opencode.internal"}, nil }, log)
+	client := NewMovingClient(name, 0, func() (Server, error) { return Server{URL: "http://opencode.internal"}, nil }, log)
 	client.pooled, client.fresh = transport, transport
 	return client
 }

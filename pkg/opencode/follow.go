@@ -70,11 +70,13 @@ func (c *Client) stream(ctx context.Context, from Feed, to Listener, version str
 	defer cancel(nil)
 	watchdog := time.AfterFunc(lastAskTimeout, func() { cancel(errSilent) })
 	defer watchdog.Stop()
+	asked := time.Now()
 	response, err := c.send(ctx, c.fresh, Request{Path: from.Path})
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
+	c.compareClocks(response.Header, asked, time.Now())
 	defer c.streaming.Store(false)
 
 	connected, heardBefore := false, *lastHeard

@@ -7,6 +7,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 )
 
 // Paths returns the server's home folder, and the folder that it resolves
@@ -20,7 +21,7 @@ func Paths(ctx context.Context, c *opencode.Client, directory string) (home, res
 	if generation == 1 {
 		return v1.On(c).Paths(ctx, directory)
 	}
-	return paths2(ctx, c, directory)
+	return v2.On(c).Paths(ctx, directory)
 }
 
 // Catalog reads the models and agents that the server offers.
@@ -32,7 +33,7 @@ func Catalog(ctx context.Context, c *opencode.Client, directory string) (api.Cat
 	if generation == 1 {
 		return v1.On(c).Catalog(ctx, directory)
 	}
-	return catalog2(ctx, c, directory)
+	return v2.On(c).Catalog(ctx, directory)
 }
 
 // DefaultModel returns the model that the user has for new sessions. On OpenCode 1
@@ -45,7 +46,7 @@ func DefaultModel(ctx context.Context, c *opencode.Client, directory string) (ap
 	if generation == 1 {
 		return v1.On(c).DefaultModel(ctx, directory)
 	}
-	return defaultModel2(ctx, c, directory)
+	return v2.On(c).DefaultModel(ctx, directory)
 }
 
 // Plugins lists the plugins in OpenCode's configuration.
@@ -57,5 +58,5 @@ func Plugins(ctx context.Context, c *opencode.Client, directory string) ([]strin
 	if generation == 1 {
 		return v1.On(c).Plugins(ctx, directory)
 	}
-	return plugins2(ctx, c, directory)
+	return v2.On(c).Plugins(ctx, directory)
 }

@@ -21,6 +21,7 @@ import (
 
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -117,7 +118,7 @@ func newStage(t *testing.T, generation oc.Generation) *stage {
 
 func (s *stage) client() *opencode.Client {
 	if s.bed.Generation == oc.V2 {
-		return opencode.NewServiceClient(s.bed.ServiceFile(), nil)
+		return v2.Service{StateFolder: filepath.Dir(s.bed.ServiceFile())}.Client(nil)
 	}
 	client, _ := opencode.NewClient(opencode.Server{URL: s.server.URL, Password: oc.Password}, nil)
 	return client

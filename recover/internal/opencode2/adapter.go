@@ -11,54 +11,42 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 type adapter struct {
 	*State
 	client *opencode.Client
+	api    *v2.Client
 }
 
 // Connect returns the adapter for one server. Only one may be in use at a time.
-func (st *State) Connect(client *opencode.Client) fact.Adapter { return &adapter{st, client} }
+func (st *State) Connect(client *opencode.Client) fact.Adapter {
+	return &adapter{st, client, v2.On(client)}
+}
 
 // Follow implements fact.Adapter.
 func (a *adapter) Follow(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
-	var tasks sync.WaitGroup
-	faults := make(chan any, 1)
-	// spawn passes a panic on to Follow's caller, who turns recovery off and leaves OpenCode running.
-	spawn := func(task func()) {
-		tasks.Go(func() {
-			defer func() {
-				if fault := recover(); fault != nil && len(faults) == 0 {
-					faults <- fault
-					cancel()
+	defer a.locked(a.lose)
+	adapt.WithTasks(ctx, func(ctx context.Context, start func(task func())) {
+		start(func() { a.keepTime(ctx) })
+		a.api.Follow(ctx, opencode.Listener{
+			Connected:    func(link opencode.Connected) { a.connected(ctx, link) },
+			Disconnected: a.disconnected,
+			Event: func(data []byte) bool {
+				delta, repair := a.handle(data, time.Now())
+				if repair != nil {
+					start(func() {
+						err := a.Perform(ctx, *repair).Err
+						a.log.Info("a message of ours outlasted its turn and was taken back", "session", repair.SessionID, "error", err)
+					})
 				}
-			}()
-			task()
+				return delta
+			},
 		})
-	}
-	defer func() {
-		cancel()
-		tasks.Wait()
-		a.locked(a.lose)
-		if len(faults) > 0 {
-			panic(<-faults)
-		}
-	}()
-	spawn(func() { a.keepTime(ctx) })
-	link := func(event any) { a.link(ctx, event) }
-	a.client.Follow(ctx, feed, opencode.Listener{Connected: func(c opencode.Connected) { link(c) }, Disconnected: func(err error) { link(err) }, Event: func(data []byte) bool {
-		delta, repair := a.handle(data, time.Now())
-		if repair != nil {
-			spawn(func() {
-				err := a.Perform(ctx, *repair).Err
-				a.log.Info("a message of ours outlasted its turn and was taken back", "session", repair.SessionID, "error", err)
-			})
-		}
-		return delta
-	}})
+	})
 }
 
 var feed = opencode.Feed{Generation: 2, Path: "/api/event", SilenceTimeout: 45 * time.Second}
@@ -78,20 +66,21 @@ func (a *adapter) keepTime(ctx context.Context) {
 	}
 }
 
-// link takes the start or the end of a connection.
-func (a *adapter) link(ctx context.Context, event any) {
-	var body fact.Body
+func (a *adapter) connected(ctx context.Context, link opencode.Connected) {
+	a.locked(func() { a.noteGap(link.LastHeard) })
+	a.linkChanged(fact.Connected{Version: link.Version, LastHeard: link.LastHeard}, a.whyUnusable(ctx, link.Version))
+}
+
+func (a *adapter) disconnected(err error) {
 	unusable := ""
-	switch link := event.(type) {
-	case opencode.Connected:
-		body, unusable = fact.Connected{Version: link.Version, LastHeard: link.LastHeard}, a.whyUnusable(ctx, link.Version)
-		a.locked(func() { a.noteGap(link.LastHeard) })
-	case error:
-		body = fact.Disconnected{Err: link}
-		if errors.Is(link, opencode.ErrUnknownAPI) || errors.Is(link, opencode.ErrNotFound) {
-			unusable = opencode.ErrUnknownAPI.Error()
-		}
+	if errors.Is(err, opencode.ErrUnknownAPI) || errors.Is(err, opencode.ErrNotFound) {
+		unusable = opencode.ErrUnknownAPI.Error()
 	}
+	a.linkChanged(fact.Disconnected{Err: err}, unusable)
+}
+
+// linkChanged reports the start or the end of a connection, or else why the server cannot be used.
+func (a *adapter) linkChanged(body fact.Body, unusable string) {
 	if unusable != "" {
 		body = fact.Unusable{Reason: unusable}
 	}
@@ -117,19 +106,13 @@ func (a *adapter) whyUnusable(ctx context.Context, version string) string {
 	if testedVersion().MatchString(version) {
 		return ""
 	}
-	document, err := ask[struct {
-		Paths map[string]map[string]*struct{}
-	}](ctx, a, httpCall{route: getDocument})
-	if err != nil || len(document.Paths) == 0 {
+	missing, err := a.api.MissingRoute(ctx)
+	if err != nil {
 		a.log.Warn("this version of OpenCode is not tested, and its API document was not read", "version", version, "reason", err)
-		return ""
 	}
-	for _, needed := range neededRoutes {
-		method, path, _ := strings.Cut(string(needed), " ")
-		if document.Paths[path][strings.ToLower(method)] == nil {
-			a.log.Warn("a route that recovery needs is gone", "version", version, "route", needed)
-			return "the API of OpenCode " + version + " is not one that this wrapper knows"
-		}
+	if missing != "" {
+		a.log.Warn("a route that recovery needs is gone", "version", version, "route", missing)
+		return "the API of OpenCode " + version + " is not one that this wrapper knows"
 	}
 	return ""
 }
@@ -165,6 +148,9 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	default:
 		answer.Err = a.write(ctx, id, order)
 	}
+	if errors.Is(answer.Err, v2.ErrNoSession) {
+		answer.Err = fact.ErrGone
+	}
 	return answer
 }
 
@@ -198,9 +184,9 @@ func (a *adapter) write(ctx context.Context, id string, order fact.Order) error 
 		}
 		return a.giveBack(ctx, l.session)
 	case fact.MarkCancel:
-		return setMark(ctx, a, id, cancelKey, &order.Cancel)
+		return v2.SetMark(ctx, a.api, id, v2.CancelKey, &order.Cancel)
 	case fact.MarkCountdown:
-		return setMark(ctx, a, id, countdownKey, &order.Countdown)
+		return v2.SetMark(ctx, a.api, id, v2.CountdownKey, &order.Countdown)
 	}
 	return fmt.Errorf("unknown command %T", order)
 }

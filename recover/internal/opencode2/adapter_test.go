@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 func TestLaterVersions(t *testing.T) {
-	document := func(routes []route) string {
+	document := func(routes []v2.Route) string {
 		byPath := map[string][]string{}
 		for _, r := range routes {
 			method, path, _ := strings.Cut(string(r), " ")
@@ -26,17 +27,17 @@ func TestLaterVersions(t *testing.T) {
 		}
 		return `{"paths": {` + strings.Join(paths, ",") + `}}`
 	}
-	lacking := slices.DeleteFunc(slices.Clone(neededRoutes), func(r route) bool { return r == postSynthetic })
+	lacking := slices.DeleteFunc(slices.Clone(v2.NeededRoutes), func(r v2.Route) bool { return strings.HasSuffix(string(r), "/synthetic") })
 	for _, c := range []struct {
 		version, document string
 		usable            bool
 	}{
-		{"2.2.9", "", true}, {"2.9.0", document(neededRoutes), true}, {"2.9.0", "<html>", true},
-		{"2.10.0", document(lacking), false}, {"3.0.0", document(neededRoutes), false},
+		{"2.2.9", "", true}, {"2.9.0", document(v2.NeededRoutes), true}, {"2.9.0", "<html>", true},
+		{"2.10.0", document(lacking), false}, {"3.0.0", document(v2.NeededRoutes), false},
 	} {
 		r := newRig(t, "failure")
 		r.answers["/openapi.json"] = c.document
-		r.link(t.Context(), opencode.Connected{Version: c.version})
+		r.connected(t.Context(), opencode.Connected{Version: c.version})
 		r.play(r.events...)
 		r.do(fact.MarkCancel{})
 		facts := r.take()
@@ -80,7 +81,7 @@ func TestAnEmptyTurnHidesNoFailure(t *testing.T) {
 // A prompt from another client may have come in the gap, so the end that follows is not that of the turn we knew.
 func TestNoEndIsReportedAfterAGapBeforeARead(t *testing.T) {
 	r, _ := played(t, "waiting")
-	r.link(t.Context(), opencode.Connected{Version: "2.2.5"})
+	r.connected(t.Context(), opencode.Connected{Version: "2.2.5"})
 	r.play(r.event("step.failed", ""), r.event("execution.failed", ""))
 	if got := transcript(r.take()); got != " Connected{Version:2.2.5}\nses1 Unread{}\n" {
 		t.Error(got)
@@ -187,7 +188,7 @@ func TestDigest(t *testing.T) {
 		c := call{}
 		c.Name = shellTool
 		c.run([]byte(input), "/", time.Time{})
-		c.end(toolState{Content: []content{{Text: result}}})
+		c.end(v2.ToolState{Content: []v2.Content{{Text: result}}})
 		return c.digest
 	}
 	first := digest(`{"command": "ls", "description": "One"}`, "a sh_2b2064c11001j6sk3ONq4DA7ZU")

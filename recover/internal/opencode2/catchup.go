@@ -4,45 +4,26 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
-
-// recentSessions is the size of a page of sessions, and so how many count as recent.
-const recentSessions = 100
-
-// sessionsSince lists the recent sessions that match query, and any more that changed after since.
-func (a *adapter) sessionsSince(ctx context.Context, query url.Values, since time.Time) (sessions []sessionInfo, err error) {
-	query.Set("limit", strconv.Itoa(recentSessions))
-	for {
-		next, err := ask[page[[]sessionInfo]](ctx, a, httpCall{route: listSessions, query: query})
-		if err != nil {
-			return nil, err
-		}
-		sessions = append(sessions, next.Data...)
-		if len(next.Data) < recentSessions || next.Cursor.Next == "" || next.Data[len(next.Data)-1].Time.Updated.Time().Before(since) {
-			return sessions, nil
-		}
-		query = url.Values{"limit": query["limit"], "cursor": {next.Cursor.Next}}
-	}
-}
 
 // catchUp covers all folders, but for the sessions that were prompted in the gap
 // and have ended. A user's OpenCode processes share one database, so outside the
 // folder that was asked for, such a session is ours to show only on the service.
 func (a *adapter) catchUp(ctx context.Context, directory string, order fact.CatchUp) error {
 	var since time.Time
-	a.locked(func() { since = later(earliest(order.Since, a.gapStart), a.started) })
-	active, err := a.active(ctx)
+	a.locked(func() { since = adapt.Later(adapt.Earliest(order.Since, a.gapStart), a.started) })
+	active, err := a.api.Active(ctx)
 	if err != nil {
 		return err
 	}
-	recent, err := a.sessionsSince(ctx, url.Values{}, since)
+	recent, err := a.api.RecentSessions(ctx, since)
 	if err != nil {
 		return err
 	}
@@ -56,7 +37,7 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 		}
 		for _, info := range recent {
 			changed := !max(info.Time.Updated, info.Time.Idle).Time().Before(since)
-			ours := name == "service" || info.Location.Directory == directory || a.sessions[info.ID] != nil
+			ours := name == v2.ServiceName || info.Location.Directory == directory || a.sessions[info.ID] != nil
 			marked := info.Metadata.Countdown.Due.Time().After(time.Now()) || info.Metadata.Loan.Version != 0
 			if marked || changed && ours {
 				wanted = append(wanted, info.ID)
@@ -78,7 +59,7 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 
 func (a *adapter) loadFailed(id, directory string, err error) {
 	a.locked(func() {
-		if errors.Is(err, fact.ErrGone) {
+		if errors.Is(err, v2.ErrNoSession) {
 			a.forget(id)
 			a.say(id, fact.Deleted{})
 			return
@@ -91,7 +72,7 @@ func (a *adapter) loadFailed(id, directory string, err error) {
 
 // find loads a folder's recent sessions whose title begins with title, or the ones above them.
 func (a *adapter) find(ctx context.Context, directory, title string) error {
-	found, err := get[[]sessionInfo](ctx, a, listSessions, "", url.Values{"directory": {directory}, "search": {title}, "limit": {"10"}})
+	found, err := a.api.Search(ctx, directory, title)
 	for _, info := range found {
 		if !strings.HasPrefix(info.Title, title) {
 			continue

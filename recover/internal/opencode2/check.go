@@ -3,17 +3,17 @@ package opencode2
 import (
 	"context"
 	"errors"
-	"net/url"
 	"slices"
 	"time"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 // look is a fresh view of a session, which changes nothing that is known of it.
 type look struct {
 	*session
-	messages []message
+	messages []v2.Message
 	// active means that the server runs a turn in it.
 	active bool
 }
@@ -41,9 +41,9 @@ func (l look) compare(position string, told func(id string) bool) fact.Newest {
 			return fact.NewerPrompt
 		}
 	}
-	at := slices.IndexFunc(l.messages, func(m message) bool { return m.ID == position })
+	at := slices.IndexFunc(l.messages, func(m v2.Message) bool { return m.ID == position })
 	// The inbox survives a stop, so a continuation may wait there behind a later end.
-	endedSince := at >= 0 && slices.ContainsFunc(l.messages[at+1:], func(m message) bool { return m.Type == "idle" && m.Outcome != "succeeded" })
+	endedSince := at >= 0 && slices.ContainsFunc(l.messages[at+1:], func(m v2.Message) bool { return m.Type == "idle" && m.Outcome != "succeeded" })
 	_, continuationWaits := l.pending(continuation)
 	switch {
 	case l.position == continuation && !endedSince, l.position == position && continuationWaits:
@@ -54,7 +54,7 @@ func (l look) compare(position string, told func(id string) bool) fact.Newest {
 		return fact.NewerPrompt
 	}
 	for _, m := range l.messages[at+1:] {
-		if (m.Type != "compaction" || m.Reason == "manual") && newPrompt(m.ID, m.Type, time.Time{}, m.payload).wakes {
+		if (m.Type != "compaction" || m.Reason == "manual") && newPrompt(m.ID, m.Type, time.Time{}, m.Payload).wakes {
 			return fact.NewerPrompt
 		}
 	}
@@ -85,7 +85,7 @@ func (a *adapter) check(ctx context.Context, id string, order fact.Check) (resul
 		if l, err := a.look(ctx, other); err == nil {
 			noteWait(l)
 			result.ToolRunning = result.ToolRunning || l.toolRunning()
-		} else if !errors.Is(err, fact.ErrGone) {
+		} else if !errors.Is(err, v2.ErrNoSession) {
 			return result, err
 		}
 	}
@@ -122,19 +122,19 @@ func (a *adapter) neverStarted(l look, id string) bool {
 
 // otherWork reports whether the user has prompted another top-level session in the same folder.
 func (a *adapter) otherWork(ctx context.Context, id string, since time.Time) (bool, error) {
-	own, err := get[sessionInfo](ctx, a, getSession, id, nil)
+	own, err := a.api.Session(ctx, id)
 	if err != nil {
 		return false, err
 	}
-	others, err := a.sessionsSince(ctx, url.Values{"directory": {own.Location.Directory}, "parentID": {"null"}}, since)
+	others, err := a.api.SessionsIn(ctx, own.Location.Directory, since)
 	if err != nil {
 		return false, err
 	}
 	for _, other := range others {
-		if other.ID == id || other.ID == own.ParentID || other.Time.Updated.Time().Before(since) {
+		if other.ID == id || other.ParentID != "" || other.ID == own.ParentID || other.Time.Updated.Time().Before(since) {
 			continue
 		}
-		if prompt, err := a.newest(ctx, other.ID, "user"); err != nil || prompt.Time.Created.Time().After(since) {
+		if prompt, err := a.api.NewestMessage(ctx, other.ID, "user"); err != nil || prompt.Time.Created.Time().After(since) {
 			return err == nil, err
 		}
 	}

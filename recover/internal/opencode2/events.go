@@ -7,62 +7,65 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // sessionEvents are the events about a session that no stored message covers.
-var sessionEvents = map[string]func(*session, *event){
-	"session.renamed":          func(s *session, e *event) { s.info.Title = e.Data.Title },
-	"session.moved":            func(s *session, e *event) { s.info.Location = e.Data.Location },
-	"session.agent.selected":   func(s *session, e *event) { s.info.Agent = e.Data.Agent },
-	"session.model.selected":   func(s *session, e *event) { s.info.Model, s.newestSwitch = e.Data.Model, e.messageID() },
-	"session.metadata.updated": func(s *session, e *event) { s.info.Metadata = readMarks(e.Data.Metadata) },
-	"session.revert.staged":    func(s *session, _ *event) { s.info.Revert = &struct{}{} },
-	"session.revert.cleared":   func(s *session, _ *event) { s.info.Revert = nil },
-	"session.revert.committed": func(s *session, _ *event) { s.info.Revert, s.inbox = nil, nil },
+var sessionEvents = map[string]func(*session, *v2.Event){
+	"session.renamed":          func(s *session, e *v2.Event) { s.info.Title = e.Data.Title },
+	"session.moved":            func(s *session, e *v2.Event) { s.info.Location = e.Data.Location },
+	"session.agent.selected":   func(s *session, e *v2.Event) { s.info.Agent = e.Data.Agent },
+	"session.model.selected":   func(s *session, e *v2.Event) { s.info.Model, s.newestSwitch = e.Data.Model, e.MessageID() },
+	"session.metadata.updated": func(s *session, e *v2.Event) { s.info.Metadata = readMarks(e.Data.Metadata) },
+	"session.revert.staged":    func(s *session, _ *v2.Event) { s.info.Revert = &struct{}{} },
+	"session.revert.cleared":   func(s *session, _ *v2.Event) { s.info.Revert = nil },
+	"session.revert.committed": func(s *session, _ *v2.Event) { s.info.Revert, s.inbox = nil, nil },
 	"session.inbox.enqueued":   onEnqueued,
 	"session.inbox.delivered":  onDelivered,
-	"session.inbox.cancelled":  func(s *session, e *event) { s.withdraw(e.Data.InboxID) },
+	"session.inbox.cancelled":  func(s *session, e *v2.Event) { s.withdraw(e.Data.InboxID) },
 	// An execution counts only once it has delivered a prompt or begun a step.
-	"session.execution.started": func(*session, *event) {},
-	"session.tool.progress":     onCall(func(_ *session, c *call, e *event) { c.progress(readMetadata(e.Data.Metadata)) }),
-	"permission.asked":          func(s *session, e *event) { s.ask(e.Data.permission.request()) },
-	"permission.replied":        func(s *session, e *event) { s.answer(e.Data.RequestID) },
-	"form.created":              func(s *session, e *event) { s.ask(e.Data.Form.request()) },
-	"form.replied":              func(s *session, e *event) { s.answer(e.Data.ID) },
-	"form.cancelled":            func(s *session, e *event) { s.answer(e.Data.ID) },
-	"shell.created":             func(s *session, e *event) { s.addShell(e.Data.Info) },
+	"session.execution.started": func(*session, *v2.Event) {},
+	"session.tool.progress":     onCall(func(_ *session, c *call, e *v2.Event) { c.progress(readMetadata(e.Data.Metadata)) }),
+	"permission.asked":          func(s *session, e *v2.Event) { s.ask(permissionRequest(e.Data.Permission)) },
+	"permission.replied":        func(s *session, e *v2.Event) { s.answer(e.Data.RequestID) },
+	"form.created":              func(s *session, e *v2.Event) { s.ask(formRequest(e.Data.Form)) },
+	"form.replied":              func(s *session, e *v2.Event) { s.answer(e.Data.ID) },
+	"form.cancelled":            func(s *session, e *v2.Event) { s.answer(e.Data.ID) },
+	"shell.created":             func(s *session, e *v2.Event) { s.addShell(e.Data.Info) },
 }
 
 // turnEvents are the events that OpenCode also stores as messages.
-var turnEvents = map[string]func(*session, *event){
+var turnEvents = map[string]func(*session, *v2.Event){
 	"session.execution.succeeded":   onFinished,
 	"session.execution.failed":      onFinished,
 	"session.execution.interrupted": onFinished,
-	"session.synthetic":             func(s *session, e *event) { s.deliver(prompt{id: e.messageID()}, e.Created.Time()) },
-	"session.step.started": func(s *session, e *event) {
+	"session.synthetic":             func(s *session, e *v2.Event) { s.deliver(prompt{id: e.MessageID()}, e.Created.Time()) },
+	"session.step.started": func(s *session, e *v2.Event) {
 		s.startStep(e.Data.StepID, e.Data.Model, e.Data.Agent, cmp.Or(e.Data.Started, e.Created).Time())
 	},
-	"session.compaction.started": func(s *session, e *event) {
-		s.startCompaction(cmp.Or(e.Data.InputID, e.messageID()), e.Data.Reason, e.Created.Time())
+	"session.compaction.started": func(s *session, e *v2.Event) {
+		s.startCompaction(cmp.Or(e.Data.InputID, e.MessageID()), e.Data.Reason, e.Created.Time())
 	},
 	"session.step.ended":        onStep(onStepEnded),
 	"session.step.failed":       onStep(onStepEnded),
 	"session.compaction.ended":  onCompactionEnded,
 	"session.compaction.failed": onCompactionEnded,
-	"session.retry.scheduled": onStep(func(s *session, e *event) {
-		s.scheduleRetry(retry{e.Data.Attempt, e.Data.At, e.Data.Error}, e.Created.Time())
+	"session.retry.scheduled": onStep(func(s *session, e *v2.Event) {
+		s.scheduleRetry(v2.Retry{Attempt: e.Data.Attempt, At: e.Data.At, Error: e.Data.Error}, e.Created.Time())
 	}),
-	"session.reasoning.started": onStep(func(s *session, e *event) { s.step.enter(status.Thinking, e.Created.Time()) }),
-	"session.text.started":      onStep(func(s *session, e *event) { s.step.enter(status.Working, e.Created.Time()) }),
-	"session.reasoning.ended":   onStep(func(s *session, e *event) { s.step.reasoned = s.step.reasoned || e.Data.Text != "" }),
-	"session.text.ended":        onStep(func(s *session, e *event) { s.step.addText(e.Data.Text) }),
-	"session.tool.input.started": onStep(func(s *session, e *event) {
+	"session.reasoning.started": onStep(func(s *session, e *v2.Event) { s.step.enter(status.Thinking, e.Created.Time()) }),
+	"session.text.started":      onStep(func(s *session, e *v2.Event) { s.step.enter(status.Working, e.Created.Time()) }),
+	"session.reasoning.ended":   onStep(func(s *session, e *v2.Event) { s.step.reasoned = s.step.reasoned || e.Data.Text != "" }),
+	"session.text.ended":        onStep(func(s *session, e *v2.Event) { s.step.addText(e.Data.Text) }),
+	"session.tool.input.started": onStep(func(s *session, e *v2.Event) {
 		s.step.enter(status.Working, e.Created.Time())
 		s.step.openCall(e.Data.ID, e.Data.Name, e.Created.Time())
 	}),
-	"session.tool.called":  onCall(func(s *session, c *call, e *event) { c.run(e.Data.Input, s.info.Location.Directory, e.Created.Time()) }),
+	"session.tool.called": onCall(func(s *session, c *call, e *v2.Event) {
+		c.run(e.Data.Input, s.info.Location.Directory, e.Created.Time())
+	}),
 	"session.tool.success": onCall(onCallEnded),
 	"session.tool.failed":  onCall(onCallEnded),
 }
@@ -71,7 +74,7 @@ var turnEvents = map[string]func(*session, *event){
 var deltaEvents = []string{"session.text.delta", "session.reasoning.delta", "session.tool.input.delta", "session.compaction.delta"}
 
 // serverEvents are the events that need no session to be known.
-var serverEvents = map[string]func(*State, *event, time.Time){
+var serverEvents = map[string]func(*State, *v2.Event, time.Time){
 	"session.created":   (*State).created,
 	"session.deleted":   (*State).deleted,
 	"shell.exited":      (*State).shellEnded,
@@ -91,30 +94,30 @@ var unusedEvents = strings.Fields(`session.usage.updated session.usage.recorded 
 	session.tool.input.ended session.shell.started session.shell.ended session.viewed session.archived session.unarchived
 	session.permissions session.forked session.inbox.delivery.changed session.skill.activated session.message.content.updated`)
 
-func (s *session) addShell(info shellInfo) {
+func (s *session) addShell(info v2.Shell) {
 	if s.shell(info.ID) != nil {
 		return
 	}
-	added := shell{id: info.ID, tool: status.Tool{Name: shellTool, Command: activity.Shorten(info.Command, keptCommand), Since: info.Time.Started.Time()}}
+	added := shell{id: info.ID, tool: status.Tool{Name: shellTool, Command: adapt.Shorten(info.Command, adapt.KeptCommand), Since: info.Time.Started.Time()}}
 	if info.Metadata.Background {
 		added.kind = forUser
 	}
 	s.shells = append(s.shells, added)
 }
 
-func readMarks(metadata json.RawMessage) (read marks) {
+func readMarks(metadata json.RawMessage) (read v2.Marks) {
 	// Other programs keep what they like there.
 	_ = json.Unmarshal(metadata, &read)
 	return read
 }
 
-func onEnqueued(s *session, e *event) {
+func onEnqueued(s *session, e *v2.Event) {
 	if id := e.Data.InboxID; !s.reported[id] {
 		s.enqueue(newPrompt(id, e.Data.Item.Type, e.Created.Time(), e.Data.Item.Payload))
 	}
 }
 
-func onDelivered(s *session, e *event) {
+func onDelivered(s *session, e *v2.Event) {
 	if delivered, found := s.takeFromInbox(e.Data.InboxID); found && !s.covers(e) {
 		s.deliver(delivered, e.Created.Time())
 		if delivered.typed {
@@ -123,17 +126,17 @@ func onDelivered(s *session, e *event) {
 	}
 }
 
-func onFinished(s *session, e *event) {
+func onFinished(s *session, e *v2.Event) {
 	if e.Data.Reason == "shutdown" {
 		s.suspend(e.Created.Time())
 	} else {
-		s.finish(e.messageID(), strings.TrimPrefix(e.Type, "session.execution."), e.Data.Error, e.Created.Time())
+		s.finish(e.MessageID(), strings.TrimPrefix(e.Type, "session.execution."), e.Data.Error, e.Created.Time())
 	}
 }
 
 // onStep passes on only the events of the newest step. A turn begins by closing the calls that a crash left open in older ones.
-func onStep(change func(*session, *event)) func(*session, *event) {
-	return func(s *session, e *event) {
+func onStep(change func(*session, *v2.Event)) func(*session, *v2.Event) {
+	return func(s *session, e *v2.Event) {
 		if s.step != nil && s.step.id == e.Data.StepID {
 			change(s, e)
 		}
@@ -141,27 +144,27 @@ func onStep(change func(*session, *event)) func(*session, *event) {
 }
 
 // onCall passes on only the events of the newest step's open calls.
-func onCall(change func(*session, *call, *event)) func(*session, *event) {
-	return onStep(func(s *session, e *event) {
+func onCall(change func(*session, *call, *v2.Event)) func(*session, *v2.Event) {
+	return onStep(func(s *session, e *v2.Event) {
 		if c := s.step.call(e.Data.ID); c != nil && !c.ended {
 			change(s, c, e)
 		}
 	})
 }
 
-func onStepEnded(s *session, e *event) {
-	s.endStep(e.Data.Finish, e.Data.Error, e.Data.usage, e.Created.Time())
+func onStepEnded(s *session, e *v2.Event) {
+	s.endStep(e.Data.Finish, e.Data.Error, e.Data.Usage, e.Created.Time())
 }
 
-func onCompactionEnded(s *session, e *event) {
+func onCompactionEnded(s *session, e *v2.Event) {
 	// A manual compaction whose model cannot be found has started too, so there is always a step.
 	if s.step != nil && s.step.compaction != "" {
 		onStepEnded(s, e)
 	}
 }
 
-func onCallEnded(s *session, c *call, e *event) {
-	s.endCall(c, e.Data.toolState)
+func onCallEnded(s *session, c *call, e *v2.Event) {
+	s.endCall(c, e.Data.ToolState)
 	if metadata := readMetadata(e.Data.Metadata); metadata.Status == "running" && s.shell(metadata.ShellID) != nil {
 		s.shell(metadata.ShellID).kind = inBackground
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -30,7 +31,7 @@ func (s *session) changes(now time.Time) (changes []fact.Body) {
 	}))
 	own, borrowed := s.ownModel()
 	changes = ifChanged(changes, &s.told.model, fact.ModelSet{
-		Model: s.model().model(), Own: own.model(), Borrowed: borrowed, StrayMark: !borrowed && info.Metadata.Loan.precedesSwitch(),
+		Model: s.model().Model(), Own: own.Model(), Borrowed: borrowed, StrayMark: !borrowed && info.Metadata.Loan.PrecedesSwitch(),
 	})
 	for _, news := range s.news {
 		if prompted, ok := news.(fact.Prompted); ok && !prompted.Queued {
@@ -92,7 +93,7 @@ func (s *session) runningShells(now time.Time) (shells fact.Shells) {
 // progress returns how the turn stands, or nil while there is nothing to say.
 func (s *session) progress(now time.Time) fact.Body {
 	step := s.step
-	working := fact.Working{Position: s.position, Model: s.model().model(), State: status.Waiting, Since: s.since}
+	working := fact.Working{Position: s.position, Model: s.model().Model(), State: status.Waiting, Since: s.since}
 	switch {
 	case s.phase == ended && (s.position == "" || now.Before(s.announceBy)):
 		return nil
@@ -113,7 +114,7 @@ func (s *session) progress(now time.Time) fact.Body {
 	case step.done:
 		return working
 	}
-	working.Model, working.StepBegan = step.model.model(), step.began
+	working.Model, working.StepBegan = step.model.Model(), step.began
 	working.State, working.Since, working.Tokens = step.state, step.since, step.written/bytesPerToken
 	for _, c := range step.calls {
 		if !c.ended {
@@ -127,7 +128,7 @@ func (s *session) progress(now time.Time) fact.Body {
 func (s *session) due(now time.Time) (due time.Time) {
 	consider := func(at time.Time) {
 		if at.After(now) {
-			due = earliest(due, at)
+			due = adapt.Earliest(due, at)
 		}
 	}
 	if s.phase == starting || s.phase == suspended {

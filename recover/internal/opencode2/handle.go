@@ -2,20 +2,22 @@ package opencode2
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 // handle takes one event, and reports whether it was a delta. If the event shows
 // that a message of ours is undoing a stop, it also returns what to do about that.
-func (st *State) handle(data []byte, now time.Time) (delta bool, repair *fact.Command) {
-	var e event
+func (a *adapter) handle(data []byte, now time.Time) (delta bool, repair *fact.Command) {
+	st := a.State
+	e, err := a.api.DecodeEvent(data)
 	// An event that is not read may give a field's name another meaning.
-	if err := json.Unmarshal(data, &e); err != nil && (e.Type == "" || isRead(e.Type)) && !st.tolerate(err, "event "+e.Type) {
+	if err != nil && (e.Type == "" || isRead(e.Type)) && !a.api.Tolerate(err, "event "+e.Type) {
 		return false, nil
 	}
 	st.order.Lock()
@@ -27,12 +29,12 @@ func (st *State) handle(data []byte, now time.Time) (delta bool, repair *fact.Co
 	}
 	// On a server whose clock is behind ours, what we have seen happen is still not Old.
 	if e.Created != 0 {
-		st.started, st.lag = earliest(st.started, e.Created.Time()), max(now.Sub(e.Created.Time()), 0)
+		st.started, st.lag = adapt.Earliest(st.started, e.Created.Time()), max(now.Sub(e.Created.Time()), 0)
 	}
 	id := cmp.Or(e.Data.SessionID, e.Data.Form.SessionID, e.Data.Info.Metadata.SessionID)
 	switch {
 	case strings.HasPrefix(e.Type, "session.") && id == "":
-		st.warnOnce("an event of OpenCode's names no session", e.Type)
+		a.api.WarnOnce("an event of OpenCode's names no session", e.Type)
 	case slices.Contains(deltaEvents, e.Type):
 		st.wrote(st.session(id), &e)
 		return true, nil
@@ -41,13 +43,13 @@ func (st *State) handle(data []byte, now time.Time) (delta bool, repair *fact.Co
 	case isRead(e.Type):
 		return false, st.apply(id, &e, now)
 	case strings.HasPrefix(e.Type, "session.") && !slices.Contains(unusedEvents, e.Type):
-		st.warnOnce("an event of OpenCode's is not known", e.Type)
+		a.api.WarnOnce("an event of OpenCode's is not known", e.Type)
 	}
 	return false, nil
 }
 
 // apply takes one of sessionEvents or turnEvents.
-func (st *State) apply(id string, e *event, now time.Time) (repair *fact.Command) {
+func (st *State) apply(id string, e *v2.Event, now time.Time) (repair *fact.Command) {
 	change, isStored := turnEvents[e.Type]
 	if !isStored {
 		change = sessionEvents[e.Type]
@@ -61,7 +63,7 @@ func (st *State) apply(id string, e *event, now time.Time) (repair *fact.Command
 		st.askForRead(s, e.Location.Directory, e.Created.Time())
 		return nil
 	}
-	if isStored && (s.covers(e) || e.messageID() == s.end.Position) {
+	if isStored && (s.covers(e) || e.MessageID() == s.end.Position) {
 		return nil
 	}
 	wasRunning := s.phase == running
@@ -70,7 +72,7 @@ func (st *State) apply(id string, e *event, now time.Time) (repair *fact.Command
 		s.announceBy = now.Add(announceTimeout)
 	}
 	st.settle(s, now)
-	if child := st.sessions[e.Data.Item.Payload.text("childID")]; child != nil {
+	if child := st.sessions[e.Data.Item.Payload.Meta("childID")]; child != nil {
 		child.announceBy = time.Time{}
 		st.settle(child, now)
 	}
@@ -78,7 +80,9 @@ func (st *State) apply(id string, e *event, now time.Time) (repair *fact.Command
 }
 
 // covers reports whether a read has already counted what the event says.
-func (s *session) covers(e *event) bool { return e.Created != 0 && e.Created.Time().Before(s.readUpTo) }
+func (s *session) covers(e *v2.Event) bool {
+	return e.Created != 0 && e.Created.Time().Before(s.readUpTo)
+}
 
 // inBackground reports whether s is a subagent's session whose end will start a turn of its parent.
 func (st *State) inBackground(s *session) bool {
@@ -86,12 +90,12 @@ func (st *State) inBackground(s *session) bool {
 	return parent != nil && parent.phase == ended && s.end.Outcome != fact.Stopped
 }
 
-func (st *State) created(e *event, now time.Time) {
+func (st *State) created(e *v2.Event, now time.Time) {
 	s, data := st.session(e.Data.SessionID), &e.Data
 	if s.knowledge == current {
 		return
 	}
-	s.info = sessionInfo{
+	s.info = v2.Session{
 		ID: data.SessionID, ParentID: data.ParentID, Title: data.Title, Agent: data.Agent,
 		Location: data.Location, Model: data.Model, Metadata: readMarks(data.Metadata),
 	}
@@ -100,7 +104,7 @@ func (st *State) created(e *event, now time.Time) {
 }
 
 // wrote is the frequent path, so it does not work out the session's other facts.
-func (st *State) wrote(s *session, e *event) {
+func (st *State) wrote(s *session, e *v2.Event) {
 	if s.knowledge != current {
 		st.askForRead(s, e.Location.Directory, e.Created.Time())
 		return
@@ -115,16 +119,16 @@ func (st *State) wrote(s *session, e *event) {
 	st.say(s.info.ID, fact.Wrote{Tokens: working.Tokens})
 }
 
-func (st *State) deleted(e *event, _ time.Time) {
+func (st *State) deleted(e *v2.Event, _ time.Time) {
 	st.forget(e.Data.SessionID)
 	st.say(e.Data.SessionID, fact.Deleted{})
 }
 
-func (st *State) reloaded(e *event, _ time.Time) {
+func (st *State) reloaded(e *v2.Event, _ time.Time) {
 	st.say("", fact.Reloaded{Directory: e.Location.Directory})
 }
 
-func (st *State) shellEnded(e *event, now time.Time) {
+func (st *State) shellEnded(e *v2.Event, now time.Time) {
 	for _, s := range st.sessions {
 		if sh := s.shell(e.Data.ID); sh != nil && sh.announceBy.IsZero() {
 			sh.announceBy = now

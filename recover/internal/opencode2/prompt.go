@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -39,8 +40,8 @@ type prompt struct {
 }
 
 // newPrompt reads an inbox item, or the message that it became.
-func newPrompt(id, kind string, at time.Time, p payload) prompt {
-	result := prompt{id: id, at: at, images: slices.ContainsFunc(p.Files, attachment.isImage), child: p.text("childID"), shell: p.text("shellID")}
+func newPrompt(id, kind string, at time.Time, p v2.Payload) prompt {
+	result := prompt{id: id, at: at, images: slices.ContainsFunc(p.Files, v2.Attachment.IsImage), child: p.Meta("childID"), shell: p.Meta("shellID")}
 	switch {
 	case p.Metadata[ourMark] != nil || strings.HasSuffix(id, compactSuffix):
 		result.by, result.wakes = fact.ByRecovery, !strings.HasSuffix(id, resumeSuffix) && !strings.HasSuffix(id, tellSuffix)
@@ -49,7 +50,7 @@ func newPrompt(id, kind string, at time.Time, p payload) prompt {
 	default:
 		// Nothing says whether a synthetic message was posted with resume. The
 		// ends of background jobs are, and any other shows by starting a turn.
-		result.wakes = result.child != "" || p.text("jobID") != ""
+		result.wakes = result.child != "" || p.Meta("jobID") != ""
 	}
 	return result
 }

@@ -2,10 +2,11 @@ package opencode2
 
 import (
 	"context"
-	"net/url"
 	"slices"
-	"strconv"
 	"time"
+
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 )
 
 const (
@@ -19,10 +20,10 @@ const (
 
 // reading is one read of a session.
 type reading struct {
-	info sessionInfo
+	info v2.Session
 	// messages are the newest ones, oldest first.
-	messages []message
-	inbox    []inboxItem
+	messages []v2.Message
+	inbox    []v2.InboxItem
 	// active means that the server ran a turn in the session at some time during the read.
 	active       bool
 	newestSwitch string
@@ -32,48 +33,46 @@ type reading struct {
 // It takes several requests, in an order in which nothing that moves meanwhile is missed.
 func (a *adapter) read(ctx context.Context, id string, pages int) (r reading, err error) {
 	// This comes first too, because only its answer tells that the session is gone.
-	before, err := get[sessionInfo](ctx, a, getSession, id, nil)
+	before, err := a.api.Session(ctx, id)
 	if err != nil {
 		return r, err
 	}
-	if r.inbox, err = get[[]inboxItem](ctx, a, listInbox, id, nil); err != nil {
+	if r.inbox, err = a.api.Inbox(ctx, id); err != nil {
 		return r, err
 	}
 	if r.messages, err = a.readMessages(ctx, id, pages); err != nil {
 		return r, err
 	}
-	active, err := a.active(ctx)
+	active, err := a.api.Active(ctx)
 	if err != nil {
 		return r, err
 	}
-	if r.info, err = get[sessionInfo](ctx, a, getSession, id, nil); err != nil {
+	if r.info, err = a.api.Session(ctx, id); err != nil {
 		return r, err
 	}
 	r.info.ID = id
-	_, r.active = active[id]
-	r.active = r.active || r.info.Time.Idle != before.Time.Idle
+	r.active = active[id] || r.info.Time.Idle != before.Time.Idle
 	if r.info.Metadata.Loan.Version != 0 {
-		newest, err := a.newest(ctx, id, "model-switched")
+		newest, err := a.api.NewestMessage(ctx, id, "model-switched")
 		r.newestSwitch = newest.ID
 		return r, err
 	}
 	return r, nil
 }
 
-func isFromUser(m message) bool { return m.Type == "user" }
+func isFromUser(m v2.Message) bool { return m.Type == "user" }
 
-func (a *adapter) readMessages(ctx context.Context, id string, pages int) (messages []message, err error) {
-	query := url.Values{"limit": {strconv.Itoa(pageSize)}}
+func (a *adapter) readMessages(ctx context.Context, id string, pages int) (messages []v2.Message, err error) {
+	cursor := ""
 	for range pages {
-		next, err := ask[page[[]message]](ctx, a, httpCall{route: listMessages, sessionID: id, query: query})
-		if err != nil {
+		var page []v2.Message
+		if page, cursor, err = a.api.Messages(ctx, id, cursor, pageSize); err != nil {
 			return nil, err
 		}
-		messages = append(messages, next.Data...)
-		if len(next.Data) < pageSize || slices.ContainsFunc(next.Data, isFromUser) {
+		messages = append(messages, page...)
+		if len(page) < pageSize || slices.ContainsFunc(page, isFromUser) {
 			break
 		}
-		query.Set("cursor", next.Cursor.Next)
 	}
 	slices.Reverse(messages)
 	return messages, nil
@@ -85,7 +84,7 @@ func (a *adapter) refresh(ctx context.Context, id string, since time.Time) error
 	a.locked(func() {
 		s := a.session(id)
 		if isCurrent = s.knowledge == current; !isCurrent {
-			s.liveSince = earliest(s.liveSince, since)
+			s.liveSince = adapt.Earliest(s.liveSince, since)
 		}
 	})
 	if isCurrent {
@@ -100,8 +99,8 @@ func (a *adapter) load(ctx context.Context, id string) error {
 	defer a.order.Unlock()
 	r, err := a.read(ctx, id, wholeTurn)
 	if err == nil && len(r.messages) == wholeTurn*pageSize && !slices.ContainsFunc(r.messages, isFromUser) {
-		var first message
-		first, err = a.newest(ctx, id, "user")
+		var first v2.Message
+		first, err = a.api.NewestMessage(ctx, id, "user")
 		r.messages = slices.Insert(r.messages, 0, first)
 	}
 	var requests []request
@@ -117,12 +116,12 @@ func (a *adapter) load(ctx context.Context, id string) error {
 		s, now := a.session(id), time.Now()
 		// All of a user's OpenCode processes share one database. What no event and no gap accounts
 		// for may be another's work, or a failure that was dealt with long ago, so it is Old.
-		s.oldBefore = earliest(s.liveSince, now)
+		s.oldBefore = adapt.Earliest(s.liveSince, now)
 		if s.phase != ended || r.active {
-			s.oldBefore = earliest(s.oldBefore, a.started)
+			s.oldBefore = adapt.Earliest(s.oldBefore, a.started)
 		}
 		// A fork's copies of messages are older than the fork.
-		s.oldBefore = later(s.oldBefore, r.info.Time.Created.Time())
+		s.oldBefore = adapt.Later(s.oldBefore, r.info.Time.Created.Time())
 		s.replay(r, now)
 		s.knowledge, s.requests, s.oldBefore, s.liveSince = current, requests, time.Time{}, time.Time{}
 		s.setShells(shells)
@@ -137,32 +136,32 @@ func (a *adapter) load(ctx context.Context, id string) error {
 }
 
 func (a *adapter) readRequests(ctx context.Context, id string) (requests []request, err error) {
-	permissions, err := get[[]permission](ctx, a, listPermissions, id, nil)
+	permissions, err := a.api.Permissions(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	for _, p := range permissions {
-		requests = append(requests, p.request())
+		requests = append(requests, permissionRequest(p))
 	}
-	forms, err := get[[]form](ctx, a, listForms, id, nil)
+	forms, err := a.api.Forms(ctx, id)
 	for _, f := range forms {
-		requests = append(requests, f.request())
+		requests = append(requests, formRequest(f))
 	}
 	return requests, err
 }
 
 // readShells returns the shells that run in a folder. A session is of use without them, so a failure is only logged.
-func (a *adapter) readShells(ctx context.Context, directory string) []shellInfo {
+func (a *adapter) readShells(ctx context.Context, directory string) []v2.Shell {
 	ctx, cancel := context.WithTimeout(ctx, shellsTimeout)
 	defer cancel()
-	shells, err := get[[]shellInfo](ctx, a, listShells, "", inFolder(directory))
+	shells, err := a.api.Shells(ctx, directory)
 	if err != nil {
 		a.log.Info("the running shells were not read", "reason", err)
 	}
 	return shells
 }
 
-func (s *session) setShells(all []shellInfo) {
+func (s *session) setShells(all []v2.Shell) {
 	s.shells = nil
 	for _, info := range all {
 		if info.Metadata.SessionID != s.info.ID {

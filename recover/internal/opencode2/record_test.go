@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -135,7 +136,7 @@ func TestRecord(t *testing.T) {
 	)
 	anyID := regexp.MustCompile(`\b(ses|sh)_\w+`)
 	connected := make(chan opencode.Connected, 100)
-	go opencode.NewServiceClient(bed.ServiceFile(), nil).Follow(t.Context(), feed, opencode.Listener{Connected: func(link opencode.Connected) { connected <- link }, Event: func(data []byte) bool {
+	go v2.On(v2.Service{StateFolder: filepath.Dir(bed.ServiceFile())}.Client(nil)).Follow(t.Context(), opencode.Listener{Connected: func(link opencode.Connected) { connected <- link }, Event: func(data []byte) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		ids, owner := anyID.FindAllString(string(data), -1), ""

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -20,8 +22,8 @@ func (s *session) replay(r reading, now time.Time) {
 		}
 	}
 	for i, m := range r.messages {
-		s.readUpTo = later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
-		s.images = s.images || slices.ContainsFunc(m.Files, attachment.isImage)
+		s.readUpTo = adapt.Later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
+		s.images = s.images || slices.ContainsFunc(m.Files, v2.Attachment.IsImage)
 		if i >= newestTurn {
 			s.replayMessage(m, now)
 		}
@@ -31,7 +33,7 @@ func (s *session) replay(r reading, now time.Time) {
 		s.concludeUnended(before, now)
 	}
 	for _, item := range r.inbox {
-		if !slices.ContainsFunc(r.messages, func(m message) bool { return m.ID == item.ID }) {
+		if !slices.ContainsFunc(r.messages, func(m v2.Message) bool { return m.ID == item.ID }) {
 			s.enqueue(newPrompt(item.ID, item.Type, item.Time.Created.Time(), item.Payload))
 		}
 	}
@@ -64,20 +66,20 @@ func (s *session) concludeUnended(before turn, now time.Time) {
 	}
 }
 
-func (s *session) replayMessage(m message, now time.Time) {
+func (s *session) replayMessage(m v2.Message, now time.Time) {
 	created := m.Time.Created.Time()
 	switch m.Type {
 	case "user", "synthetic":
-		stored := newPrompt(m.ID, m.Type, created, m.payload)
+		stored := newPrompt(m.ID, m.Type, created, m.Payload)
 		s.notePrompt(stored)
 		s.deliver(stored, created)
 	case "compaction":
 		if m.Reason == "manual" {
-			s.notePrompt(newPrompt(m.ID, m.Type, created, payload{}))
+			s.notePrompt(newPrompt(m.ID, m.Type, created, v2.Payload{}))
 		}
 		s.startCompaction(m.ID, m.Reason, created)
 		if m.Status != "running" {
-			s.endStep("", m.Error, m.usage, created)
+			s.endStep("", m.Error, m.Usage, created)
 		}
 	case "assistant":
 		s.startStep(m.ID, m.Model, m.Agent, created)
@@ -85,7 +87,7 @@ func (s *session) replayMessage(m message, now time.Time) {
 			s.replayPart(p, cmp.Or(p.Time.Created, m.Time.Created).Time())
 		}
 		if m.Finish != "" || m.Error.Type != "" {
-			s.endStep(m.Finish, m.Error, m.usage, m.Time.Completed.Time())
+			s.endStep(m.Finish, m.Error, m.Usage, m.Time.Completed.Time())
 		}
 		if m.Retry != nil {
 			s.scheduleRetry(*m.Retry, now)
@@ -95,7 +97,7 @@ func (s *session) replayMessage(m message, now time.Time) {
 	}
 }
 
-func (s *session) replayPart(p part, at time.Time) {
+func (s *session) replayPart(p v2.Part, at time.Time) {
 	step := s.step
 	switch p.Type {
 	case "reasoning":
@@ -109,18 +111,11 @@ func (s *session) replayPart(p part, at time.Time) {
 		step.openCall(p.ID, p.Name, at)
 		c := step.call(p.ID)
 		if p.State.Status == "running" || p.State.Status == "completed" || p.Time.Ran != 0 {
-			c.run(p.State.Input, s.info.Location.Directory, later(at, p.Time.Ran.Time()))
+			c.run(p.State.Input, s.info.Location.Directory, adapt.Later(at, p.Time.Ran.Time()))
 			c.progress(readMetadata(p.State.Metadata))
 		}
 		if p.State.Status == "completed" || p.State.Status == "error" {
-			s.endCall(c, p.State.toolState)
+			s.endCall(c, p.State.ToolState)
 		}
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

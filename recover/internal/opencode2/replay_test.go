@@ -70,8 +70,8 @@ func newRig(t *testing.T, recording string) *rig {
 	}
 	server := httptest.NewServer(r)
 	t.Cleanup(server.Close)
-	client, _ := opencode.NewClient(opencode.Server{URL: server.URL}, nil)
-	state := New(slog.New(slog.NewTextHandler(&r.logged, nil)), time.UnixMilli(1), func(facts ...fact.Fact) {
+	client, _ := opencode.NewClient(opencode.Server{URL: server.URL}, slog.New(slog.NewTextHandler(&r.logged, nil)))
+	state := New(client.Log(), time.UnixMilli(1), func(facts ...fact.Fact) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.facts = append(r.facts, facts...)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -27,7 +28,7 @@ const (
 
 // session is what is known of one session. State.mu guards it, but for writing.
 type session struct {
-	info      sessionInfo
+	info      v2.Session
 	knowledge knowledge
 	turn
 	// newestSwitch is the id of the newest message that records a switch of model.
@@ -64,13 +65,13 @@ type session struct {
 }
 
 func newSession(id string) *session {
-	return &session{info: sessionInfo{ID: id}, reported: map[string]bool{}, posted: map[string]bool{}}
+	return &session{info: v2.Session{ID: id}, reported: map[string]bool{}, posted: map[string]bool{}}
 }
 
 func (s *session) isOld(at time.Time) bool { return at.Before(s.oldBefore) }
 
 // model returns the model of the next request, which is zero if the session is on a default that it has not used yet.
-func (s *session) model() modelRef { return cmp.Or(s.info.Model, s.asked) }
+func (s *session) model() v2.ModelRef { return cmp.Or(s.info.Model, s.asked) }
 
 // notePrompt queues the Prompted fact of a prompt.
 func (s *session) notePrompt(p prompt) {
@@ -86,7 +87,7 @@ func (s *session) notePrompt(p prompt) {
 }
 
 // noteStep queues the StepEnded fact of the newest step.
-func (s *session) noteStep(used usage) {
+func (s *session) noteStep(used v2.Usage) {
 	step, tokens := s.step, used.Tokens
 	// A manual compaction has the id of its prompt.
 	key := "step " + step.id
@@ -95,7 +96,7 @@ func (s *session) noteStep(used usage) {
 	}
 	s.reported[key] = true
 	ended := fact.StepEnded{
-		Model: step.model.model(), Began: step.began, Last: step.last(), Old: s.isOld(step.began), Cost: used.Cost,
+		Model: step.model.Model(), Began: step.began, Last: step.last(), Old: s.isOld(step.began), Cost: used.Cost,
 		Input: int(tokens.Input + tokens.Cache.Read + tokens.Cache.Write), Output: int(tokens.Output + tokens.Reasoning),
 	}
 	if step.compaction != "" {
@@ -122,11 +123,11 @@ type request struct {
 	fact.Request
 }
 
-func (p permission) request() request {
+func permissionRequest(p v2.Permission) request {
 	return request{p.ID, fact.Request{Tool: p.Action, Targets: p.Resources}}
 }
 
-func (f form) request() request {
+func formRequest(f v2.Form) request {
 	question := ""
 	if len(f.Fields) > 0 {
 		question = f.Fields[0].Description

@@ -1,12 +1,11 @@
 package opencode2
 
 import (
-	"encoding/json"
-	"errors"
 	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -38,9 +37,6 @@ type State struct {
 	rescheduled chan struct{}
 	// changed is closed and replaced whenever a turn has ended.
 	changed chan struct{}
-
-	// logged has the subjects of the warnings that were given.
-	logged sync.Map
 }
 
 // New returns the state of an adapter for which whatever ended before started is Old.
@@ -106,7 +102,7 @@ func (st *State) settle(s *session, now time.Time) {
 // askForRead has the engine Load a session. Its events are ignored until then, since the read covers them.
 // From since on, the session is known to have been at work on this server.
 func (st *State) askForRead(s *session, directory string, since time.Time) {
-	s.liveSince = earliest(s.liveSince, since, st.gapStart)
+	s.liveSince = adapt.Earliest(s.liveSince, since, st.gapStart)
 	if s.knowledge != requested {
 		s.knowledge = requested
 		st.say(s.info.ID, fact.Unread{Directory: directory})
@@ -125,18 +121,8 @@ func (st *State) lose() {
 // noteGap takes the time at which the last connection was last heard, which is zero if there was none.
 func (st *State) noteGap(lastHeard time.Time) {
 	if !lastHeard.IsZero() {
-		st.gapStart = later(st.started, earliest(st.gapStart, lastHeard.Add(-st.lag-gapMargin)))
+		st.gapStart = adapt.Later(st.started, adapt.Earliest(st.gapStart, lastHeard.Add(-st.lag-gapMargin)))
 	}
-}
-
-// earliest ignores zero times.
-func earliest(times ...time.Time) (first time.Time) {
-	for _, t := range times {
-		if first.IsZero() || !t.IsZero() && t.Before(first) {
-			first = t
-		}
-	}
-	return first
 }
 
 // tick handles the deadlines that have passed, and returns the next one or the zero time.
@@ -158,26 +144,7 @@ func (st *State) tick(now time.Time) (next time.Time) {
 		}
 	}
 	for _, due := range st.due {
-		next = earliest(next, due)
+		next = adapt.Earliest(next, due)
 	}
 	return next
-}
-
-// tolerate logs an error in decoding something from the server, and reports whether
-// the result can still be used. A field of an unexpected type is skipped and the rest is kept.
-func (st *State) tolerate(err error, subject string) bool {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		st.warnOnce("a field of OpenCode's has an unexpected type", subject+": "+mismatch.Field)
-		return true
-	}
-	st.warnOnce("something from OpenCode cannot be decoded", subject)
-	return false
-}
-
-// warnOnce logs the first time that something of OpenCode's is not understood,
-// so that a change in OpenCode never shows as silence.
-func (st *State) warnOnce(problem, subject string) {
-	if _, again := st.logged.LoadOrStore(problem+subject, true); !again {
-		st.log.Warn(problem, "what", subject)
-	}
 }

@@ -11,14 +11,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 const (
-	// keptCommand bounds a command line, in characters.
-	keptCommand = 2000
 	// bytesPerToken is a rough average, good enough for a counter on the row.
 	bytesPerToken = 4
 )
@@ -26,7 +25,7 @@ const (
 // step is one request to a model with its tool calls, or one compaction.
 type step struct {
 	id    string
-	model modelRef
+	model v2.ModelRef
 	began time.Time
 	// compaction is "auto" or "manual" if the step is one.
 	compaction string
@@ -43,7 +42,7 @@ type step struct {
 	// done means that the request and its calls have ended, with finish or err.
 	done   bool
 	finish string
-	err    failure
+	err    v2.Failure
 	// aborted means that a call was ended from outside, and refused that this was the user saying no.
 	aborted, refused bool
 	// wait is set from a failed try until the next one answers.
@@ -146,7 +145,7 @@ func (c *call) run(raw json.RawMessage, directory string, at time.Time) {
 	_ = json.Unmarshal(raw, &in)
 	switch c.Name {
 	case shellTool:
-		c.Command = activity.Shorten(in.Command, keptCommand)
+		c.Command = adapt.Shorten(in.Command, adapt.KeptCommand)
 		c.Timeout = time.Duration(min(in.Timeout, 1e10)) * time.Millisecond
 	case "webfetch":
 		c.Timeout = time.Duration(min(in.Timeout, 1e7)) * time.Second
@@ -185,7 +184,7 @@ func (c *call) progress(metadata toolMetadata) {
 	}
 }
 
-func (c *call) end(result toolState) {
+func (c *call) end(result v2.ToolState) {
 	c.ended = true
 	for _, piece := range result.Content {
 		c.addToDigest(generatedID().ReplaceAllLiteralString(piece.Text, ""))

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -43,11 +46,11 @@ type turn struct {
 	// step is the newest step, or nil if a prompt has come after it.
 	step *step
 	// asked and agent are those of the newest step, also when step is nil.
-	asked    modelRef
+	asked    v2.ModelRef
 	agent    string
 	toolsRan bool
 	// compactionErr is why an automatic compaction failed. The turn then reports only the overflow.
-	compactionErr failure
+	compactionErr v2.Failure
 	// end is the newest end.
 	end fact.TurnEnded
 }
@@ -109,11 +112,11 @@ func (s *session) deliver(p prompt, at time.Time) {
 	if p.wakes || s.phase != running || s.step == nil || s.step.done {
 		s.step, s.since = nil, at
 	}
-	s.phase, s.compactionErr = running, failure{}
+	s.phase, s.compactionErr = running, v2.Failure{}
 }
 
 // startStep takes the first sign of an answer, be it an error. A retry has the id of the try before it.
-func (s *session) startStep(id string, model modelRef, agent string, began time.Time) {
+func (s *session) startStep(id string, model v2.ModelRef, agent string, began time.Time) {
 	s.phase, s.position, s.asked, s.agent = running, id, model, agent
 	s.step = &step{id: id, model: model, began: began, state: status.Waiting, since: began}
 }
@@ -124,10 +127,10 @@ func (s *session) startCompaction(id, reason string, at time.Time) {
 }
 
 // endCall takes the result of one of the newest step's calls.
-func (s *session) endCall(c *call, result toolState) {
+func (s *session) endCall(c *call, result v2.ToolState) {
 	c.end(result)
 	s.toolsRan = s.toolsRan || c.Running
-	s.images = s.images || slices.ContainsFunc(result.Content, content.isImage)
+	s.images = s.images || slices.ContainsFunc(result.Content, v2.Content.IsImage)
 	if c.todos != nil {
 		s.todos = *c.todos
 	}
@@ -141,14 +144,14 @@ func (s *session) endCall(c *call, result toolState) {
 }
 
 // endStep takes the end of the newest step.
-func (s *session) endStep(finish string, err failure, used usage, at time.Time) {
+func (s *session) endStep(finish string, err v2.Failure, used v2.Usage, at time.Time) {
 	step := s.step
 	step.done, step.finish, step.err = true, finish, err
 	// A reload of the folder drops a permission with no event, and the turn goes on.
 	s.requests = nil
 	switch {
 	case err.Type == "":
-		step.aborted, s.since, s.compactionErr = false, at, failure{}
+		step.aborted, s.since, s.compactionErr = false, at, v2.Failure{}
 		s.noteStep(used)
 	case step.compaction != "":
 		s.compactionErr = err
@@ -156,10 +159,10 @@ func (s *session) endStep(finish string, err failure, used usage, at time.Time) 
 }
 
 // scheduleRetry takes a wait of OpenCode's after the newest step.
-func (s *session) scheduleRetry(r retry, now time.Time) {
+func (s *session) scheduleRetry(r v2.Retry, now time.Time) {
 	asked := time.Duration(min(r.Error.RetryAfterMs, 1e12)) * time.Millisecond
 	s.step.wait = &fact.WaitingToRetry{
-		Error: r.Error.converted, Model: s.step.model.model(), Attempt: r.Attempt - 1, Next: r.At.Time(),
+		Error: asError(r.Error), Model: s.step.model.Model(), Attempt: r.Attempt - 1, Next: r.At.Time(),
 		// OpenCode waits for its own backoff or for the provider's time, whichever is longer.
 		Stated:     asked > 0 && r.At.Time().Sub(now) <= asked+time.Second,
 		Switchable: true,
@@ -167,7 +170,7 @@ func (s *session) scheduleRetry(r retry, now time.Time) {
 }
 
 // finish takes the end of an execution, which OpenCode stores as an idle message.
-func (s *session) finish(id, outcome string, err failure, at time.Time) {
+func (s *session) finish(id, outcome string, err v2.Failure, at time.Time) {
 	// An execution with nothing to do succeeds, and would hide the end before it.
 	// A redo causes one, and so does an id that two wrappers have both posted.
 	if outcome == "succeeded" && s.phase != running && s.phase != suspended {
@@ -181,13 +184,13 @@ func (s *session) finish(id, outcome string, err failure, at time.Time) {
 		end = fact.TurnEnded{Outcome: fact.Stopped}
 	case compactionFailed:
 		// A continuation starts an automatic compaction again. A manual one "succeeds" even if it failed.
-		end = fact.TurnEnded{Outcome: fact.Failed, Error: s.compactionErr.converted, InCompaction: last.compaction == "manual"}
+		end = fact.TurnEnded{Outcome: fact.Failed, Error: asError(s.compactionErr), InCompaction: last.compaction == "manual"}
 	case err.Type == "output-limit":
 		end.Reply.Finish = fact.FinishLengthAgain
 	case last.finish == "content-filter":
 		end.Reply.Finish = fact.FinishFiltered
 	case outcome == "failed":
-		end = fact.TurnEnded{Outcome: fact.Failed, Error: err.converted}
+		end = fact.TurnEnded{Outcome: fact.Failed, Error: asError(err)}
 	case last.compaction != "":
 		end.Reply.Finish = fact.FinishNoText
 	case last.finish == "error":
@@ -206,11 +209,11 @@ func (s *session) finish(id, outcome string, err failure, at time.Time) {
 // endTurn ends the turn at its present position.
 func (s *session) endTurn(end fact.TurnEnded, at time.Time) {
 	end.Position, end.At, end.Old = s.position, at, s.isOld(at)
-	end.Model = s.model().model()
+	end.Model = s.model().Model()
 	if s.step != nil {
-		end.Model = s.step.model.model()
+		end.Model = s.step.model.Model()
 	}
-	s.phase, s.end, s.step, s.compactionErr, s.requests = ended, end, nil, failure{}, nil
+	s.phase, s.end, s.step, s.compactionErr, s.requests = ended, end, nil, v2.Failure{}, nil
 }
 
 // refused reports whether the newest step holds a refusal. OpenCode then ends the turn with no idle message.
@@ -224,4 +227,13 @@ func (s *session) suspend(at time.Time) {
 		s.expectStart(at)
 		s.phase, s.requests = suspended, nil
 	}
+}
+
+// asError returns a failure in the form that the classifier reads.
+func asError(f v2.Failure) api.Error {
+	converted, err := classify.FromOpenCode2([]byte(f.Raw))
+	if err != nil && f.Type != "" {
+		return api.Error{Name: "UnknownError", Data: api.ErrorData{Message: f.Message}}
+	}
+	return converted
 }

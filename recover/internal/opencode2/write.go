@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/activity"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -22,9 +23,9 @@ const (
 
 // newSynthetic returns a message for the model, of which the user sees only line.
 // Its text is never empty, because providers refuse that or drop the message.
-func newSynthetic(id, line string, paragraphs ...string) synthetic {
+func newSynthetic(id, line string, paragraphs ...string) v2.Synthetic {
 	text := strings.TrimSpace(strings.Join(paragraphs, "\n\n"))
-	return synthetic{ID: id, Description: line, Text: cmp.Or(text, "Continue."), Metadata: map[string]bool{ourMark: true}, Delivery: "steer", Resume: true}
+	return v2.Synthetic{ID: id, Description: line, Text: cmp.Or(text, "Continue."), Metadata: map[string]bool{ourMark: true}, Delivery: "steer", Resume: true}
 }
 
 // writer is a command's right to write to one session.
@@ -67,9 +68,9 @@ func (w writer) prepare(ctx context.Context, l look, after string, model api.Mod
 	return w.stillWanted(l, after)
 }
 
-func (w writer) post(ctx context.Context, message synthetic) error {
+func (w writer) post(ctx context.Context, message v2.Synthetic) error {
 	w.locked(func() { w.known.posted[message.ID] = true })
-	return w.send(ctx, postSynthetic, w.id, message)
+	return w.api.Post(ctx, w.id, message)
 }
 
 // resume posts the continuation of a turn that has ended.
@@ -109,13 +110,13 @@ func (w writer) resume(ctx context.Context, order fact.Continue) error {
 func (w writer) handBack(ctx context.Context, subagent fact.Subagent) (string, error) {
 	child, err := w.look(ctx, subagent.SessionID)
 	switch {
-	case errors.Is(err, fact.ErrGone):
+	case errors.Is(err, v2.ErrNoSession):
 		return "", nil
 	case err != nil:
 		return "", err
 	case subagent.Continued && child.end.Outcome == fact.Answered && child.phase == ended:
 		return fmt.Sprintf("The subagent with sessionID %s has since finished, so do not call it again for the same work. Its answer:\n%s",
-			subagent.SessionID, activity.Shorten(child.end.Reply.Text, keptResult)), nil
+			subagent.SessionID, adapt.Shorten(child.end.Reply.Text, keptResult)), nil
 	}
 	// A switch of the parent's model does not reach a subagent that already exists.
 	return fmt.Sprintf("Your subagent was interrupted too, and has kept its work. Resume it: call the subagent tool with the same agent "+
@@ -145,7 +146,7 @@ func (w writer) compact(ctx context.Context, order fact.Compact) error {
 		err = w.stillWanted(l, order.After)
 	}
 	if err == nil {
-		err = w.send(ctx, postCompact, w.id, map[string]string{"id": order.After + compactSuffix})
+		err = w.api.Compact(ctx, w.id, order.After+compactSuffix)
 	}
 	if err != nil {
 		return errors.Join(err, w.withdraw(ctx))
@@ -171,11 +172,10 @@ func (w writer) tell(ctx context.Context, order fact.Tell) error {
 
 // withdraw deletes every message of ours from the inbox.
 func (w writer) withdraw(ctx context.Context) error {
-	inbox, err := get[[]inboxItem](ctx, w.adapter, listInbox, w.id, nil)
+	inbox, err := w.api.Inbox(ctx, w.id)
 	for _, item := range inbox {
 		if newPrompt(item.ID, item.Type, time.Time{}, item.Payload).by == fact.ByRecovery {
-			_, deleteErr := ask[struct{}](ctx, w.adapter, httpCall{route: deleteFromInbox, sessionID: w.id, inboxID: item.ID})
-			err = errors.Join(err, deleteErr)
+			err = errors.Join(err, w.api.DeleteFromInbox(ctx, w.id, item.ID))
 		}
 	}
 	return err
@@ -184,7 +184,7 @@ func (w writer) withdraw(ctx context.Context) error {
 // upholdStop keeps a message of ours that was in the inbox at a stop from undoing
 // that stop: the TUI's Esc Esc asks OpenCode to go on with what is in the inbox.
 // It returns a command to withdraw the message, or to stop the turn that it has started.
-func (s *session) upholdStop(e *event) *fact.Command {
+func (s *session) upholdStop(e *v2.Event) *fact.Command {
 	command := &fact.Command{Directory: s.info.Location.Directory, SessionID: s.info.ID}
 	switch e.Type {
 	case "session.execution.interrupted", "session.execution.failed", "session.execution.succeeded":
@@ -217,8 +217,8 @@ func (s *session) upholdStop(e *event) *fact.Command {
 func (a *adapter) interrupt(ctx context.Context, id string) (ours bool, err error) {
 	var before string
 	a.locked(func() { before = a.session(id).end.Position })
-	answer, err := ask[struct{ Interrupted bool }](ctx, a, httpCall{route: postInterrupt, sessionID: id})
-	if err != nil || !answer.Interrupted {
+	interrupted, err := a.api.Interrupt(ctx, id)
+	if err != nil || !interrupted {
 		return false, err
 	}
 	// The answer comes before the turn has wound up.

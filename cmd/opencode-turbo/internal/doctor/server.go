@@ -15,6 +15,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -61,8 +62,8 @@ func (c *checkup) service(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
 	defer cancel()
-	switch version, err := opencode.NewServiceClient(opencode.ServiceFile(c.env.Get), nil).Version(ctx); {
-	case errors.Is(err, opencode.ErrNoService):
+	switch version, err := v2.FindService(c.env.Get, "").Client(nil).Version(ctx); {
+	case errors.Is(err, v2.ErrNoService):
 		c.report(skipped, "service", "it is not running. OpenCode starts it when it is needed")
 	case err != nil:
 		c.report(doubt, "service", "it does not answer: %v. Try `opencode service restart`", err)

@@ -2,15 +2,13 @@ package servers
 
 import (
 	"cmp"
-	"encoding/json"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 )
 
 // PasswordVariable2 is where OpenCode 2 looks first for the password of a server.
@@ -33,19 +31,10 @@ func ChooseServer(env process.Env, call cmdline.Call) ServerKind {
 	switch {
 	case call.On("server"):
 		return GivenServer
-	case call.On("standalone"), serviceDisabled(env):
+	case call.On("standalone"), v2.FindService(env.Get, "").Disabled():
 		return OwnServer
 	}
 	return SharedService
-}
-
-// serviceDisabled reads what `opencode service set disabled true` writes.
-func serviceDisabled(env process.Env) bool {
-	home := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE"))
-	folder := filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")
-	content, _ := os.ReadFile(filepath.Join(cmp.Or(env.Get("OPENCODE_CONFIG_DIR"), folder), "service.json"))
-	var service struct{ Disabled bool }
-	return json.Unmarshal(content, &service) == nil && service.Disabled
 }
 
 // GivenServer2 returns the server that --server names, with the login that OpenCode 2 will use.
@@ -61,10 +50,10 @@ func Password2(env process.Env) string {
 // NewClient returns a client for the server. For one with no URL, or with that of
 // the shared service, it follows the service, whose address and password may change.
 func NewClient(env process.Env, server opencode.Server, log *slog.Logger) (*opencode.Client, error) {
-	file := opencode.ServiceFile(env.Get)
+	service := v2.FindService(env.Get, "")
 	url := strings.Replace(strings.TrimSuffix(server.URL, "/"), "//localhost:", "//"+Loopback+":", 1)
-	if service, _ := opencode.ReadService(file); url == "" || url == service.URL {
-		return opencode.NewServiceClient(file, log), nil
+	if running, _ := service.Server(); url == "" || url == running.URL {
+		return service.Client(log), nil
 	}
 	return opencode.NewClient(server, log)
 }

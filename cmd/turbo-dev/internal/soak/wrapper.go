@@ -21,6 +21,7 @@ import (
 
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -130,7 +131,7 @@ type supervisor struct {
 	story map[string][]showing
 }
 
-func (r *rig) relayFile() string { return filepath.Join(r.Dir, "relayed-service.json") }
+func (r *rig) relayFile() string { return filepath.Join(r.Dir, "service.json") }
 
 // publishRelay writes a service file that has the relay's address and the service's present password.
 func (r *rig) publishRelay() error {
@@ -157,7 +158,7 @@ func (r *rig) supervise(part part) (*supervisor, error) {
 	})
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
-	go func() { ended <- s.Run(ctx, opencode.NewServiceClient(r.relayFile(), log), recovery.Shared) }()
+	go func() { ended <- s.Run(ctx, v2.Service{StateFolder: r.Dir}.Client(log), recovery.Shared) }()
 	s.quit = func() error {
 		cancel()
 		return errors.Join(<-ended, file.Close())

@@ -5,16 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"net/http"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/run/proxy2"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 )
 
@@ -38,15 +35,15 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 	}
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	options, err := r.connect2(starting)
+	password := rand.Text()
+	proxy, err := r.connect2(starting, password)
 	if err != nil {
 		return 0, err
 	}
-	proxy := proxy2.New(options)
 	r.turn.proxy, r.turn.interrupt = proxy, proxy.Stop
 
 	command := r.command(r.call.Rewrite([]string{"server", "standalone"}, "--server=http://"+r.front.Addr().String())...)
-	command.Env, command.Stdin = r.clientEnv().With(servers.PasswordVariable2, options.Password), r.Stdin
+	command.Env, command.Stdin = r.clientEnv().With(servers.PasswordVariable2, password), r.Stdin
 	client, err := r.startClient(command)
 	if err != nil {
 		return 0, err
@@ -59,21 +56,21 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 	return code, nil
 }
 
-// connect2 finds or starts the server, puts the supervisor on it, and returns what the proxy needs.
-func (r *supervisedRun) connect2(ctx context.Context) (options proxy2.Options, err error) {
-	options = proxy2.Options{Password: rand.Text(), Log: r.Log, Prompting: func(id string) { r.Claim(id, r.Now()) }}
+// connect2 finds or starts the server, puts the supervisor on it, and returns the proxy for a client with that password.
+func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunProxy, error) {
+	options := v2.RunOptions{Password: password, Prompting: func(id, _ string) { r.Claim(id, r.Now()) }}
 	var target opencode.Server
 	sharing := recovery.Shared
 	switch servers.ChooseServer(r.Env, r.call) {
 	case servers.SharedService:
 		if err := r.ensureService(ctx); err != nil {
-			return options, err
+			return nil, err
 		}
-		options.Environment = shellEnvironment(r.Env)
+		options.Environment = v2.SessionEnvironment(r.Env)
 		r.turn.judge.offlineTimeout = serviceOfflineTimeout
 	case servers.GivenServer:
 		if target = servers.GivenServer2(r.Env, r.call); target.URL == "" {
-			return options, errors.New("--server names no server")
+			return nil, errors.New("--server names no server")
 		}
 		r.resume += " --server URL"
 	case servers.OwnServer:
@@ -83,46 +80,25 @@ func (r *supervisedRun) connect2(ctx context.Context) (options proxy2.Options, e
 		}
 		server, err := servers.StartPrivate(ctx, r.Env, r.binary, r.Directory, r.call.Only("printlogs", "loglevel"), logs)
 		if err != nil {
-			return options, err
+			return nil, err
 		}
 		r.own(server.Child)
 		r.resume = strings.Join(append([]string{r.resume}, r.call.Only("standalone")...), " ")
 		target, sharing = server.Server, recovery.Private
 	}
 
-	options.Server = func() (opencode.Server, error) { return target, nil }
-	if target.URL == "" {
-		options.Server = func() (opencode.Server, error) { return opencode.ReadService(opencode.ServiceFile(r.Env.Get)) }
-	}
-	if options.Client, err = servers.NewClient(r.Env, target, r.Log); err != nil {
-		return options, err
-	}
-	if options.Info, err = options.Client.Call(ctx, http.MethodGet, "/api/info", nil, nil); err != nil {
-		return options, err
-	}
-	api, err := servers.NewClient(r.Env, target, r.Log)
+	// Each follows the events on a connection of its own.
+	forProxy, err := servers.NewClient(r.Env, target, r.Log)
 	if err != nil {
-		return options, err
+		return nil, err
 	}
-	return options, r.connect(ctx, api, sharing)
-}
-
-// shellEnvironment returns what plain `run` gives the session for its shell
-// commands: the caller's environment, less OpenCode's passwords, and with this
-// machine on the no-proxy list. OpenCode 2.2.5 adds that, and 2.1.2 does not.
-func shellEnvironment(env process.Env) map[string]string {
-	variables := map[string]string{}
-	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); name != "" && name != passwordVariable1 && name != servers.PasswordVariable2 {
-			variables[name] = value
-		}
+	forSupervisor, err := servers.NewClient(r.Env, target, r.Log)
+	if err != nil {
+		return nil, err
 	}
-	var direct []string
-	for host := range strings.SplitSeq(variables["NO_PROXY"]+","+variables["no_proxy"]+",127.0.0.1,localhost,::1", ",") {
-		if host = strings.TrimSpace(host); host != "" && !slices.Contains(direct, host) {
-			direct = append(direct, host)
-		}
+	proxy, err := v2.On(forProxy).NewRunProxy(ctx, options)
+	if err != nil {
+		return nil, err
 	}
-	variables["NO_PROXY"], variables["no_proxy"] = strings.Join(direct, ","), strings.Join(direct, ",")
-	return variables
+	return proxy, r.connect(ctx, forSupervisor, sharing)
 }

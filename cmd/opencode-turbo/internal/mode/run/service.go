@@ -10,7 +10,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 )
 
 // serviceAnswerTimeout is how long the background service may take to answer before OpenCode is asked about it.
@@ -18,10 +18,10 @@ const serviceAnswerTimeout = 2 * time.Second
 
 // ensureService starts OpenCode 2's background service unless it runs, as plain `run` would.
 func (r *supervisedRun) ensureService(ctx context.Context) error {
-	file := opencode.ServiceFile(r.Env.Get)
+	service := v2.FindService(r.Env.Get, "")
 	asking, cancel := context.WithTimeout(ctx, serviceAnswerTimeout)
 	defer cancel()
-	_, err := opencode.NewServiceClient(file, r.Log).Version(asking)
+	_, err := service.Client(r.Log).Version(asking)
 	// A launcher may give OpenCode another home, and so a service with other logins than the one that we see.
 	launcher := locate.IsLauncher(r.binary)
 	if err == nil && !launcher {
@@ -29,7 +29,7 @@ func (r *supervisedRun) ensureService(ctx context.Context) error {
 	}
 	// `service start` replaces a running service of another version, which `run` leaves alone. So ask first.
 	address := "stopped"
-	if launcher || !errors.Is(err, opencode.ErrNoService) {
+	if launcher || !errors.Is(err, v2.ErrNoService) {
 		if address, err = r.askService(ctx, "status"); err != nil {
 			return err
 		}
@@ -39,8 +39,8 @@ func (r *supervisedRun) ensureService(ctx context.Context) error {
 			return err
 		}
 	}
-	if service, err := opencode.ReadService(file); err != nil || service.URL != address {
-		return fmt.Errorf("OpenCode's background service is not the one that %s names", file)
+	if running, err := service.Server(); err != nil || running.URL != address {
+		return fmt.Errorf("OpenCode's background service is not the one that %s names", service.File())
 	}
 	return nil
 }

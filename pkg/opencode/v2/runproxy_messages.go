@@ -1,4 +1,4 @@
-package proxy2
+package v2
 
 import (
 	"bytes"

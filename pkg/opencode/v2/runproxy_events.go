@@ -1,4 +1,4 @@
-package proxy2
+package v2
 
 import (
 	"bytes"
@@ -18,7 +18,7 @@ import (
 const lastEventTimeout = time.Second
 
 // serveEvents gives the client one unbroken stream, since it exits when its stream ends.
-func (p *Proxy) serveEvents(w http.ResponseWriter, r *http.Request) {
+func (p *RunProxy) serveEvents(w http.ResponseWriter, r *http.Request) {
 	defer p.release()
 	var following sync.WaitGroup
 	defer following.Wait()
@@ -85,38 +85,43 @@ func (h *heldEnd) take(data []byte, session string) bool {
 }
 
 // follow sends the server's events until ctx ends, across lost connections.
-func (p *Proxy) follow(ctx context.Context, events chan<- []byte) {
+func (p *RunProxy) follow(ctx context.Context, events chan<- []byte) {
 	send := func(event []byte) {
 		select {
 		case events <- event:
 		case <-ctx.Done():
 		}
 	}
-	link := func(opencode.Connected) {
-		if p.Session() != "" {
-			if err := p.catchUp(ctx, send); err != nil {
-				p.options.Log.Warn("the run may have missed a request", "reason", err)
+	p.client.Follow(ctx, opencode.Listener{
+		Connected: func(opencode.Connected) {
+			if p.Session() == "" {
+				return
 			}
-		}
-	}
-	feed := opencode.Feed{Generation: 2, Path: "/api/event", SilenceTimeout: 45 * time.Second}
-	p.options.Client.Follow(ctx, feed, opencode.Listener{Connected: link, Event: func(event []byte) (delta bool) {
-		send(bytes.Clone(event))
-		return bytes.Contains(event, []byte(`.delta"`))
-	}})
+			if err := p.catchUp(ctx, send); err != nil {
+				p.client.log.Warn("the run may have missed a request", "reason", err)
+			}
+		},
+		Event: func(event []byte) (delta bool) {
+			send(bytes.Clone(event))
+			return bytes.Contains(event, []byte(`.delta"`))
+		},
+	})
 }
 
 // catchUp follows a gap in the stream. A restarted service has forgotten the
 // environment, and the turn would hang on a request that the client never saw.
 // The client itself tells which requests are its own, and prints missed output at its end.
-func (p *Proxy) catchUp(ctx context.Context, send func(event []byte)) error {
-	session := p.session.Load()
-	environmentErr := p.giveEnvironment(ctx, session.id)
-	permissions, permissionsErr := read[[]json.RawMessage](ctx, p, "/api/permission/request", inFolder(session.directory))
+func (p *RunProxy) catchUp(ctx context.Context, send func(event []byte)) error {
+	prompt := p.prompt.Load()
+	var environmentErr error
+	if p.options.Environment != nil {
+		environmentErr = p.client.SetEnvironment(ctx, prompt.sessionID, p.options.Environment)
+	}
+	permissions, permissionsErr := get[[]json.RawMessage](ctx, p.client, listFolderPermissions, inFolder(prompt.directory))
 	for _, permission := range permissions {
 		send(fmt.Appendf(nil, `{"type":"permission.asked","data":%s}`, permission))
 	}
-	forms, formsErr := read[[]json.RawMessage](ctx, p, "/api/form", inFolder(session.directory))
+	forms, formsErr := get[[]json.RawMessage](ctx, p.client, listFolderForms, inFolder(prompt.directory))
 	for _, form := range forms {
 		send(fmt.Appendf(nil, `{"type":"form.created","data":{"form":%s}}`, form))
 	}

@@ -1,10 +1,9 @@
-package proxy2
+package v2
 
 import (
 	"bufio"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -17,7 +16,8 @@ import (
 // rig is a proxy before a server that sends the events it is given. "" cuts its stream.
 type rig struct {
 	*testing.T
-	proxy        *Proxy
+	proxy        *RunProxy
+	server       *httptest.Server
 	front        string
 	events       chan string
 	environments chan string
@@ -58,13 +58,15 @@ func newRig(t *testing.T) *rig {
 			io.WriteString(w, answers[request.URL.Path])
 		}
 	}))
+	r.server = server
 	t.Cleanup(server.Close)
 	target := opencode.Server{URL: server.URL, Password: "server's"}
 	client, _ := opencode.NewClient(target, nil)
-	r.proxy = New(Options{
-		Server: func() (opencode.Server, error) { return target, nil }, Client: client, Password: "client's", Info: []byte(`{"read":"before"}`),
-		Environment: map[string]string{"A": "b"}, Prompting: func(string) {}, Log: slog.New(slog.DiscardHandler),
-	})
+	var err error
+	r.proxy, err = On(client).NewRunProxy(t.Context(), RunOptions{Password: "client's", Environment: map[string]string{"A": "b"}, Prompting: func(string, string) {}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	front := httptest.NewServer(r.proxy)
 	t.Cleanup(front.Close)
 	r.front = front.URL
@@ -155,7 +157,10 @@ func TestMessagesLoseOnlyTheirErrors(t *testing.T) {
 }
 
 func TestInfoDoesNotWaitForTheServer(t *testing.T) {
-	if got, _ := io.ReadAll(newRig(t).call("GET", "/api/info", "client's").Body); string(got) != `{"read":"before"}` {
+	r := newRig(t)
+	r.server.Listener.Close()
+	r.server.CloseClientConnections()
+	if got, _ := io.ReadAll(r.call("GET", "/api/info", "client's").Body); string(got) != `{"version":"2.2.5","pid":1}` {
 		t.Errorf("got %s", got)
 	}
 }

@@ -1,18 +1,16 @@
-package opencode2
+package v2
 
 import (
 	"encoding/json"
-	"log/slog"
 	"os"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 // use is what we rely on of a route.
@@ -23,32 +21,37 @@ type use struct {
 	body, data any
 }
 
-// contract also has the routes that pkg/opencode uses. The document does not
-// describe events: the recordings and the tests in ../e2e hold those.
-var contract = map[route]use{
-	listSessions:    {query: "limit cursor directory parentID search", reads: "cursor.next", data: sessionInfo{}},
-	listActive:      {reads: "data"},
-	getSession:      {data: sessionInfo{}},
-	patchSession:    {sends: "metadata"},
-	listMessages:    {query: "limit cursor type", reads: "cursor.next", data: message{}},
-	listInbox:       {data: inboxItem{}},
-	deleteFromInbox: {},
-	listPermissions: {data: permission{}},
-	listForms:       {data: form{}},
-	postSynthetic:   {body: synthetic{}},
-	postModel:       {sends: "model.providerID model.id model.variant"},
-	postCompact:     {sends: "id"},
-	postInterrupt:   {reads: "interrupted"},
-	listShells:      {query: "location", data: shellInfo{}},
-	listModels:      {query: "location", data: offeredModel{}},
-	listConfigs:     {query: "location", reads: "type path info.compaction.auto"},
-
-	"GET /api/info":          {reads: "version"},
-	"GET /api/event":         {},
-	"GET /api/location":      {query: "location", reads: "directory"},
-	"GET /api/agent":         {query: "location", reads: "data.id data.model.id"},
-	"GET /api/plugin":        {query: "location", reads: "data.source.target data.source.path"},
-	"GET /api/model/default": {query: "location", reads: "data.id data.providerID"},
+// contract has every route but the document's own. The document does not
+// describe events: the recordings and the tests in recover/internal/e2e hold those.
+var contract = map[Route]use{
+	listSessions:          {query: "limit cursor directory parentID search", reads: "cursor.next", data: Session{}},
+	listActive:            {reads: "data"},
+	getSession:            {data: Session{}},
+	patchSession:          {sends: "metadata"},
+	listMessages:          {query: "limit cursor type", reads: "cursor.next", data: Message{}},
+	listInbox:             {data: InboxItem{}},
+	deleteFromInbox:       {},
+	listPermissions:       {data: Permission{}},
+	listForms:             {data: Form{}},
+	postSynthetic:         {body: Synthetic{}},
+	postModel:             {sends: "model.providerID model.id model.variant"},
+	postCompact:           {sends: "id"},
+	postInterrupt:         {reads: "interrupted"},
+	listShells:            {query: "location", data: Shell{}},
+	listModels:            {query: "location", data: offeredModel{}},
+	listConfigs:           {query: "location", reads: "type path info.compaction.auto"},
+	deleteShell:           {query: "location"},
+	listFolderPermissions: {query: "location", reads: "data"},
+	listFolderForms:       {query: "location", reads: "data"},
+	putEnvironment:        {sends: "variables"},
+	postPrompt:            {sends: "id"},
+	postWait:              {},
+	getInfo:               {reads: "version"},
+	getEvents:             {},
+	getLocation:           {query: "location", reads: "directory"},
+	listAgents:            {query: "location", data: Agent{}},
+	listPlugins:           {query: "location", reads: "data.source.target data.source.path"},
+	getDefaultModel:       {query: "location", reads: "data.id data.providerID"},
 }
 
 type schema struct {
@@ -94,7 +97,7 @@ func jsonPaths(t reflect.Type, prefix string) (paths []string) {
 		return nil
 	}
 	for field := range t.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
 			paths = slices.Concat(paths, []string{prefix + name}, jsonPaths(field.Type, prefix+name+"."))
 		} else if field.Anonymous {
 			paths = append(paths, jsonPaths(field.Type, prefix)...)
@@ -125,7 +128,7 @@ func TestWhatWeRelyOnIsInOpenCodesDocument(t *testing.T) {
 	var d document
 	must(json.Unmarshal(served, &d))
 
-	for _, needed := range neededRoutes {
+	for _, needed := range NeededRoutes {
 		if _, listed := contract[needed]; !listed {
 			t.Errorf("%s is not in the contract", needed)
 		}
@@ -154,13 +157,12 @@ func TestWhatWeRelyOnIsInOpenCodesDocument(t *testing.T) {
 	}
 
 	client, _ := opencode.NewClient(opencode.Server{URL: server.URL, Password: oc.Password}, nil)
-	a := New(slog.New(slog.DiscardHandler), time.Now(), nil).Connect(client).(*adapter)
-	if reason := a.whyUnusable(t.Context(), "2.99.0"); reason != "" {
-		t.Errorf("as a later version it would be refused: %s", reason)
+	if missing, err := On(client).MissingRoute(t.Context()); missing != "" || err != nil {
+		t.Errorf("as a later version it would be refused for lack of %q: %v", missing, err)
 	}
-	catalog, err := a.readCatalog(t.Context(), bed.Project)
+	catalog, err := On(client).Catalog(t.Context(), bed.Project)
 	must(err)
-	if !slices.Contains(catalog.Models, fact.Offer{Model: mainModel, Window: 200_000, SeesImages: true}) || !catalog.ManualCompaction {
+	if main := (api.Model{ProviderID: "test", ModelID: "main"}); catalog.Windows[main] != 200_000 || !catalog.SeesImages[main] || !catalog.ManualCompaction {
 		t.Errorf("the catalog is %+v", catalog)
 	}
 
