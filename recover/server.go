@@ -28,15 +28,22 @@ type server interface {
 	Paths(ctx context.Context, directory string) (home, resolved string, err error)
 }
 
-// adapters gives the adapter for each generation of OpenCode. What they know of
-// the sessions outlives a connection, so that a turn can be continued after a crash.
-type adapters map[int]func(*opencode.Client) fact.Adapter
+// adapters has the state of the adapter for each generation of OpenCode. What they know
+// of the sessions outlives a connection, so that a turn can be continued after a crash.
+type adapters struct {
+	opencode1 *opencode1.State
+	opencode2 *opencode2.State
+}
 
 func newAdapters(log *slog.Logger, started time.Time, report fact.Report) adapters {
-	return adapters{
-		1: opencode1.New(log, started, report).Connect,
-		2: opencode2.New(log, started, report).Connect,
-	}
+	return adapters{opencode1.New(log, started, report), opencode2.New(log, started, report)}
+}
+
+// SetEnvironment gives the environment of the client whose jobs the supervisor answers for, as os.Environ
+// would. OpenCode 2's background service runs a session's commands with its client's environment, and forgets
+// that when it restarts. The supervisor then gives it again. Call this only for that service.
+func (s *Supervisor) SetEnvironment(environ []string) {
+	s.adapters.opencode2.SetEnvironment(v2.SessionEnvironment(environ))
 }
 
 // clientServer is a real server.
@@ -53,7 +60,10 @@ func (c *clientServer) awaitAdapter(ctx context.Context, failed func(error)) fac
 	if err != nil {
 		return nil
 	}
-	return c.adapters[generation](c.Client)
+	if generation == 1 {
+		return c.adapters.opencode1.Connect(c.Client)
+	}
+	return c.adapters.opencode2.Connect(c.Client)
 }
 
 func (c *clientServer) Paths(ctx context.Context, directory string) (home, resolved string, err error) {

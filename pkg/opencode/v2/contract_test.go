@@ -45,6 +45,8 @@ var contract = map[Route]use{
 	listFolderForms:       {query: "location", reads: "data"},
 	putEnvironment:        {sends: "variables"},
 	postPrompt:            {sends: "id"},
+	postCommand:           {sends: "name text"},
+	postRPC:               {query: "location", sends: "input", reads: "output"},
 	postWait:              {},
 	getInfo:               {reads: "version"},
 	getEvents:             {},

@@ -40,6 +40,7 @@ type Event struct {
 		Permission
 		Name string `json:"name"`
 		ToolState
+		Goal      Goal   `json:"goal"`
 		RequestID string `json:"requestID"`
 		Form      Form   `json:"form"`
 		Info      Shell  `json:"info"`

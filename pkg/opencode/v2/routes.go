@@ -56,6 +56,8 @@ const (
 	listFolderForms       Route = "GET /api/form"
 	putEnvironment        Route = "PUT /api/session/{sessionID}/environment"
 	postPrompt            Route = "POST /api/session/{sessionID}/prompt"
+	postCommand           Route = "POST /api/session/{sessionID}/command"
+	postRPC               Route = "POST /api/rpc/{rpcID}/{method}"
 	postWait              Route = "POST /api/experimental/session/{sessionID}/wait"
 )
 

@@ -78,9 +78,13 @@ func (c *Client) Active(ctx context.Context) (map[string]bool, error) {
 	return active, err
 }
 
-// Messages reads one page of a session's messages, newest first. The cursor of the first page is "".
-func (c *Client) Messages(ctx context.Context, id, cursor string, limit int) (messages []Message, next string, err error) {
+// Messages reads one page of a session's messages, newest first. The cursor of the
+// first page is "". If kind is not "", only messages of that type are listed.
+func (c *Client) Messages(ctx context.Context, id, kind, cursor string, limit int) (messages []Message, next string, err error) {
 	query := url.Values{"limit": {strconv.Itoa(limit)}}
+	if kind != "" {
+		query.Set("type", kind)
+	}
 	if cursor != "" {
 		query.Set("cursor", cursor)
 	}

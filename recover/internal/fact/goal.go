@@ -2,15 +2,20 @@ package fact
 
 // Goal gives the session's /goal whenever any of these fields changes. The zero Goal is none, as after /goal clear.
 //
-// OpenCode announces a goal apart from its turns, so this fact may come just before or
-// after the Prompted or TurnEnded that goes with it. A read reports it before any TurnEnded.
+// A goal becomes active just before the Prompted of its first or resumed round, and Round changes just after
+// a round's Prompted. The pause or completion that goes with the end of a turn comes before that TurnEnded.
+// A restart is different: it pauses the goal at once, and the service then runs the turn to its end.
+//
+// All the rounds between two pauses are one turn. The reviewer's request between them shows as Working,
+// has no StepEnded, and is not retried. An active goal whose turn has ended waits for background work.
 type Goal struct {
 	ID    string
 	State GoalState
 	// Pause says why it is GoalPaused, and Reason says so in OpenCode's or the reviewer's words.
 	Pause  GoalPause
 	Reason string
-	// Round is the number of the newest round. OpenCode counts from 1 again at each resume.
+	// Round is the number of the newest round. As in OpenCode, a new goal's first two rounds are both round 1,
+	// and one that reaches MaxRounds is the last. OpenCode counts from 1 again at each resume.
 	// Round does so only when the user resumes, so it can pass MaxRounds.
 	Round, MaxRounds int
 }

@@ -94,6 +94,11 @@ func (a *adapter) check(ctx context.Context, id string, order fact.Check) (resul
 			return result, err
 		}
 	}
+	if order.Goal {
+		if result.Goal, err = a.checkGoal(ctx, id); err != nil {
+			return result, err
+		}
+	}
 	l, err := a.look(ctx, id)
 	if err != nil {
 		return result, err
@@ -108,6 +113,17 @@ func (a *adapter) check(ctx context.Context, id string, order fact.Check) (resul
 	result.Running, result.Undone, result.Cancel = l.active, l.info.Revert != nil, l.info.Metadata.Cancel
 	result.ToolRunning = result.ToolRunning || l.toolRunning()
 	return result, nil
+}
+
+// checkGoal reads a session's goal afresh. Its round is the one that the engine has been told.
+func (a *adapter) checkGoal(ctx context.Context, id string) (result fact.Goal, err error) {
+	info, err := a.api.Session(ctx, id)
+	if err != nil {
+		return result, err
+	}
+	goal, err := a.api.Goal(ctx, info.Location.Directory, id)
+	a.locked(func() { result = goalFact(goal, a.session(id).rounds.count) })
+	return result, err
 }
 
 // neverStarted reports whether a message that we posted lies in the inbox of an idle session, as it

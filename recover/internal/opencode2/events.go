@@ -33,6 +33,7 @@ var sessionEvents = map[string]func(*session, *v2.Event){
 	"form.created":              func(s *session, e *v2.Event) { s.ask(formRequest(e.Data.Form)) },
 	"form.replied":              func(s *session, e *v2.Event) { s.answer(e.Data.ID) },
 	"form.cancelled":            func(s *session, e *v2.Event) { s.answer(e.Data.ID) },
+	v2.GoalChanged:              onGoalChanged,
 	"shell.created":             func(s *session, e *v2.Event) { s.addShell(e.Data.Info) },
 }
 
@@ -112,8 +113,8 @@ func readMarks(metadata json.RawMessage) (read v2.Marks) {
 }
 
 func onEnqueued(s *session, e *v2.Event) {
-	if id := e.Data.InboxID; !s.reported[id] {
-		s.enqueue(newPrompt(id, e.Data.Item.Type, e.Created.Time(), e.Data.Item.Payload))
+	if id := e.Data.InboxID; !s.reported[id] && e.Data.Item.Type != moveItem {
+		s.enqueue(s.rounds.take(newPrompt(id, e.Data.Item.Type, e.Created.Time(), e.Data.Item.Payload)))
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 type told struct {
 	described fact.Body
 	model     fact.ModelSet
+	goal      fact.Goal
 	images    bool
 	todos     fact.Todos
 	requests  fact.NeedsAnswer
@@ -39,6 +40,7 @@ func (s *session) changes(now time.Time) (changes []fact.Body) {
 		}
 	}
 	changes, s.news = append(changes, s.news...), nil
+	changes = ifChanged(changes, &s.told.goal, goalFact(s.goal, s.rounds.count))
 	if s.images && !s.told.images {
 		changes, s.told.images = append(changes, fact.HasImages{}), true
 	}
@@ -95,11 +97,14 @@ func (s *session) progress(now time.Time) fact.Body {
 	step := s.step
 	working := fact.Working{Position: s.position, Model: s.model().Model(), State: status.Waiting, Since: s.since}
 	switch {
-	case s.phase == ended && (s.position == "" || now.Before(s.announceBy)):
+	case s.phase == ended && (s.position == "" || now.Before(s.announceBy) || now.Before(s.pauseDue())):
 		return nil
 	case s.phase == ended:
 		return s.end
 	case step == nil:
+		return working
+	case s.goalIsActive() && step.done && step.err.Type == "":
+		// The goal's reviewer is asked next, which has no events.
 		return working
 	case step.closing():
 		return nil
@@ -138,6 +143,7 @@ func (s *session) due(now time.Time) (due time.Time) {
 		consider(s.step.wait.Next)
 	}
 	consider(s.announceBy)
+	consider(s.pauseDue())
 	for _, sh := range s.shells {
 		consider(sh.announceBy)
 	}

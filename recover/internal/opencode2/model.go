@@ -20,7 +20,8 @@ func (s *session) ownModel() (own v2.ModelRef, borrowed bool) {
 }
 
 // useModel has a session's next request go to a model. Zero means the one that it has.
-func (a *adapter) useModel(ctx context.Context, s *session, wanted api.Model) error {
+// The user's own model gets the variant that it had, and another the one given.
+func (a *adapter) useModel(ctx context.Context, s *session, wanted api.Model, variant string) error {
 	id, now := s.info.ID, s.model()
 	own, borrowed := s.ownModel()
 	switch {
@@ -36,7 +37,7 @@ func (a *adapter) useModel(ctx context.Context, s *session, wanted api.Model) er
 		own = v2.ModelRef{ProviderID: usual.ProviderID, ID: usual.ModelID}
 	}
 	// The mark comes first, so that no switch is ever without one.
-	lent := v2.ModelRef{ProviderID: wanted.ProviderID, ID: wanted.ModelID}
+	lent := v2.ModelRef{ProviderID: wanted.ProviderID, ID: wanted.ModelID, Variant: variant}
 	mark := v2.Loan{Version: v2.LoanVersion, Own: own, Lent: []v2.ModelRef{lent}}
 	if borrowed {
 		mark.Lent = append(mark.Lent, now)
@@ -80,5 +81,5 @@ func (a *adapter) switchModel(ctx context.Context, id string, order fact.Switch)
 	if now := l.model().Model(); l.phase != running || now != cmp.Or(order.From, now) && now != order.To {
 		return fact.ErrMovedOn
 	}
-	return a.useModel(ctx, l.session, order.To)
+	return a.useModel(ctx, l.session, order.To, order.Variant)
 }

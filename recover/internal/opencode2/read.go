@@ -1,6 +1,7 @@
 package opencode2
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,8 +15,8 @@ const (
 	pageSize = 20
 	// wholeTurn is the most pages that are read of one turn, and newestPage is enough to see how it stands.
 	wholeTurn, newestPage = 10, 1
-	// shellsTimeout is short because the server loads a folder before it lists the shells there.
-	shellsTimeout = 2 * time.Second
+	// folderTimeout bounds the wait for a detail that the server gives only once it has loaded a folder.
+	folderTimeout = 2 * time.Second
 )
 
 // reading is one read of a session.
@@ -27,6 +28,13 @@ type reading struct {
 	// active means that the server ran a turn in the session at some time during the read.
 	active       bool
 	newestSwitch string
+	// goal is set by readGoal, and so is earlier, which has the goal's messages from before the others.
+	goal    v2.Goal
+	earlier []v2.Message
+}
+
+func (r reading) holds(id string) bool {
+	return slices.ContainsFunc(r.messages, func(m v2.Message) bool { return m.ID == id })
 }
 
 // read reads a session back to the user's newest message, or to the limit on pages.
@@ -40,7 +48,7 @@ func (a *adapter) read(ctx context.Context, id string, pages int) (r reading, er
 	if r.inbox, err = a.api.Inbox(ctx, id); err != nil {
 		return r, err
 	}
-	if r.messages, err = a.readMessages(ctx, id, pages); err != nil {
+	if r.messages, err = a.readMessages(ctx, id, "", pages, isFromUser); err != nil {
 		return r, err
 	}
 	active, err := a.api.Active(ctx)
@@ -60,17 +68,20 @@ func (a *adapter) read(ctx context.Context, id string, pages int) (r reading, er
 	return r, nil
 }
 
-func isFromUser(m v2.Message) bool { return m.Type == "user" }
+func isFromUser(m v2.Message) bool {
+	return m.Type == "user" || roundOf(m.Type, m.Payload) == firstRound
+}
 
-func (a *adapter) readMessages(ctx context.Context, id string, pages int) (messages []v2.Message, err error) {
+// readMessages reads the messages of a type, or all if that is "", back to a page that holds one that is farEnough.
+func (a *adapter) readMessages(ctx context.Context, id, kind string, pages int, farEnough func(v2.Message) bool) (messages []v2.Message, err error) {
 	cursor := ""
 	for range pages {
 		var page []v2.Message
-		if page, cursor, err = a.api.Messages(ctx, id, cursor, pageSize); err != nil {
+		if page, cursor, err = a.api.Messages(ctx, id, kind, cursor, pageSize); err != nil {
 			return nil, err
 		}
 		messages = append(messages, page...)
-		if len(page) < pageSize || slices.ContainsFunc(page, isFromUser) {
+		if len(page) < pageSize || slices.ContainsFunc(page, farEnough) {
 			break
 		}
 	}
@@ -98,10 +109,14 @@ func (a *adapter) load(ctx context.Context, id string) error {
 	a.order.Lock()
 	defer a.order.Unlock()
 	r, err := a.read(ctx, id, wholeTurn)
+	if err == nil {
+		err = a.readGoal(ctx, &r)
+	}
 	if err == nil && len(r.messages) == wholeTurn*pageSize && !slices.ContainsFunc(r.messages, isFromUser) {
 		var first v2.Message
 		first, err = a.api.NewestMessage(ctx, id, "user")
-		r.messages = slices.Insert(r.messages, 0, first)
+		r.earlier = append(r.earlier, first)
+		slices.SortStableFunc(r.earlier, func(a, b v2.Message) int { return cmp.Compare(a.Time.Created, b.Time.Created) })
 	}
 	var requests []request
 	if err == nil && r.active {
@@ -152,7 +167,7 @@ func (a *adapter) readRequests(ctx context.Context, id string) (requests []reque
 
 // readShells returns the shells that run in a folder. A session is of use without them, so a failure is only logged.
 func (a *adapter) readShells(ctx context.Context, directory string) []v2.Shell {
-	ctx, cancel := context.WithTimeout(ctx, shellsTimeout)
+	ctx, cancel := context.WithTimeout(ctx, folderTimeout)
 	defer cancel()
 	shells, err := a.api.Shells(ctx, directory)
 	if err != nil {

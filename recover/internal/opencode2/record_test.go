@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -21,7 +22,7 @@ import (
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
-var record = flag.Bool("record", false, "record testdata/*.jsonl from the real OpenCode 2")
+var record = flag.String("record", "", "record the testdata/*.jsonl whose names match this pattern from the real OpenCode 2")
 
 // A recording has one line for each event of a session and its subagents. They
 // are followed by one stored line for each route that a read uses.
@@ -29,6 +30,8 @@ type stored struct {
 	Path   string          `json:"path"`
 	Answer json.RawMessage `json:"answer"`
 }
+
+const goalPath = "/api/rpc/opencode.goal/get"
 
 // take is one session that is being recorded.
 type take struct {
@@ -39,8 +42,10 @@ type take struct {
 
 func (k take) post(route, body string) { k.Call("POST", "/api/session/"+k.id+route, body) }
 
+func (k take) goal(text string) { k.post("/command", `{"name": "goal", "text": "`+text+`"}`) }
+
 // scene is a script for the model and what the user does meanwhile.
-// The recording ends when act returns.
+// One whose name begins with "goal" starts as a goal. The recording ends when act returns.
 type scene struct {
 	replies []oc.Reply
 	act     func(take)
@@ -57,7 +62,43 @@ func scenes() map[string]scene {
 	summary := oc.Reply{Text: "## Objective\nTest."}
 	write := oc.Call{Tool: "write", Input: `{"path": "notes.txt", "content": "some notes"}`}
 	background := oc.Call{Tool: "subagent", Input: `{"agent": "general", "description": "Look", "prompt": "slowchild", "background": true}`}
+	verdict := func(verdict string) oc.Reply {
+		return oc.Reply{Text: `{"verdict": "` + verdict + `", "reason": "It is ` + verdict + `."}`}
+	}
+	// The goal's first event is its start.
+	goalEnds := func(end string, count int) func(take) {
+		return func(k take) { k.await("goal.changed", count); k.await("execution."+end, 1) }
+	}
+	// An empty execution follows any in which a message was queued, as a round is.
+	failsInSecondRound := func(k take) { goalEnds("failed", 3)(k); succeeds(k) }
 	return map[string]scene{
+		"goaldone":    {[]oc.Reply{fine, verdict("continue"), fine, verdict("done")}, goalEnds("succeeded", 3)},
+		"goalblocked": {[]oc.Reply{fine, verdict("blocked")}, goalEnds("succeeded", 2)},
+		"goalfailure": {[]oc.Reply{fine, verdict("continue"), oc.GatewayFailure()}, failsInSecondRound},
+		"goalreview":  {[]oc.Reply{fine, oc.GatewayFailure()}, goalEnds("succeeded", 2)},
+		"goalstop":    {[]oc.Reply{limit}, func(k take) { k.await("retry.scheduled", 1); stop(k); k.await("goal.changed", 2) }},
+		"goalcleared": {[]oc.Reply{oc.GatewayFailure()}, func(k take) { goalEnds("failed", 2)(k); k.goal("clear"); k.await("goal.changed", 3) }},
+		// A wrapper resumes it, and then the user.
+		"goalresumed": {[]oc.Reply{fine, verdict("continue"), oc.GatewayFailure(), oc.GatewayFailure(), fine, verdict("done")}, func(k take) {
+			failsInSecondRound(k)
+			k.post("/synthetic", `{"id": "msg_1`+goalSuffix+`", "text": "Go on.", "resume": false, `+ourMetadata+`}`)
+			k.goal("resume")
+			k.await("goal.changed", 5)
+			k.goal("resume")
+			k.await("goal.changed", 7)
+			k.await("execution.succeeded", 2)
+		}},
+		"moved": {[]oc.Reply{oc.GatewayFailure()}, func(k take) {
+			fails(k)
+			k.post("/move", `{"directory": `+strconv.Quote(filepath.Dir(k.Directory))+`}`)
+			succeeds(k)
+		}},
+		"turneddown": {[]oc.Reply{call(oc.Bash("echo ask me")), fine}, func(k take) {
+			k.await("permission.asked", 1)
+			asked, _ := k.Call("GET", "/api/session/"+k.id+"/permission", "")
+			k.post("/permission/"+string(regexp.MustCompile(`per_\w+`).Find(asked))+"/reply", `{"decision": "reject", "message": "Not that."}`)
+			succeeds(k)
+		}},
 		"tools":    {[]oc.Reply{{Thought: "Let me see.", Text: "First this.", Calls: []oc.Call{oc.Bash("echo hi"), write}}, fine}, succeeds},
 		"failure":  {[]oc.Reply{oc.GatewayFailure()}, fails},
 		"retry":    {[]oc.Reply{oc.Failure(503, "Overloaded", 0), fine}, succeeds},
@@ -110,8 +151,8 @@ func scenes() map[string]scene {
 }
 
 func TestRecord(t *testing.T) {
-	if !*record {
-		t.Skip("run with -record")
+	if *record == "" {
+		t.Skip("run with -record .")
 	}
 	bed, err := oc.V2.NewBed("no wrapper", io.Discard)
 	if err != nil {
@@ -165,12 +206,19 @@ func TestRecord(t *testing.T) {
 
 	few := make(chan struct{}, 4)
 	for name, scene := range scenes() {
+		if !regexp.MustCompile(*record).MatchString(name) {
+			continue
+		}
 		few <- struct{}{}
 		takes.Go(func() {
 			defer func() { <-few }()
 			bed.Model.Play(name, scene.replies...)
 			id, _ := server.NewSession(name)
-			server.Prompt(id, name)
+			if strings.HasPrefix(name, "goal") {
+				take{Server: server, id: id}.goal(name)
+			} else {
+				server.Prompt(id, name)
+			}
 			scene.act(take{server, id, func(event string, count int) {
 				if !oc.Poll(func() bool {
 					own, _ := eventsOf(id)
@@ -186,8 +234,12 @@ func TestRecord(t *testing.T) {
 					paths = append(paths, path, path+"/message", path+"/inbox", path+"/permission", path+"/form")
 				}
 			}
-			for _, path := range paths {
-				answer, err := server.Call("GET", path, "")
+			for _, path := range append(paths, goalPath) {
+				method, body := "GET", ""
+				if path == goalPath {
+					method, body = "POST", `{"input": {"sessionID": "`+id+`"}}`
+				}
+				answer, err := server.Call(method, path, body)
 				if err != nil {
 					t.Errorf("%s: %v", name, err)
 				}

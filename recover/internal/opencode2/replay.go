@@ -14,17 +14,26 @@ import (
 // replay replaces what is known of the turn with a reading.
 func (s *session) replay(r reading, now time.Time) {
 	before := s.turn
-	s.info, s.newestSwitch, s.turn = r.info, r.newestSwitch, turn{asked: before.asked, agent: before.agent}
-	newestTurn := 0
-	for i, m := range r.messages {
-		if isFromUser(m) {
+	s.info, s.newestSwitch, s.goal, s.turn = r.info, r.newestSwitch, r.goal, turn{asked: before.asked, agent: before.agent}
+	messages := slices.Concat(r.earlier, r.messages)
+	prompts, newestTurn := make([]prompt, len(messages)), 0
+	for i, m := range messages {
+		if m.Type == "user" || m.Type == "synthetic" {
+			prompts[i] = s.rounds.take(newPrompt(m.ID, m.Type, m.Time.Created.Time(), m.Payload))
+		}
+		if prompts[i].typed {
 			newestTurn = i
 		}
 	}
-	for i, m := range r.messages {
+	for i, m := range messages {
 		s.readUpTo = adapt.Later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
 		s.images = s.images || slices.ContainsFunc(m.Files, v2.Attachment.IsImage)
-		if i >= newestTurn {
+		switch {
+		case i < newestTurn:
+		case prompts[i].id != "":
+			s.notePrompt(prompts[i])
+			s.deliver(prompts[i], prompts[i].at)
+		default:
 			s.replayMessage(m, now)
 		}
 		s.reported[m.ID] = true
@@ -33,8 +42,8 @@ func (s *session) replay(r reading, now time.Time) {
 		s.concludeUnended(before, now)
 	}
 	for _, item := range r.inbox {
-		if !slices.ContainsFunc(r.messages, func(m v2.Message) bool { return m.ID == item.ID }) {
-			s.enqueue(newPrompt(item.ID, item.Type, item.Time.Created.Time(), item.Payload))
+		if !r.holds(item.ID) && item.Type != moveItem {
+			s.enqueue(s.rounds.take(newPrompt(item.ID, item.Type, item.Time.Created.Time(), item.Payload)))
 		}
 	}
 	switch {
@@ -66,13 +75,10 @@ func (s *session) concludeUnended(before turn, now time.Time) {
 	}
 }
 
+// replayMessage takes a stored message that is no prompt.
 func (s *session) replayMessage(m v2.Message, now time.Time) {
 	created := m.Time.Created.Time()
 	switch m.Type {
-	case "user", "synthetic":
-		stored := newPrompt(m.ID, m.Type, created, m.Payload)
-		s.notePrompt(stored)
-		s.deliver(stored, created)
 	case "compaction":
 		if m.Reason == "manual" {
 			s.notePrompt(newPrompt(m.ID, m.Type, created, v2.Payload{}))

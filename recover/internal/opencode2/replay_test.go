@@ -92,7 +92,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		path += "?" + kind
 	}
 	answer, known := r.answers[path]
-	if request.Method != http.MethodGet {
+	if request.Method != http.MethodGet && path != goalPath {
 		body, _ := io.ReadAll(request.Body)
 		r.writes = append(r.writes, strings.TrimSpace(name+" "+string(body)))
 	} else if !known {
@@ -168,6 +168,10 @@ func describe(value reflect.Value) string {
 		return []string{"Answered", "Failed", "Stopped", "Refused", "CutOff", "NotStarted"}[typed]
 	case fact.Author:
 		return []string{"OpenCode", "User", "Recovery"}[typed]
+	case fact.GoalState:
+		return []string{"None", "Active", "Paused", "Complete"}[typed]
+	case fact.GoalPause:
+		return []string{"Otherwise", "ByUser", "ByFailure", "ByInterrupt", "ByReview", "ByRestart"}[typed]
 	case fact.Finish:
 		return []string{"Stop", "NoText", "Length", "LengthAgain", "Error", "Filtered"}[typed]
 	}
@@ -220,7 +224,7 @@ func standing(facts []fact.Fact) map[string]string {
 			latest[f.SessionID] = fmt.Sprint("at ", body.Position, " with tools: 0") // the wait is long over
 		case fact.TurnEnded:
 			latest[f.SessionID] = describe(reflect.ValueOf(body))
-		case fact.NeedsAnswer, fact.Shells, fact.Described, fact.ModelSet:
+		case fact.NeedsAnswer, fact.Shells, fact.Described, fact.ModelSet, fact.Goal:
 			if key := fmt.Sprintf("%s %T", f.SessionID, body); reflect.ValueOf(body).IsZero() {
 				delete(latest, key)
 			} else {
@@ -260,7 +264,7 @@ func TestAReadAfterAGapAgreesWithTheEvents(t *testing.T) {
 					t.Fatalf("with a gap after %d events, the late ones gave:\n%s", heard, transcript(late))
 				}
 				// A read goes back only to the user's newest message.
-				if got, want := all[fact.StepEnded](facts), all[fact.StepEnded](wanted); name != "plan" && name != "queued" && len(got) != len(want) {
+				if got, want := all[fact.StepEnded](facts), all[fact.StepEnded](wanted); name != "plan" && name != "queued" && name != "goalresumed" && len(got) != len(want) {
 					t.Fatalf("with a gap after %d events: %d steps, want %d", heard, len(got), len(want))
 				}
 			}

@@ -3,10 +3,12 @@ package opencode2
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -33,6 +35,7 @@ type session struct {
 	turn
 	// newestSwitch is the id of the newest message that records a switch of model.
 	newestSwitch string
+	goal         v2.Goal
 	requests     []request
 	shells       []shell
 	todos        fact.Todos
@@ -50,7 +53,7 @@ type session struct {
 
 	// reported has the ids of the newest turns' prompts and steps, which are never reported twice.
 	reported map[string]bool
-	// news are the Prompted and StepEnded facts that are yet to be reported.
+	// news are the Prompted, TellDelivered and StepEnded facts that are yet to be reported.
 	news []fact.Body
 	told told
 
@@ -81,9 +84,22 @@ func (s *session) notePrompt(p prompt) {
 		if p.by == fact.ByUser && s.info.ParentID != "" {
 			p.by = fact.ByOpenCode // the parent's model wrote it
 		}
-		s.news = append(s.news, fact.Prompted{ID: p.id, By: p.by, At: p.at, Agent: cmp.Or(s.info.Agent, s.agent), Queued: p.queued, Old: s.isOld(p.at)})
+		if p.round != noRound && p.by == fact.ByUser {
+			p.text = adapt.Head(s.goal.Objective, fact.PromptRunes)
+		}
+		s.news = append(s.news, fact.Prompted{
+			ID: p.id, By: p.by, At: p.at, Agent: cmp.Or(s.info.Agent, s.agent), Text: p.text, Queued: p.queued, Old: s.isOld(p.at),
+		})
 	}
 	s.reported[p.id] = true
+}
+
+// noteDelivery queues the TellDelivered fact of a message that has reached the model.
+func (s *session) noteDelivery(p prompt) {
+	if key := "delivered " + p.id; strings.HasSuffix(p.id, tellSuffix) && !s.reported[key] {
+		s.reported[key] = true
+		s.news = append(s.news, fact.TellDelivered{})
+	}
 }
 
 // noteStep queues the StepEnded fact of the newest step.
@@ -96,7 +112,7 @@ func (s *session) noteStep(used v2.Usage) {
 	}
 	s.reported[key] = true
 	ended := fact.StepEnded{
-		Model: step.model.Model(), Began: step.began, Last: step.last(), Old: s.isOld(step.began), Cost: used.Cost,
+		Model: step.model.Model(), Began: step.began, Last: step.last() && !s.goalIsActive(), Old: s.isOld(step.began), Cost: used.Cost,
 		Input: int(tokens.Input + tokens.Cache.Read + tokens.Cache.Write), Output: int(tokens.Output + tokens.Reasoning),
 	}
 	if step.compaction != "" {
@@ -104,7 +120,7 @@ func (s *session) noteStep(used v2.Usage) {
 		ended.Last = ended.Last && len(s.inbox) == 0
 	}
 	for _, c := range step.calls {
-		ended.Calls = append(ended.Calls, fact.Call{Name: c.Name, Command: c.Command, Digest: c.digest, Files: c.files})
+		ended.Calls = append(ended.Calls, fact.Call{Name: c.Name, Command: c.Command, Digest: c.digest, Files: c.files, Refused: c.refused})
 	}
 	s.news = append(s.news, ended)
 }

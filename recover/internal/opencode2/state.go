@@ -30,6 +30,8 @@ type State struct {
 	gapStart time.Time
 	// lag is how long the newest event took to reach us, by the server's clock against ours.
 	lag time.Duration
+	// environment is nil unless SetEnvironment has been called.
+	environment map[string]string
 	// unusable says why the server's API cannot be used, or is "".
 	unusable string
 	// due has the next deadline of each session that has one, and rescheduled says that it has changed.

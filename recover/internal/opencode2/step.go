@@ -103,6 +103,8 @@ type call struct {
 	fact.Tool
 	id    string
 	ended bool
+	// refused means that its permission was turned down.
+	refused bool
 	// title is the one that a subagent's session gets.
 	title  string
 	files  []string
@@ -192,6 +194,8 @@ func (c *call) end(result v2.ToolState) {
 	if result.Error.Type != "" {
 		c.addToDigest(generatedID().ReplaceAllLiteralString(result.Error.Message, ""))
 		c.files, c.todos = nil, nil
+		// A rule of the user's settings gives the same type of error, with these words.
+		c.refused = result.Error.Type == "permission.rejected" && !strings.HasPrefix(result.Error.Message, "Permission denied: ")
 	}
 }
 

@@ -49,6 +49,7 @@ type turn struct {
 	asked    v2.ModelRef
 	agent    string
 	toolsRan bool
+	rounds   rounds
 	// compactionErr is why an automatic compaction failed. The turn then reports only the overflow.
 	compactionErr v2.Failure
 	// end is the newest end.
@@ -94,6 +95,9 @@ func (s *session) withdraw(id string) {
 		return
 	}
 	delete(s.reported, id)
+	if id == s.rounds.ourNote {
+		s.rounds.ourNote = ""
+	}
 	if s.phase == starting && !s.awaitsPrompt() {
 		s.phase, s.position = ended, s.end.Position
 	}
@@ -105,6 +109,7 @@ func (s *session) deliver(p prompt, at time.Time) {
 	if p.wakes || s.phase != starting || !s.awaitsPrompt() {
 		s.position = p.id
 	}
+	s.noteDelivery(p)
 	if p.typed {
 		s.toolsRan, s.todos = false, fact.Todos{}
 	}
@@ -209,7 +214,7 @@ func (s *session) finish(id, outcome string, err v2.Failure, at time.Time) {
 // endTurn ends the turn at its present position.
 func (s *session) endTurn(end fact.TurnEnded, at time.Time) {
 	end.Position, end.At, end.Old = s.position, at, s.isOld(at)
-	end.Model = s.model().Model()
+	end.Model, end.Switchable = s.model().Model(), s.info.ParentID != ""
 	if s.step != nil {
 		end.Model = s.step.model.Model()
 	}

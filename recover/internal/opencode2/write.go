@@ -4,27 +4,24 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 const (
 	// windUpTimeout is how long an interrupted turn may take to report its end.
 	windUpTimeout = 10 * time.Second
-	// keptResult bounds a subagent's answer in its parent's continuation, in characters.
-	keptResult = 12_000
 )
 
 // newSynthetic returns a message for the model, of which the user sees only line.
 // Its text is never empty, because providers refuse that or drop the message.
 func newSynthetic(id, line string, paragraphs ...string) v2.Synthetic {
-	text := strings.TrimSpace(strings.Join(paragraphs, "\n\n"))
+	text := strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n\n")
 	return v2.Synthetic{ID: id, Description: line, Text: cmp.Or(text, "Continue."), Metadata: map[string]bool{ourMark: true}, Delivery: "steer", Resume: true}
 }
 
@@ -57,12 +54,15 @@ func (w writer) stillWanted(l look, after string) (err error) {
 	return err
 }
 
-// prepare puts the session on the model that the turn is to go on with.
-func (w writer) prepare(ctx context.Context, l look, after string, model api.Model) error {
+// prepare gives the session the model that the turn is to go on with, and its environment.
+func (w writer) prepare(ctx context.Context, l look, after string, model api.Model, variant string) error {
 	if err := w.stillWanted(l, after); err != nil {
 		return err
 	}
-	if err := w.useModel(ctx, l.session, model); err != nil {
+	if err := w.giveEnvironment(ctx, w.id); err != nil {
+		return err
+	}
+	if err := w.useModel(ctx, l.session, model, variant); err != nil {
 		return err
 	}
 	return w.stillWanted(l, after)
@@ -79,6 +79,9 @@ func (w writer) resume(ctx context.Context, order fact.Continue) error {
 	if err != nil {
 		return err
 	}
+	if order.GoalID != "" {
+		return w.resumeGoal(ctx, l, order)
+	}
 	id := order.After + continueSuffix
 	_, waits := l.pending(id)
 	switch {
@@ -92,35 +95,20 @@ func (w writer) resume(ctx context.Context, order fact.Continue) error {
 			return err
 		}
 	}
-	paragraphs := []string{order.Notice, order.Message}
-	for _, subagent := range order.Subagents {
-		paragraph, err := w.handBack(ctx, subagent)
-		if err != nil {
-			return err
-		}
-		paragraphs = append(paragraphs, paragraph)
-	}
-	if err := w.prepare(ctx, l, order.After, order.Model); err != nil {
+	message, err := w.prepareContinuation(ctx, l, id, order)
+	if err != nil {
 		return err
 	}
-	return w.post(ctx, newSynthetic(id, order.Line, paragraphs...))
+	return w.post(ctx, message)
 }
 
-// handBack prepares a subagent whose call our interrupt ended, and returns what to tell its parent.
-func (w writer) handBack(ctx context.Context, subagent fact.Subagent) (string, error) {
-	child, err := w.look(ctx, subagent.SessionID)
-	switch {
-	case errors.Is(err, v2.ErrNoSession):
-		return "", nil
-	case err != nil:
-		return "", err
-	case subagent.Continued && child.end.Outcome == fact.Answered && child.phase == ended:
-		return fmt.Sprintf("The subagent with sessionID %s has since finished, so do not call it again for the same work. Its answer:\n%s",
-			subagent.SessionID, adapt.Shorten(child.end.Reply.Text, keptResult)), nil
+// prepareContinuation prepares the session and its subagents, and returns the message to post.
+func (w writer) prepareContinuation(ctx context.Context, l look, id string, order fact.Continue) (v2.Synthetic, error) {
+	subagents, err := w.handBack(ctx, order.Subagents)
+	if err == nil {
+		err = w.prepare(ctx, l, order.After, order.Model, order.Variant)
 	}
-	// A switch of the parent's model does not reach a subagent that already exists.
-	return fmt.Sprintf("Your subagent was interrupted too, and has kept its work. Resume it: call the subagent tool with the same agent "+
-		"and with sessionID %s, and ask it to carry on.", subagent.SessionID), w.useModel(ctx, child.session, subagent.Model)
+	return newSynthetic(id, order.Line, order.Notice, order.Message, subagents), err
 }
 
 // compact asks for a compaction, with a message behind it that goes on with the work.
@@ -133,7 +121,7 @@ func (w writer) compact(ctx context.Context, order fact.Compact) error {
 	if err := w.mayResume(l, order.After); err != nil {
 		return err
 	}
-	if err := w.prepare(ctx, l, order.After, order.Model); err != nil {
+	if err := w.prepare(ctx, l, order.After, order.Model, order.Variant); err != nil {
 		return err
 	}
 	if !l.end.InCompaction {
@@ -157,15 +145,19 @@ func (w writer) compact(ctx context.Context, order fact.Compact) error {
 // tell posts a message for the next step of a running turn.
 func (w writer) tell(ctx context.Context, order fact.Tell) error {
 	l, err := w.look(ctx, w.id)
-	id := order.Position + tellSuffix
+	id := order.Position + subagentsTag(order.Subagents) + tellSuffix
 	if err != nil || l.stored(id) {
 		return err
 	}
 	if l.phase != running || w.newestOf(l, order.Position) == fact.NewerPrompt {
 		return fact.ErrMovedOn
 	}
+	subagents, err := w.handBack(ctx, order.Subagents)
+	if err != nil {
+		return err
+	}
 	// It must not start a turn if this one has ended meanwhile.
-	message := newSynthetic(id, order.Line, order.Notice)
+	message := newSynthetic(id, order.Line, order.Notice, subagents)
 	message.Resume = false
 	return w.post(ctx, message)
 }
@@ -200,6 +192,10 @@ func (s *session) upholdStop(e *v2.Event) *fact.Command {
 		}
 	case "session.inbox.enqueued":
 		s.overtaken = false
+		// OpenCode itself posts the round with which we resume a goal.
+		if p, _ := s.pending(e.Data.InboxID); p.round == resumedRound && p.by == fact.ByRecovery {
+			s.posted[p.id] = true
+		}
 	case "session.inbox.delivered", "session.inbox.cancelled":
 		if s.overtaken && s.posted[e.Data.InboxID] && s.phase == running {
 			command.Do, s.overtaken = fact.Interrupt{}, false
@@ -224,9 +220,13 @@ func (a *adapter) interrupt(ctx context.Context, id string) (ours bool, err erro
 	// The answer comes before the turn has wound up.
 	for timeout := time.After(windUpTimeout); ; {
 		var end fact.TurnEnded
+		var reported bool
 		var changed <-chan struct{}
-		a.locked(func() { end, changed = a.session(id).end, a.changed })
-		if end.Position != before {
+		a.locked(func() {
+			s := a.session(id)
+			end, reported, changed = s.end, !time.Now().Before(s.pauseDue()), a.changed
+		})
+		if end.Position != before && reported {
 			return end.Outcome == fact.Stopped, nil
 		}
 		select {
