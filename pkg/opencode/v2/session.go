@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -76,6 +77,30 @@ func (c *Client) Active(ctx context.Context) (map[string]bool, error) {
 		active[id] = true
 	}
 	return active, err
+}
+
+// OpenTurns returns the sessions that changed after since, and whose turn has no end in the database.
+// All of a user's servers share that, so such a turn may be running in any of them, or be cut off.
+func (c *Client) OpenTurns(ctx context.Context, since time.Time) (ids []string, err error) {
+	sessions, err := c.RecentSessions(ctx, since)
+	for _, session := range sessions {
+		if session.Time.Updated.Time().Before(since) {
+			continue
+		}
+		const enoughForNotes = 10
+		messages, _, err := c.Messages(ctx, session.ID, "", "", enoughForNotes)
+		if err != nil {
+			return nil, err
+		}
+		newest := slices.IndexFunc(messages, func(m Message) bool {
+			return slices.Contains([]string{"idle", "assistant", "user", "synthetic", "compaction"}, m.Type)
+		})
+		// A refusal ends a turn with an aborted step, and with no idle message.
+		if newest >= 0 && messages[newest].Type != "idle" && messages[newest].Error.Type != "aborted" {
+			ids = append(ids, session.ID)
+		}
+	}
+	return ids, err
 }
 
 // Messages reads one page of a session's messages, newest first. The cursor of the

@@ -65,7 +65,7 @@ func TestVersionIsCachedUntilAnUpgrade(t *testing.T) {
 
 	cache := cachePath(&Program{Path: file})
 	content, _ := os.ReadFile(cache)
-	write(t, cache, strings.Replace(string(content), `"format":1`, `"format":2`, 1))
+	write(t, cache, strings.Replace(string(content), `"format":2`, `"format":3`, 1))
 	want(t, cmdline.V2, 3)
 	write(t, cache, `{"format":`)
 	want(t, cmdline.V2, 4)
@@ -91,17 +91,29 @@ func TestAnUpgradeBehindALauncherIsNoticed(t *testing.T) {
 	}
 }
 
+func TestTheChannelIsReadFromTheLogAndCached(t *testing.T) {
+	install(t, filepath.Join(newHome(t), "opencode"),
+		`opencode v2.2.5; [ "$OPENCODE_PRINT_LOGS" ] && echo 'message="cli starting" version=2.2.5 channel=prod local=false' >&2; true`)
+	for range 2 {
+		program, _ := Find()
+		if version, err := program.Version(); version.Channel != "prod" {
+			t.Errorf("got %+v, %v", version, err)
+		}
+		want(t, cmdline.V2, 1)
+	}
+}
+
 func TestParseVersion(t *testing.T) {
-	for answer, want := range map[string]Version{
-		"1.19.5":                {"1.19.5", cmdline.V1},
-		"0.0.0-dev-1":           {"0.0.0-dev-1", cmdline.V1},
-		"opencode v2.2.5":       {"2.2.5", cmdline.V2},
-		"2.0.1":                 {"2.0.1", cmdline.V2},
-		"opencode v0.0.0-dev-1": {"0.0.0-dev-1", cmdline.V2},
-		"opencode v10.0.0":      {"10.0.0", cmdline.Later},
+	for line, want := range map[string]Version{
+		"1.19.5":                {"1.19.5", cmdline.V1, ""},
+		"0.0.0-dev-1":           {"0.0.0-dev-1", cmdline.V1, ""},
+		"opencode v2.2.5":       {"2.2.5", cmdline.V2, ""},
+		"2.0.1":                 {"2.0.1", cmdline.V2, ""},
+		"opencode v0.0.0-dev-1": {"0.0.0-dev-1", cmdline.V2, ""},
+		"opencode v10.0.0":      {"10.0.0", cmdline.Later, ""},
 	} {
-		if got := parseVersion(answer); got != want {
-			t.Errorf("%q is %+v, want %+v", answer, got, want)
+		if got := parseVersion(answer{Line: line}); got != want {
+			t.Errorf("%q is %+v, want %+v", line, got, want)
 		}
 	}
 }

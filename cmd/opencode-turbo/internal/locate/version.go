@@ -31,8 +31,15 @@ type Program struct {
 	fixed bool
 	// asked means that the program has been run, with this answer or error.
 	asked  bool
-	answer string
+	answer answer
 	err    error
+}
+
+// answer is what the program printed for --version.
+type answer struct {
+	Line string `json:"answer"`
+	// Channel is from OpenCode 2's log.
+	Channel string `json:"channel"`
 }
 
 // Version is a version of OpenCode.
@@ -40,6 +47,8 @@ type Version struct {
 	// Number is such as "2.2.5".
 	Number     string
 	Generation cmdline.Generation
+	// Channel is that of a build of OpenCode 2, such as "latest". It is "" if the program does not say.
+	Channel string
 }
 
 // Version returns the version from the cache if that can be trusted, and otherwise
@@ -64,16 +73,19 @@ func (p *Program) AskVersion() (Version, error) {
 	return parseVersion(p.answer), p.err
 }
 
-// ask runs the program with --version, and returns the line that has the version.
+// ask runs the program with --version, and returns the line that has the version, and the channel.
 //
 // Its standard input is the wrapper's own executable. By that AnswerOwnQuestion
 // recognises the call, if a launcher leads back to the wrapper. A variable would
 // not get through a launcher that clears the environment.
-func ask(file string) (string, error) {
+func ask(file string) (answer, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, file, "--version")
 	command.WaitDelay = time.Second
+	// Only its log names the channel.
+	var log strings.Builder
+	command.Env, command.Stderr = append(os.Environ(), "OPENCODE_PRINT_LOGS=1", "OPENCODE_LOG_LEVEL=info"), &log
 	self, _ := os.Executable()
 	if mark, err := os.Open(self); err == nil {
 		defer mark.Close()
@@ -81,16 +93,20 @@ func ask(file string) (string, error) {
 	}
 	output, err := command.Output()
 	if strings.Contains(string(output), wrapperAnswer) {
-		return "", errWrapper
+		return answer{}, errWrapper
 	}
 	// A launcher may print lines of its own first.
 	if lines := regexp.MustCompile(`(?m)^(opencode )?v?(\d+\.\d+\S*|local)\r?$`).FindAllString(string(output), -1); len(lines) > 0 {
-		return strings.TrimSpace(lines[len(lines)-1]), nil
+		result := answer{Line: strings.TrimSpace(lines[len(lines)-1])}
+		if match := regexp.MustCompile(`"cli starting".*? channel="?([^\s"]+)`).FindStringSubmatch(log.String()); match != nil {
+			result.Channel = match[1]
+		}
+		return result, nil
 	}
 	if err == nil {
 		err = errors.New("--version printed no version")
 	}
-	return "", err
+	return answer{}, err
 }
 
 // AnswerOwnQuestion reports whether this call is another wrapper's question to
@@ -105,9 +121,9 @@ func AnswerOwnQuestion(args []string, stdin io.ReaderAt, stdout io.Writer) bool 
 
 // parseVersion reads "1.19.5" or "opencode v2.2.5". A development build has no
 // major version, and only the form of the answer tells its generation.
-func parseVersion(answer string) Version {
-	number, named := strings.CutPrefix(answer, "opencode ")
-	version := Version{Number: strings.TrimPrefix(number, "v"), Generation: cmdline.V1}
+func parseVersion(printed answer) Version {
+	number, named := strings.CutPrefix(printed.Line, "opencode ")
+	version := Version{Number: strings.TrimPrefix(number, "v"), Generation: cmdline.V1, Channel: printed.Channel}
 	first, _, _ := strings.Cut(version.Number, ".")
 	switch major, _ := strconv.Atoi(first); {
 	case major > 2:

@@ -63,9 +63,10 @@ func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunP
 	sharing := recovery.Shared
 	switch servers.ChooseServer(r.Env, r.call) {
 	case servers.SharedService:
-		if err := r.ensureService(ctx); err != nil {
+		if err := servers.EnsureService(ctx, r.System, r.binary); err != nil {
 			return nil, err
 		}
+		r.SetEnvironment(r.Env)
 		options.Environment = v2.SessionEnvironment(r.Env)
 		r.turn.judge.offlineTimeout = serviceOfflineTimeout
 	case servers.GivenServer:
