@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -36,9 +38,11 @@ type run struct {
 	tasks    sync.WaitGroup
 	election *election
 	link     linkWatch
+	jobs     jobLocks
 
 	// These are guarded by the Supervisor's lock. adapter is nil until the server has answered.
 	adapter fact.Adapter
+	writes  writeQueues
 	timer   *time.Timer
 	// tickAt is when the timer is to fire, or zero. deadline is the engine's, which may be later.
 	tickAt, deadline time.Time
@@ -50,6 +54,8 @@ func (s *Supervisor) drive(parent context.Context, server server, sharing Sharin
 	tidyCtx, endTidying := context.WithCancel(context.WithoutCancel(parent))
 	defer endTidying()
 	r := &run{ctx: ctx, tidyCtx: tidyCtx, fail: fail, link: linkWatch{began: now(), started: sharing != Joined}}
+	r.writes, r.jobs = writeQueues{}, jobLocks{lockDir: s.options.LockDir, held: map[string]*flock.Flock{}}
+	defer r.jobs.abandon()
 	r.election = &election{supervisor: s, run: r, server: server, sharing: sharing}
 	r.timer = time.AfterFunc(tickInterval, func() { s.tick(r) })
 	r.timer.Stop()
@@ -165,16 +171,42 @@ func (s *Supervisor) deliver(r *run, output engine.Output) *engine.Answered {
 		if r == nil || r.adapter == nil {
 			return &engine.Answered{Request: output, Answer: fact.Answer{Err: errNotConnected}}
 		}
-		adapter := r.adapter
-		r.spawn(func() { s.step(engine.Answered{Request: output, Answer: s.perform(r, adapter, output.Command)}) })
+		s.start(r, output)
 	}
 	return nil
 }
 
+// start performs a request in the background, and gives its answer to the engine. A write waits for its turn.
+func (s *Supervisor) start(r *run, request engine.Request) {
+	adapter, command := r.adapter, request.Command
+	if !isWrite(command.Do) {
+		r.spawn(func() { s.step(engine.Answered{Request: request, Answer: s.perform(r, adapter, command)}) })
+		return
+	}
+	place := r.writes.join(&command)
+	r.spawn(func() {
+		makeWay := sync.OnceFunc(func() { close(place.done) })
+		defer s.locked(func() { r.writes.leave(command.SessionID) })
+		defer makeWay()
+		<-place.ahead
+		if _, compacts := command.Do.(fact.Compact); compacts {
+			defer time.AfterFunc(compactHeadStart, makeWay).Stop()
+		}
+		s.step(engine.Answered{Request: request, Answer: s.perform(r, adapter, command)})
+	})
+}
+
 func (s *Supervisor) perform(r *run, adapter fact.Adapter, command fact.Command) (answer fact.Answer) {
-	switch command.Do.(type) {
+	switch order := command.Do.(type) {
 	case fact.Join:
 		answer = r.election.join(command.Directory)
+	case fact.Hold, fact.Release, fact.AskHolder:
+		answer.Holder = s.tendLock(r, command)
+	case fact.Toast:
+		if s.options.Toast == nil {
+			return adapter.Perform(r.ctx, command)
+		}
+		s.options.Toast(order.Message)
 	case fact.GiveBack, fact.Withdraw, fact.MarkCancel, fact.MarkCountdown, fact.Interrupt:
 		answer = adapter.Perform(r.tidyCtx, command)
 	default:
@@ -184,6 +216,24 @@ func (s *Supervisor) perform(r *run, adapter fact.Adapter, command fact.Command)
 		s.log.Warn("request failed", "request", fmt.Sprintf("%T", command.Do), unlessZero("session", command.SessionID), "reason", answer.Err)
 	}
 	return answer
+}
+
+// tendLock carries out a command about a job's lock. A job is still recovered if its lock cannot be written.
+func (s *Supervisor) tendLock(r *run, command fact.Command) (holder fact.Holder) {
+	var err error
+	switch order := command.Do.(type) {
+	case fact.Hold:
+		holder, err = r.jobs.hold(r.tidyCtx, command.SessionID, order.PromptID)
+	case fact.Release:
+		err = r.jobs.release(command.SessionID)
+	case fact.AskHolder:
+		r.election.lookForLeader()
+		holder = r.jobs.holder(command.SessionID)
+	}
+	if err != nil {
+		s.log.Warn("other wrappers cannot see who has this job", "session", command.SessionID, "reason", err)
+	}
+	return holder
 }
 
 // setTimer leaves a timer that is right as it is, since most inputs change no deadline.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +27,7 @@ type bench struct {
 
 	mu        sync.Mutex
 	performed []string
+	commands  []fact.Command
 	// on replaces the answer to a kind of command, and "Paths" that of the server's paths.
 	on map[string]func(context.Context) fact.Answer
 }
@@ -64,6 +66,9 @@ func (b *bench) Follow(ctx context.Context) {
 }
 
 func (b *bench) Perform(ctx context.Context, command fact.Command) fact.Answer {
+	b.mu.Lock()
+	b.commands = append(b.commands, command)
+	b.mu.Unlock()
 	return b.answer(ctx, strings.TrimPrefix(fmt.Sprintf("%T", command.Do), "fact."))
 }
 
@@ -249,11 +254,102 @@ func TestAClaimedTurnIsLeftToAWrapperOfAllSessions(t *testing.T) {
 		if watch.Snapshot().Following {
 			t.Fatal("a Shared supervisor holds the lock")
 		}
-		tui.Claim("s", time.Now())
+		tui.Claim("s", "p")
 		tui.failTurn(0)
 		tui.after(time.Second, "Continue", 0)
 		stopWatch()
 		tui.after(tickInterval, "Continue", 1)
+	})
+}
+
+func TestTurningRecoveryOnAndOffMovesTheLock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		locks := t.TempDir()
+		first, second := newBench(t, locks), newBench(t, locks)
+		on := first.options.Settings
+		off := on
+		off.Recover.Enabled = false
+		first.start(Hosted)
+		second.start(Joined)
+		first.SetSettings(off)
+		if second.after(takeoverInterval, "Continue", 0); second.Snapshot().Following {
+			t.Fatal("a wrapper with recovery off has kept the lock")
+		}
+		second.SetSettings(off)
+		synctest.Wait()
+		on.Recover.MaxCost = 1
+		first.SetSettings(on)
+		first.set("Check", func(context.Context) fact.Answer {
+			return fact.Answer{Reading: fact.Reading{Running: true, Newest: fact.Same}}
+		})
+		first.prompt()
+		first.tell(fact.StepEnded{Cost: 2})
+		first.after(time.Second, "Interrupt", 1)
+	})
+}
+
+func TestAWriteWaitsForTheOneBeforeAndAWithdrawalCallsThatOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, "")
+		b.start(Private)
+		b.set("Continue", func(context.Context) fact.Answer {
+			time.Sleep(time.Second)
+			return fact.Answer{}
+		})
+		b.failTurn(0)
+		sent := b.commands[len(b.commands)-1]
+		if sent.IsCalledOff() {
+			t.Fatal("the continuation is called off from the start")
+		}
+		b.Cancel("s")
+		if b.after(time.Second-time.Millisecond, "Withdraw", 0); !sent.IsCalledOff() {
+			t.Fatal("the continuation was not called off")
+		}
+		b.after(time.Millisecond, "MarkCancel", 1)
+		if want := []string{"Continue", "Withdraw", "MarkCancel"}; !slices.Equal(b.performed[len(b.performed)-3:], want) {
+			t.Fatalf("the writes came as %v", b.performed)
+		}
+	})
+}
+
+func TestASlowCompactionHoldsUpNoStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, "")
+		b.start(Private)
+		b.set("Compact", hang)
+		b.prompt()
+		b.tell(fact.TurnEnded{Position: "m", Outcome: fact.Failed, InCompaction: true, Error: api.Error{Name: "APIError", Data: api.ErrorData{StatusCode: 503}}})
+		b.after(0, "Compact", 1)
+		b.tell(fact.Working{Position: "n", State: status.Compacting})
+		b.Stop("s")
+		b.after(compactHeadStart, "Interrupt", 1)
+	})
+}
+
+func TestAJobIsTakenOverOnlyWhenItsWrapperHasGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		locks := t.TempDir()
+		owner, other := newBench(t, locks), newBench(t, locks)
+		stopOwner := owner.start(Shared)
+		other.start(Shared)
+		other.Show("s")
+		other.prompt()
+		if !other.Snapshot().Session("s").Unprotected {
+			t.Fatal("a job that nobody has claimed counts as protected")
+		}
+		owner.Claim("s", "p")
+		owner.prompt()
+		if other.after(3*time.Second, "Continue", 0); other.Snapshot().Session("s").Unprotected || !other.Snapshot().Session("s").Foreign {
+			t.Fatalf("beside its owner the job is %+v", other.Snapshot().Session("s"))
+		}
+		stopOwner()
+		if other.after(3*time.Second, "Continue", 0); other.Snapshot().Session("s").Foreign {
+			t.Fatal("the job was not taken over")
+		}
+		other.tell(fact.TurnEnded{Position: "m", Reply: fact.Reply{Text: "Done."}})
+		if notes, _ := filepath.Glob(filepath.Join(locks, "jobs", "*.json")); len(notes) != 0 {
+			t.Fatalf("an ended job has left %v", notes)
+		}
 	})
 }
 

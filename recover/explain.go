@@ -8,6 +8,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 )
 
 // Explanation is how a failure is judged.
@@ -30,18 +31,16 @@ type Explanation struct {
 	Window time.Duration
 	// NextStep is what the user can do if the turn fails for good.
 	NextStep string
+	// Consequence says in a sentence or two what is done about the turn.
+	Consequence string
 }
 
 // Explain judges a failure as a Supervisor with these settings would at now.
 func Explain(settings config.Settings, failure api.Error, now time.Time) Explanation {
-	verdict := classify.RulesOf(settings).Judge(failure, now)
-	fallsBack := settings.Recover.Enabled && verdict.FallsBack(settings.Fallback)
+	e := policy.Explain(settings, failure, now)
 	return Explanation{
-		Action: string(verdict.Action), Rule: verdict.Rule, Cause: verdict.Cause, NextStep: verdict.NextStep,
-		Wait: verdict.Wait, Window: verdict.Window,
-		NextModel: verdict.Action == classify.Stop && verdict.FallsBack(settings.Fallback),
-		FallsBack: fallsBack,
-		Compacts:  settings.Recover.Enabled && verdict.Kind == classify.KindOverflow,
+		Action: string(e.Action), Rule: e.Rule, Cause: e.Cause, NextStep: e.NextStep, Wait: e.Wait, Window: e.Window,
+		NextModel: e.Action == classify.Stop && e.FallsBack, FallsBack: e.FallsBack, Compacts: e.Compacts, Consequence: e.Consequence,
 	}
 }
 

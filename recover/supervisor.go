@@ -16,6 +16,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -35,6 +36,11 @@ type Options struct {
 	// Record, if set, gets the story of each turn that the supervisor answers
 	// for. It must return at once, and must not call the Supervisor.
 	Record func(status.Event)
+	// Toast, if set, shows short notices inside OpenCode in place of the server. It must not call the Supervisor.
+	Toast func(message string)
+	// Unattended means that no user answers permissions, as in `opencode run`.
+	// A turn that a refusal ends is then Unfinished, and not Stopped.
+	Unattended bool
 }
 
 // Supervisor follows a server and recovers its sessions. Its methods are safe for concurrent use.
@@ -58,6 +64,9 @@ func New(options Options) *Supervisor {
 		watchers: map[chan struct{}]bool{},
 	}
 	s.adapters = newAdapters(s.log, now(), s.report)
+	if options.Unattended {
+		s.step(engine.Unattended{})
+	}
 	return s
 }
 
@@ -94,27 +103,40 @@ func (s *Supervisor) Cancel(sessionID string) { s.step(engine.Cancel{SessionID: 
 // Stop is Cancel, and also interrupts the session's turn if that is running.
 func (s *Supervisor) Stop(sessionID string) { s.step(engine.Stop{SessionID: sessionID}) }
 
+// GiveUp is Stop on the wrapper's own account, as at a deadline. The job ends as Unfinished, with that cause.
+func (s *Supervisor) GiveUp(sessionID, cause string) {
+	s.step(engine.Stop{SessionID: sessionID, GivenUp: cause})
+}
+
 // RetryNow ends the session's countdown, retry wait or stall, or continues its turn if that did not finish.
+// It takes on a job that is Unprotected.
 func (s *Supervisor) RetryNow(sessionID string) { s.step(engine.RetryNow{SessionID: sessionID}) }
+
+// RetryOn is RetryNow on a model that the user has picked, which becomes the session's own.
+func (s *Supervisor) RetryOn(sessionID string, model api.Model) {
+	s.step(engine.RetryNow{SessionID: sessionID, Picked: model})
+}
 
 // Crashed says, between two calls of Run, that the server died. The next call
 // continues the turns that were running.
 func (s *Supervisor) Crashed() { s.step(engine.Crashed{}) }
 
-// Claim makes the supervisor act for one prompt on a Shared server: the session's
-// newest if that came at or after since, and otherwise its next. The turn may have failed already.
-func (s *Supervisor) Claim(sessionID string, since time.Time) {
-	s.step(engine.Claim{SessionID: sessionID, Since: since})
+// Claim makes the supervisor act for the job of one prompt on a Shared server, until that job ends.
+// The prompt may be yet to come, or may have failed already. With no promptID it claims
+// the job that goes on in the session, and the session's next prompt.
+func (s *Supervisor) Claim(sessionID, promptID string) {
+	s.step(engine.Claim{SessionID: sessionID, PromptID: promptID})
 }
 
-// Turn names a turn that another supervisor has left behind.
-type Turn struct {
-	Directory, SessionID string
-	// PromptID, if set, is the user's prompt that began it. If the session has had another since, nothing is taken over.
-	PromptID string
-	// Attempts in a row and Recoveries in all have been used already, and count against the bounds.
-	Attempts, Recoveries int
-}
+// Unclaim takes back a Claim with no promptID, if its prompt has not come.
+func (s *Supervisor) Unclaim(sessionID string) { s.step(engine.Unclaim{SessionID: sessionID}) }
+
+// Show says which session is on the user's screen, or with "" that none is. The session is brought into the
+// snapshot as it stands. If it has a job whose wrapper has died, and that still runs or counts down, that is taken over.
+func (s *Supervisor) Show(sessionID string) { s.step(engine.Show{SessionID: sessionID}) }
+
+// Turn names a job that another supervisor has left behind.
+type Turn = status.Turn
 
 // TakeOver makes the supervisor act for a turn from before it began: it follows one
 // that runs, takes up a countdown, and continues one that failed or that a crash cut off.

@@ -185,6 +185,8 @@ type Activity struct {
 	NextStep string
 	// Resumable means that RetryNow would act.
 	Resumable bool
+	// ByUser marks a job that the user has stopped, or that has reached a limit which the user set.
+	ByUser bool
 	// Attempt is due at Next. MaxAttempts is 0 if there is no such bound.
 	Attempt, MaxAttempts int
 	Next                 time.Time

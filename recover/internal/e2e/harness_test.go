@@ -234,7 +234,7 @@ func (p *play) script(replies ...oc.Reply) { p.bed.Model.Play(p.name, replies...
 // prompt prompts the session as a wrapped client does. fields are as in Server.Prompt.
 func (p *play) prompt(fields ...string) {
 	p.Helper()
-	p.Claim(p.session, time.Now().Add(-time.Millisecond))
+	p.Claim(p.session, "")
 	p.must(p.server.Prompt(p.session, p.name, fields...))
 }
 

@@ -108,7 +108,7 @@ var _ = add(
 	testCase{name: "an-unclaimed-turn-is-untouched", settings: withFallback, play: func(p *play) {
 		p.script(usageLimit, fine)
 		p.must(p.server.Prompt(p.session, p.name))
-		if failed := p.reaches(status.Failed); !failed.Foreign || !failed.CanRetry() {
+		if failed := p.reaches(status.Failed); !failed.Foreign || !failed.Resumable {
 			p.Errorf("%+v", failed)
 		}
 		p.pause()
@@ -116,7 +116,7 @@ var _ = add(
 	}},
 	testCase{name: "two-supervisors-send-one-continuation", play: func(p *play) {
 		other := p.supervise(p.client())
-		other.Claim(p.session, time.Now())
+		other.Claim(p.session, "")
 		p.start(oc.GatewayFailure(), oc.Failure(401, "Incorrect API key provided", 0))
 		p.await("the second failure", func() bool { return len(p.requests()) > 1 && p.status().State == status.Failed })
 		p.pause()
@@ -145,7 +145,7 @@ var _ = add(
 		p.reaches(status.Failed)
 		p.quit()
 		p.supervisor = p.supervise(p.client())
-		p.Find(p.name[:12])
+		p.Show(p.session)
 		if !p.reaches(status.Failed).Old {
 			p.Error("it is not shown as old")
 		}
@@ -208,7 +208,7 @@ var _ = add(
 		running, err := p.server.NewSession("running")
 		p.must(err)
 		p.bed.Model.Play("resumed-by-the-service", oc.Reply{Text: "Half of ", Hold: oc.Forever}, fine)
-		p.Claim(running, time.Now())
+		p.Claim(running, "")
 		p.must(p.server.Prompt(running, "resumed-by-the-service"))
 		p.start(longCountdown, fine)
 		p.reaches(status.Recovering)

@@ -1,26 +1,41 @@
 package engine
 
-import "github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+import (
+	"maps"
+	"slices"
+	"time"
 
-// folder is a folder that the server works in.
-type folder struct {
-	// catalogAsked means that its catalog has been asked for since that last may have changed.
-	catalogAsked bool
-}
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
 
-func (e *Engine) folder(directory string) *folder {
-	if e.folders[directory] == nil {
-		e.folders[directory] = &folder{}
+// keptFolders is how long after its last event a folder is still read at each reconnection, and its catalog kept.
+const keptFolders = time.Hour
+
+// foldersInUse returns the folders in which a job goes on, or a session has lately been heard of.
+func (e *Engine) foldersInUse() []string {
+	// The time of a gap does not count, since nothing could be heard in it.
+	heard := e.now
+	if !e.online() {
+		heard = e.link.missedSince
 	}
-	return e.folders[directory]
+	var folders []string
+	for _, s := range e.sessions {
+		recent := heard.Sub(s.Touched) < keptFolders
+		if s.Described && (recent || s.job().goesOn() || s.Info.Directory == e.directory) {
+			folders = append(folders, s.Info.Directory)
+		}
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }
 
-// readCatalog asks for a folder's catalog, unless that has been done.
+// readCatalog asks for a folder's catalog, unless that has been done since it last may have changed.
 func (e *Engine) readCatalog(directory string) {
-	if f := e.folder(directory); !f.catalogAsked {
-		f.catalogAsked = true
-		e.startErrand(errandKey{kind: catalogErrand, directory: directory}, fact.Command{Directory: directory, Do: fact.ReadCatalog{}})
+	if e.catalogAsked[directory] {
+		return
 	}
+	e.catalogAsked[directory] = true
+	e.startErrand(errandKey{kind: catalogErrand, directory: directory}, fact.Command{Directory: directory, Do: fact.ReadCatalog{}})
 }
 
 func (s *session) readCatalog() { s.e.readCatalog(s.Info.Directory) }
@@ -33,6 +48,9 @@ func (s *session) awaitsCatalog() bool {
 }
 
 func (e *Engine) catalogRead(directory string, catalog fact.Catalog) {
+	kept := append(e.foldersInUse(), directory, e.directory)
+	e.policy.KeepCatalogs(kept)
+	maps.DeleteFunc(e.catalogAsked, func(folder string, _ bool) bool { return !slices.Contains(kept, folder) })
 	for _, model := range e.policy.SetCatalog(directory, catalog) {
 		e.emit(Decision{Message: "fallback model skipped", Reason: "the server does not offer it", Model: model, Fallback: true})
 	}

@@ -48,9 +48,12 @@ func (j *job) sendContinuation(stored bool) {
 func (j *job) continuation(stored bool) fact.Order {
 	p := j.plan
 	if j.compacts() {
-		return fact.Compact{After: p.after, Model: p.NextModel, Line: j.line(p), Notice: p.Notice()}
+		return fact.Compact{After: p.after, Model: p.NextModel, Variant: j.policy.Variant(p.NextModel), Line: j.line(p), Notice: p.Notice()}
 	}
-	order := fact.Continue{After: p.after, Model: p.NextModel, Line: j.line(p), Notice: p.Notice(), Stored: stored}
+	order := fact.Continue{
+		After: p.after, Model: p.NextModel, Variant: j.policy.Variant(p.NextModel), Chosen: p.chosen,
+		Line: j.line(p), Notice: p.Notice(), Stored: stored,
+	}
 	if p.fallsBack {
 		order.Message = j.policy.Settings.Fallback.RetryMessage
 	}
@@ -80,7 +83,7 @@ func (j *job) sendAgain(stored bool) {
 func (j *job) continuationStored() {
 	switch j.phase {
 	case countingDown, checking:
-		j.owner.yield()
+		j.owner.yield(j.e.now)
 		if j.role() == Bystander {
 			j.becomeRunning()
 			return

@@ -44,6 +44,9 @@ func (j *job) countDown() {
 		return
 	}
 	if refusal := j.refusal(p, fact.Continue{}); refusal != nil {
+		if p.warrant == markedRecovery {
+			*refusal = cutOff(p.Otherwise)
+		}
 		j.becomeEnded(*refusal)
 		return
 	}
@@ -91,7 +94,7 @@ func (j *job) delayAmongWrappers() time.Duration {
 	for _, other := range j.e.sessions {
 		mark := other.Info.Countdown
 		sameReset := mark.Model == j.plan.NextModel && mark.Due.Time().Sub(j.plan.Due).Abs() < firstReleaseDelay
-		if sameReset && other.ID < j.ID && other.job().role() == Bystander {
+		if sameReset && other.ID < j.ID && other.job().foreign() {
 			ahead++
 		}
 	}

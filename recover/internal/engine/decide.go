@@ -32,6 +32,9 @@ func (s *session) decide() {
 		cancelled.Decision = "" // it was logged when it was made
 		j.becomeEnded(cancelled)
 	case j.End.Old && j.phase != rereading:
+		if j.Info.Countdown.MessageID == j.End.Position && !j.countdownMarked() {
+			otherwise = cutOff(otherwise)
+		}
 		j.becomeEnded(otherwise)
 	default:
 		j.recover(newPlan(remedy, recovery))
@@ -57,6 +60,8 @@ func (s *session) remedy() (*policy.Remedy, policy.Ending) {
 		return nil, policy.Ending{State: status.Unfinished, Cause: "the continuation did not start"}.Because(policy.NotStartedRule, "")
 	case lost:
 		return nil, policy.Ending{State: status.Ready}
+	case s.EndedAs(fact.Refused) && s.e.unattended:
+		return nil, policy.Ending{State: status.Unfinished, Cause: "a permission was refused, and the model gave no answer", ByUser: true, Refused: true}
 	default:
 		return nil, s.stopEnding()
 	}

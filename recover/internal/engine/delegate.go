@@ -47,7 +47,10 @@ func (j *job) delegate() (waits bool) {
 		}
 		// One that we have interrupted a second time has a plan of its own.
 		reason := cmp.Or(child.plan, p)
-		order := fact.Continue{After: child.End.Position, Model: sub.Model, Line: takeOverLine(sub.Model, reason.Failure), Notice: reason.Notice()}
+		order := fact.Continue{
+			After: child.End.Position, Model: sub.Model, Variant: child.policy.Variant(sub.Model),
+			Line: takeOverLine(sub.Model, reason.Failure), Notice: reason.Notice(),
+		}
 		if reason.Purpose == policy.Unstall {
 			order.Line = j.recoveryLine(reason)
 		}

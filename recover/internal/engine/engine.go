@@ -25,11 +25,16 @@ type Engine struct {
 	// directory is the folder that the wrapper was started for, or "".
 	directory string
 	part      Elected
-	link      link
+	// shown is the id of the session that is on the user's screen, or "".
+	shown string
+	// unattended means that nobody is there to answer a request, so that a refusal is OpenCode's doing.
+	unattended bool
+	link       link
 
 	sessions map[string]*session
-	folders  map[string]*folder
 	errands  map[errandKey]*errand
+	// catalogAsked has the folders whose catalog has been asked for since it last may have changed.
+	catalogAsked map[string]bool
 	// nextRelease is when the next turn that waits for a model's limit may go.
 	nextRelease map[api.Model]time.Time
 	toasted     map[toastKind]time.Time
@@ -48,13 +53,13 @@ type Engine struct {
 // folder whose sessions may already be running, or "".
 func New(settings config.Settings, directory string) *Engine {
 	return &Engine{
-		policy:      policy.New(settings),
-		directory:   directory,
-		sessions:    map[string]*session{},
-		folders:     map[string]*folder{},
-		errands:     map[errandKey]*errand{},
-		nextRelease: map[api.Model]time.Time{},
-		toasted:     map[toastKind]time.Time{},
+		policy:       policy.New(settings),
+		directory:    directory,
+		sessions:     map[string]*session{},
+		catalogAsked: map[string]bool{},
+		errands:      map[errandKey]*errand{},
+		nextRelease:  map[api.Model]time.Time{},
+		toasted:      map[toastKind]time.Time{},
 	}
 }
 
@@ -90,7 +95,7 @@ func (e *Engine) Snapshot(now time.Time) status.Snapshot {
 	e.now, e.policy.Now = now, now
 	snapshot := status.Snapshot{
 		Link: e.link.state, LinkProblem: e.link.problem, Warnings: e.policy.Warnings(),
-		Connected: e.link.everOpen, Following: e.part.Role == Follower, Steps: e.steps,
+		Connected: e.link.everOpen, Following: e.part.Role == Follower, Steps: e.steps, Limits: e.policy.Limits(),
 	}
 	for _, s := range e.sessions {
 		if s.TopLevel() {
@@ -143,7 +148,7 @@ func (e *Engine) forgetOldest() {
 	}
 	var oldest *session
 	for _, s := range e.sessions {
-		unused := s.job().settled() && !s.Running() && s.Touched.Before(e.now)
+		unused := s.job().settled() && !s.Running() && !s.job().onScreen() && s.Touched.Before(e.now)
 		if unused && (oldest == nil || s.Touched.Before(oldest.Touched)) {
 			oldest = s
 		}
@@ -156,6 +161,9 @@ func (e *Engine) forgetOldest() {
 
 // forget drops a session and those below it.
 func (e *Engine) forget(s *session) {
+	if s.jobIfTopLevel.owner.locked {
+		s.send(fact.Release{})
+	}
 	for member := range s.Family() {
 		delete(e.sessions, member.ID)
 		e.policy.Forget(member)

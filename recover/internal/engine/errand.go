@@ -27,6 +27,7 @@ const (
 	loadErrand
 	findErrand
 	catalogErrand
+	lockErrand
 	giveBackErrand
 	markCancelErrand
 	markCountdownErrand
@@ -94,9 +95,13 @@ func (e *Engine) errandAnswered(in Answered) bool {
 		}
 		delete(e.errands, key)
 		switch s := e.sessions[key.sessionID]; {
+		case s != nil && errors.Is(in.Err, fact.ErrGone) && !s.Described && s.job().owner.takingOver == nil:
+			// A TUI shows a new session before the server has stored it. Its claims must outlast that.
 		case s != nil && errors.Is(in.Err, fact.ErrGone):
 			s.deleted()
 		case in.Err != nil:
+		case s != nil && key.kind == lockErrand:
+			s.job().holderKnown(in.Holder)
 		case key.kind == joinErrand:
 			e.joined(in.Directory)
 		case key.kind == catalogErrand:

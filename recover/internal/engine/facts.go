@@ -22,7 +22,7 @@ func (e *Engine) told(told fact.Fact) {
 		e.linkDown(LinkDown{Link: status.Unsupported, Problem: body.Reason})
 	case fact.Reloaded:
 		// It is not read now, since that would make OpenCode load the folder again.
-		e.folder(body.Directory).catalogAsked = false
+		delete(e.catalogAsked, body.Directory)
 	case fact.Deleted:
 		if s := e.sessions[told.SessionID]; s != nil {
 			s.deleted()
@@ -85,7 +85,6 @@ func (s *session) load() {
 }
 
 func (s *session) described() {
-	s.e.folder(s.Info.Directory)
 	if s.Info.ParentID == "" {
 		return
 	}
@@ -124,7 +123,8 @@ func (s *session) prompted(prompt fact.Prompted) {
 func (j *job) userPrompted(prompt fact.Prompted) {
 	j.recoveries, j.latest, j.endedAt = 0, status.Recovery{}, time.Time{}
 	j.renew()
-	j.owner.takePrompt(prompt)
+	j.bounds.Since = j.Turn.Began
+	j.owner.takePrompt(prompt, j.isJoinedBy(prompt))
 	switch {
 	case j.phase == interrupting && prompt.Queued:
 		// Our interrupt leaves it unanswered, so the continuation has to answer it.
@@ -141,7 +141,7 @@ func (s *session) stepEnded(step fact.StepEnded) {
 		return
 	}
 	j := s.job()
-	j.bounds.Spent.Cost += step.Cost
+	j.bounds.Spend(step)
 	j.finishing = !s.isSubagent() && step.Last
 	j.leaveAloneUntil, s.leaveAloneUntil = time.Time{}, time.Time{}
 	s.policy.StepEnded(step)

@@ -71,7 +71,8 @@ func userHasUndone(r request) (policy.Ending, bool) { return policy.Cancelled("u
 // roleForbids keeps two wrappers from acting where that would do harm. They may all
 // continue a turn, since a continuation has one id. A second interrupt would end that continuation.
 func roleForbids(r request) (policy.Ending, bool) {
-	allowed := r.role != Bystander
+	// For another wrapper's job we carry out only what that wrapper has decided on.
+	allowed := r.role != Bystander && (!r.foreign() || r.plan.warrant == markedRecovery)
 	switch r.order.(type) {
 	case fact.Interrupt, fact.Tell:
 		allowed = r.role == Leader

@@ -1,9 +1,10 @@
 package engine
 
 import (
-	"time"
+	"slices"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -45,24 +46,24 @@ type (
 type (
 	// Cancel is Esc Esc.
 	Cancel struct{ SessionID string }
-	// Stop is Cancel, and also interrupts the turn if it runs.
-	Stop struct{ SessionID string }
-	// RetryNow is F5.
-	RetryNow struct{ SessionID string }
-	// Claim says that a prompt came through this wrapper: the session's newest if
-	// that came at or after Since, and otherwise its next.
-	Claim struct {
+	// Stop is Cancel, and also interrupts the turn if it runs. If the wrapper itself gives the job up, GivenUp says why.
+	Stop struct{ SessionID, GivenUp string }
+	// RetryNow is F5. Picked is the model that the user's selector shows, or zero.
+	RetryNow struct {
 		SessionID string
-		Since     time.Time
+		Picked    api.Model
 	}
-	// TakeOver gives this wrapper a turn that another supervised until it ended.
-	TakeOver struct {
-		Directory, SessionID string
-		// PromptID, if set, is the only prompt whose turn may be taken.
-		PromptID string
-		// Attempts in a row and Recoveries in all have been used already.
-		Attempts, Recoveries int
-	}
+	// Claim says that a prompt came through this wrapper, or is about to.
+	// With no PromptID it is for the job that goes on in the session, and for the session's next prompt.
+	Claim struct{ SessionID, PromptID string }
+	// Unclaim takes back a Claim with no PromptID whose prompt has not come.
+	Unclaim struct{ SessionID string }
+	// Show says which session is on the user's screen, or with "" that none is.
+	Show struct{ SessionID string }
+	// Unattended says that no user answers this server's requests.
+	Unattended struct{}
+	// TakeOver gives this wrapper a job that another has left.
+	TakeOver status.Turn
 	// Find asks for the stored history of the sessions whose title begins so.
 	Find struct{ Title string }
 	// Configured gives new settings.
@@ -77,12 +78,34 @@ func (in LinkDown) applyTo(e *Engine) { e.linkDown(in) }
 func (Crashed) applyTo(e *Engine)     { e.crashed() }
 func (in Elected) applyTo(e *Engine)  { e.part, e.reviewAll = in, true }
 
-func (in Cancel) applyTo(e *Engine)   { changeJob(e.sessions[in.SessionID], (*job).cancel) }
-func (in Stop) applyTo(e *Engine)     { changeJob(e.sessions[in.SessionID], (*job).stopNow) }
-func (in RetryNow) applyTo(e *Engine) { changeJob(e.sessions[in.SessionID], (*job).retryNow) }
+func (in Cancel) applyTo(e *Engine)  { changeJob(e.sessions[in.SessionID], (*job).cancel) }
+func (Unattended) applyTo(e *Engine) { e.unattended = true }
+
+func (in Stop) applyTo(e *Engine) {
+	changeJob(e.sessions[in.SessionID], func(j *job) { j.stopNow(in.GivenUp) })
+}
+
+func (in RetryNow) applyTo(e *Engine) {
+	changeJob(e.sessions[in.SessionID], func(j *job) { j.retryNow(in.Picked) })
+}
 
 func (in Claim) applyTo(e *Engine) {
-	changeJob(e.session(in.SessionID), func(j *job) { j.claim(in.Since) })
+	changeJob(e.session(in.SessionID), func(j *job) { j.claim(in.PromptID) })
+}
+
+func (in Unclaim) applyTo(e *Engine) {
+	changeJob(e.sessions[in.SessionID], func(j *job) { j.owner.claimsNext = false })
+}
+
+func (in Show) applyTo(e *Engine) {
+	e.shown, e.reviewAll = in.SessionID, true
+	if in.SessionID == "" {
+		return
+	}
+	// A read of its own shows nothing that the events have not, so only a session that is new to us is read.
+	if s := e.session(in.SessionID); !s.Described || s.phase == idle {
+		s.learn(fact.Unread{Directory: e.directory})
+	}
 }
 
 func (in TakeOver) applyTo(e *Engine) {
@@ -94,13 +117,16 @@ func (in Find) applyTo(e *Engine) {
 }
 
 func (in Configured) applyTo(e *Engine) {
+	turnedOnOrOff := in.Recover.Enabled != e.limits().Enabled
 	e.policy.Configure(config.Settings(in))
 	e.reviewAll = true
-	for directory, f := range e.folders {
-		f.catalogAsked = false
-		if directory == e.directory {
-			e.readCatalog(directory)
-		}
+	// A wrapper with recovery off must not lead, so its role is settled again.
+	if turnedOnOrOff && e.link.open {
+		e.join()
+	}
+	clear(e.catalogAsked)
+	if slices.Contains(e.link.caughtUp, e.directory) {
+		e.readCatalog(e.directory)
 	}
 }
 

@@ -39,6 +39,9 @@ func (s *session) inspected(answer fact.Answer) {
 		p.target.tellOfLoop(p)
 		s.becomeRunning()
 	default:
+		if s.plan.chosen {
+			p.NextModel, p.chosen = s.plan.NextModel, true
+		}
 		s.plan = p
 		s.interrupt()
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +22,8 @@ type link struct {
 	missedSince time.Time
 	// afterCrash means that this connection is the first to a server that was restarted.
 	afterCrash bool
+	// caughtUp are the folders for which this connection has asked what was missed.
+	caughtUp []string
 }
 
 func (e *Engine) online() bool { return e.link.state == status.Online }
@@ -32,16 +33,26 @@ func (e *Engine) connected(connected fact.Connected) {
 	if !connected.LastHeard.IsZero() {
 		e.link.missedSince = connected.LastHeard.Add(-lostEventMargin)
 	}
-	e.startErrand(errandKey{kind: joinErrand}, fact.Command{Directory: e.directory, Do: fact.Join{}})
-	for _, directory := range slices.Sorted(maps.Keys(e.folders)) {
+	e.join()
+	// A restarted server may offer other models, and the last run has given up its locks.
+	clear(e.catalogAsked)
+	for _, s := range e.sessions {
+		s.jobIfTopLevel.owner.lockedPrompt = ""
+	}
+	for _, directory := range e.foldersInUse() {
 		e.catchUp(directory)
 	}
+}
+
+// join asks for the wrapper's role among those on the server.
+func (e *Engine) join() {
+	e.startErrand(errandKey{kind: joinErrand}, fact.Command{Directory: e.directory, Do: fact.Join{}})
 }
 
 // joined takes the server's name for the wrapper's own folder.
 func (e *Engine) joined(directory string) {
 	e.directory = directory
-	if directory != "" && e.folders[directory] == nil {
+	if directory != "" && !slices.Contains(e.link.caughtUp, directory) {
 		e.catchUp(directory)
 	}
 }
@@ -61,9 +72,9 @@ func (e *Engine) catchUp(directory string) {
 		}
 	}
 	e.startErrand(key, fact.Command{Directory: directory, Do: order})
-	// A restarted server may offer other models. A fallback that is not offered is reported at the start.
-	e.folder(directory).catalogAsked = false
-	if directory == e.directory && len(e.policy.Settings.Fallback.Models) > 0 {
+	e.link.caughtUp = append(e.link.caughtUp, directory)
+	// A fallback that is not offered is reported at the start.
+	if directory == e.directory && len(e.policy.Settings.Fallback.All()) > 0 {
 		e.readCatalog(directory)
 	}
 }
@@ -79,7 +90,7 @@ func (e *Engine) goOnlineIfCaughtUp() {
 			return
 		}
 	}
-	e.link = link{state: status.Online, open: true, everOpen: true, missedSince: e.link.missedSince}
+	e.link.state, e.link.afterCrash = status.Online, false
 	e.restartStallClocks()
 }
 

@@ -1,13 +1,25 @@
 package engine
 
 import (
-	"math"
+	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-// claim says whose job it is, on a server where that matters.
+// This file settles whose job it is, on a server that also holds the jobs of other programs.
+// A job is ours only on evidence: a claim of one of its prompts, a hand-over, F5, or the lock of a wrapper that died.
+
+const (
+	// keptPromptIDs bounds the claims that wait for their prompt, and the prompts that wait for a claim.
+	keptPromptIDs = 32
+	// holderInterval is how often the lock is looked at, while another wrapper's death or birth would matter.
+	holderInterval = 2 * time.Second
+)
+
+// claim says whose job it is.
 type claim int
 
 const (
@@ -20,40 +32,95 @@ const (
 // ownership is how a job came to be this wrapper's.
 type ownership struct {
 	claim claim
-	// claimsNext means that the user's next prompt is ours.
+	// expected are prompts that were claimed before their event came. seen are the job's prompts so far.
+	expected, seen []string
+	// claimsNext means that the user's next prompt is ours, whatever its id.
 	claimsNext bool
 	// takingOver is set until a job that was handed to us has been read.
 	takingOver *TakeOver
 	// adopted means that we answer for the session, even for an end from before we began.
 	adopted bool
+
+	// holder is the last answer about the job's lock, and askAgainAt is when that answer goes stale.
+	holder     fact.Holder
+	askAgainAt time.Time
+	// lockedPrompt is the prompt that we last took the lock for. locked stays true until we give it up.
+	lockedPrompt string
+	locked       bool
 }
 
-// takePrompt settles whose job a new prompt of the user's begins.
-func (o *ownership) takePrompt(prompt fact.Prompted) {
+// takePrompt settles whose job it is after a prompt of the user's. One that joins a job leaves that job with its owner.
+func (o *ownership) takePrompt(prompt fact.Prompted, joins bool) {
 	if prompt.Old {
 		return
 	}
-	o.claim = unclaimed
-	if o.claimsNext {
+	if !joins {
+		o.claim, o.seen = unclaimed, nil
+		o.forgetHolder()
+	}
+	o.seen = keepLast(o.seen, prompt.ID)
+	if o.claimsNext || slices.Contains(o.expected, prompt.ID) {
 		o.claim, o.claimsNext = claimed, false
 	}
 }
 
+func keepLast(ids []string, id string) []string {
+	return append(ids[max(len(ids)+1-keptPromptIDs, 0):], id)
+}
+
 func (o *ownership) adopt() { o.claim, o.adopted = claimed, true }
 
-func (o *ownership) yield() {
+// yield leaves the job to the wrapper that has continued it, and gives that one time to take the lock.
+func (o *ownership) yield(now time.Time) {
 	if o.claim == claimed {
-		o.claim = yielded
+		o.claim, o.askAgainAt = yielded, now.Add(3*holderInterval)
 	}
 }
 
-func (j *job) claim(since time.Time) {
-	if at := j.Turn.Prompt.At; at.IsZero() || at.Before(since) {
-		j.owner.claimsNext = true
+func (o *ownership) forgetHolder() { o.holder, o.askAgainAt = fact.Holder{}, time.Time{} }
+
+// foreign reports whether the job was begun by another program.
+func (j *job) foreign() bool { return j.e.part.ClaimsOnly && j.owner.claim == unclaimed }
+
+func (j *job) onScreen() bool {
+	shown := j.e.sessions[j.e.shown]
+	return shown != nil && shown.job() == j
+}
+
+// goesOn reports whether the job is yet to end.
+func (j *job) goesOn() bool {
+	return !j.settled() || j.AnyInFamily((*track.Session).Running)
+}
+
+// isJoinedBy reports whether a prompt that has just come adds to the job, and begins no new one.
+// A turn that we last saw running proves nothing, since it may have ended in a gap.
+func (j *job) isJoinedBy(prompt fact.Prompted) bool {
+	awaitsContinuation := j.plan != nil && j.phase != inspecting
+	subagentsRun := j.e.online() && slices.ContainsFunc(j.Children, (*track.Session).Running)
+	return prompt.Queued || awaitsContinuation || subagentsRun
+}
+
+// unprotected reports whether the job is known to run with no wrapper that acts for it.
+func (j *job) unprotected() bool {
+	unheld := j.owner.holder.Is == fact.Unheld || j.owner.holder.Is == fact.Abandoned
+	watcherLeads := j.e.part.Role == Follower
+	return j.foreign() && j.goesOn() && unheld && !watcherLeads
+}
+
+// claim takes the evidence that a prompt came through this wrapper.
+func (j *job) claim(promptID string) {
+	o := &j.owner
+	switch {
+	case promptID == "":
+		if o.claimsNext = true; !j.goesOn() {
+			return
+		}
+	case !slices.Contains(o.seen, promptID) && promptID != j.Turn.Prompt.ID:
+		o.expected = keepLast(o.expected, promptID)
 		return
 	}
-	if j.owner.claim == unclaimed {
-		j.owner.adopt()
+	if o.claim == unclaimed {
+		o.adopt()
 	}
 	// A quick failure can come before the claim, and is then judged again.
 	if j.phase == ended && j.ending.Rule == notClaimedRule {
@@ -61,53 +128,50 @@ func (j *job) claim(since time.Time) {
 	}
 }
 
-func (j *job) takeOver(turn TakeOver) {
-	j.owner.takingOver = &turn
-	if j.plan == nil || j.plan.warrant == markedRecovery {
-		j.learn(fact.Unread{Directory: turn.Directory})
-		j.becomeRereading()
-	}
-}
-
-// awaitReread goes on with a turn that lost its server or its wrapper, once a read has shown where it stands.
-func (j *job) awaitReread() {
-	if j.hasErrand(loadErrand) || j.End == nil && !j.Started {
+// tendLock holds the lock of a job that is ours and goes on. It also keeps an eye on
+// another wrapper's lock, where this wrapper would take the job on if that one died.
+func (j *job) tendLock() {
+	o := &j.owner
+	if !j.e.part.ClaimsOnly || j.hasErrand(lockErrand) {
 		return
 	}
-	if turn := j.owner.takingOver; turn != nil {
-		j.owner.takingOver = nil
-		// In a long turn the read may reach back only to a continuation, which no other client sends.
-		onlyContinuationRead := j.Turn.Prompt.ID == "" && j.Prompt.By == fact.ByRecovery
-		if onlyContinuationRead {
-			j.Turn.Prompt.ID = turn.PromptID
-		}
-		if turn.PromptID != "" && turn.PromptID != j.Turn.Prompt.ID {
-			j.becomeRunning()
-			return
-		}
-		j.inherit(turn)
-	}
-	if j.EndedAs(fact.Failed) {
-		j.readCatalog()
-	}
+	active := j.goesOn() && j.e.limits().Enabled
+	wanted := active && o.claim == claimed
+	watched := active && (o.claim == yielded || o.claim == unclaimed && j.onScreen())
 	switch {
-	case j.End == nil:
-		j.becomeRunning()
-	case !j.EndedAs(fact.Failed) || !j.awaitsCatalog():
-		j.decide()
+	case o.locked && !wanted:
+		o.locked, o.holder = false, fact.Holder{}
+		j.startErrand(lockErrand, fact.Release{})
+	case o.locked && o.lockedPrompt == j.Turn.Prompt.ID:
+	case !wanted && !watched:
+		o.forgetHolder()
+	case j.e.now.Before(o.askAgainAt) && (watched || o.holder.Is == fact.HeldByOther):
+		j.wakeAt(o.askAgainAt)
+	case wanted:
+		o.lockedPrompt = j.Turn.Prompt.ID
+		j.startErrand(lockErrand, fact.Hold{PromptID: o.lockedPrompt})
+	default:
+		j.startErrand(lockErrand, fact.AskHolder{})
 	}
 }
 
-// inherit makes a job ours, with what it has used of its bounds under another wrapper.
-func (j *job) inherit(turn *TakeOver) {
-	j.owner.adopt()
-	j.policy.Attempts, j.bounds.Recoveries, j.recoveries = turn.Attempts, turn.Recoveries, max(j.recoveries, turn.Recoveries)
-	// A turn that has cost more than the limit and still goes on was granted the rest with F5.
-	if limit := j.e.limits().MaxCost; limit > 0 {
-		j.bounds.Spent.Cost = max(j.bounds.Spent.Cost, math.Mod(j.Turn.Spent.Cost, limit))
+// holderKnown takes an answer about the lock. A job of ours whose wrapper has died becomes this one's.
+func (j *job) holderKnown(holder fact.Holder) {
+	o := &j.owner
+	if holder.Is == fact.Unasked {
+		return
 	}
-	// The attempt of a countdown that is taken up has been counted already.
-	if mark := j.Info.Countdown; j.End != nil && mark.MessageID == j.End.Position {
-		j.policy.Attempts = max(min(j.policy.Attempts, mark.Attempt)-1, 0)
+	o.holder, o.askAgainAt, o.locked = holder, j.e.now.Add(holderInterval), holder.Is == fact.HeldByUs
+	if holder.Is != fact.Unheld && holder.Is != fact.Abandoned {
+		return
+	}
+	// A countdown's mark is evidence too, since only a wrapper that owns a job leaves one.
+	wasOurs := holder.Is == fact.Abandoned && holder.PromptID == j.Turn.Prompt.ID || j.countdownMarked()
+	switch {
+	case o.claim == yielded:
+		o.claim = claimed
+	case wasOurs && j.onScreen() && j.unprotected():
+		j.note(Decision{Message: "taking over from a wrapper that has ended"})
+		j.takeOver(TakeOver{Directory: j.Info.Directory, PromptID: j.Turn.Prompt.ID, Used: status.Used{Attempts: j.policy.Attempts}})
 	}
 }

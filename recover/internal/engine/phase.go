@@ -114,15 +114,18 @@ func (j *job) becomeRereading() { j.become(phaseState{phase: rereading}) }
 
 // becomeEnded closes the turn.
 func (s *session) becomeEnded(end policy.Ending) {
-	if !s.isSubagent() {
-		s.job().close(end)
+	if j := s.job(); !s.isSubagent() {
+		if end.ByUser && j.stop.givenUp != "" {
+			end = j.stop.givenUpEnding()
+		}
+		j.close(end)
 	}
 	s.become(phaseState{phase: ended, judged: s.End, ending: end})
 }
 
 // close logs why the job ends if that is a decision, and takes back a continuation that has not run.
 func (j *job) close(end policy.Ending) {
-	if end.Decision != "" && j.role() != Bystander {
+	if end.Decision != "" && !j.foreign() {
 		j.note(Decision{Message: end.Decision, Rule: end.Rule, Reason: end.Cause})
 	}
 	justSent := j.phase == confirming && j.plan.sends > 0

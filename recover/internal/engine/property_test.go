@@ -143,12 +143,14 @@ func (h *history) actions() map[string]func(*rapid.T) {
 	heard := func(*fakeSession) bool { return !h.cut && !h.delayed }
 	return map[string]func(*rapid.T){
 		"prompt": when(func(s *fakeSession) bool { return heard(s) || !h.part.ClaimsOnly }, func(t *rapid.T, s *fakeSession) {
+			joins := h.claimed[s.id] && h.engine.Snapshot(h.now).Session(s.id).State.InTurn()
 			h.stopped[s.id], h.excused[s.id], s.info.Undone = false, false, false
 			h.say(s, s.info)
 			h.userPrompt(s, "build", model("main"))
 			if h.claimed[s.id] = h.part.ClaimsOnly && rapid.Bool().Draw(t, "claimed"); h.claimed[s.id] {
-				h.step(Claim{SessionID: s.id, Since: s.prompt.At})
+				h.step(Claim{SessionID: s.id, PromptID: s.prompt.ID})
 			}
+			h.claimed[s.id] = h.claimed[s.id] || joins
 		}),
 		"fail": when(streams, func(t *rapid.T, s *fakeSession) {
 			code := rapid.SampledFrom([]int{400, 429, 502}).Draw(t, "status")

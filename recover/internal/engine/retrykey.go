@@ -3,41 +3,64 @@ package engine
 import (
 	"slices"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // retryNow is F5. It ends a countdown, a retry wait or a stall, or continues a turn that did not finish with a fresh budget.
-func (j *job) retryNow() {
+// picked is the model that the user's selector shows, if that is known.
+func (j *job) retryNow(picked api.Model) {
 	if !j.resumable() {
 		return
 	}
+	onlyTakesOn := j.unprotected() && j.phase != countingDown
 	j.owner.adopt()
+	if onlyTakesOn {
+		j.note(Decision{Message: "taking the job on", Reason: "F5"})
+		return
+	}
 	j.stop.lift()
 	switch j.phase {
 	case countingDown:
 		j.plan.warrant, j.plan.fixed, j.plan.Due = retryKey, true, j.e.now
+		j.usePicked(j.plan, picked)
 		j.note(Decision{Message: "retrying now", Reason: "F5"})
 	case running:
-		j.becomeInspecting(j.interventionByHand())
+		p := j.interventionByHand()
+		j.usePicked(p, picked)
+		j.becomeInspecting(p)
 	case ended:
 		j.renew()
 		j.policy.Attempts = 1
 		p := newPlan(j.policy.NewRemedy(policy.ByHand, policy.Trouble("retry-key", "retried with F5"), j.ending), retryKey)
 		p.fixed = true
+		j.usePicked(p, picked)
 		j.becomeCountingDown(p)
 		j.announce(p)
 	}
 }
 
+// usePicked gives a plan the model that the user has picked. The selector follows
+// the session's model, so it shows a pick only where the two differ.
+func (j *job) usePicked(p *plan, picked api.Model) {
+	if picked != (api.Model{}) && picked != j.Models.Model {
+		p.NextModel, p.chosen = picked, true
+	}
+}
+
 // resumable reports whether F5 would act.
 func (j *job) resumable() bool {
+	if j.unprotected() {
+		return true
+	}
 	switch j.phase {
 	case countingDown:
 		return j.plan.warrant != retryKey
 	case running:
-		return j.interventionByHand() != nil
+		_, passed := j.policy.Passed(j.bounds)
+		return !passed && j.interventionByHand() != nil
 	case ended:
 		finished := j.ending.State == status.Done || j.ending.State == status.Ready
 		return !finished && j.End != nil && j.End.Obstacle == "" && !j.Info.Undone

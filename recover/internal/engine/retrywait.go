@@ -44,7 +44,7 @@ func (j *job) planToEndWaits(purpose policy.Purpose) *plan {
 		}
 		if member != j.Session {
 			p.subagents = append(p.subagents, &subagent{
-				Subagent:   fact.Subagent{SessionID: member.ID, Model: model},
+				Subagent:   fact.Subagent{SessionID: member.ID, Model: model, Variant: j.policy.Of(member).Variant(model)},
 				toDelegate: !follows && !member.Wait.Switchable && model != member.Wait.Model,
 			})
 		}
@@ -78,7 +78,7 @@ func (s *session) switchWait() {
 	}
 	p := newPlan(j.policy.NewRemedy(policy.Retry, f, policy.Ending{}), recovery)
 	p.NextModel, p.Due = model, wait.Next
-	if _, refusal := s.pass(p, fact.Switch{From: wait.Model, To: model}, false); refusal != nil {
+	if _, refusal := s.pass(p, fact.Switch{From: wait.Model, To: model, Variant: s.policy.Variant(model)}, false); refusal != nil {
 		return
 	}
 	s.switchAsked = true

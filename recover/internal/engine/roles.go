@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 // Role is a wrapper's part in a job, among the wrappers on one server.
@@ -34,10 +35,12 @@ const (
 
 func (j *job) role() Role {
 	switch {
-	case !j.e.part.ClaimsOnly || j.owner.claim == claimed:
+	case !j.e.part.ClaimsOnly:
 		return j.e.part.Role
-	case j.owner.claim == yielded:
+	case j.owner.claim == yielded, j.owner.holder.Is == fact.HeldByOther:
 		return Follower
+	case j.owner.claim == claimed:
+		return j.e.part.Role
 	}
 	return Bystander
 }

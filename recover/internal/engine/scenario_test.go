@@ -205,7 +205,7 @@ func (s *story) noteCommand(command fact.Command) {
 	}
 	switch o := command.Do.(type) {
 	case fact.Continue:
-		s.continuation = fmt.Sprintf("line: %s\nnotice: %s\nmessage: %s.", o.Line, o.Notice, o.Message)
+		s.continuation = fmt.Sprintf("line: %s\nnotice: %s\nmessage: %s.\nvariant: %s.", o.Line, o.Notice, o.Message, o.Variant)
 		for _, sub := range o.Subagents {
 			s.continuation += fmt.Sprintf("\nsubagent %s on %s, continued: %t", sub.SessionID, sub.Model.ModelID, sub.Continued)
 		}
@@ -275,7 +275,7 @@ func (s *story) describe(session status.Session) string {
 		words string
 	}{
 		{session.TookOver != "", session.Model.ModelID + " took over for " + session.TookOver},
-		{session.Refused, "refused"}, {session.Old, "old"}, {session.Foreign, "foreign"}, {session.Resumable, "F5"},
+		{session.Refused, "refused"}, {session.Old, "old"}, {session.Foreign, "foreign"}, {session.Unprotected, "unprotected"}, {session.Resumable, "F5"},
 	} {
 		if qualifier.holds {
 			parts = append(parts, qualifier.words)

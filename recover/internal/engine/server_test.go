@@ -58,7 +58,39 @@ type fakeSession struct {
 	storedAfter string
 	compacting  bool
 	// secret means that another process has written a prompt, of which no event will tell.
-	secret bool
+	secret       bool
+	repeatsTools bool
+	// userPromptID is the id of the user's newest prompt, and nextPromptID is the one that a client has chosen for the next.
+	userPromptID, nextPromptID string
+	lock                       fakeLock
+}
+
+// fakeLock is a job's lock. With a promptID and no holder, its wrapper has died.
+type fakeLock struct {
+	holder   *Engine
+	promptID string
+}
+
+// elsewhere stands for a wrapper that is not played.
+var elsewhere = &Engine{}
+
+func (l *fakeLock) perform(asker *Engine, order fact.Order) (answer fact.Answer) {
+	hold, holds := order.(fact.Hold)
+	switch {
+	case order == fact.Order(fact.Release{}):
+		if l.holder == asker {
+			*l = fakeLock{}
+		}
+	case l.holder != nil && l.holder != asker:
+		answer.Holder.Is = fact.HeldByOther
+	case holds:
+		*l, answer.Holder.Is = fakeLock{asker, hold.PromptID}, fact.HeldByUs
+	case l.promptID != "":
+		answer.Holder = fact.Holder{Is: fact.Abandoned, PromptID: l.promptID}
+	default:
+		answer.Holder.Is = fact.Unheld
+	}
+	return answer
 }
 
 func newFakeServer() *fakeServer {
@@ -114,6 +146,10 @@ func (f *fakeServer) setModel(s *fakeSession, to api.Model, byUser bool) {
 func (f *fakeServer) store(s *fakeSession, prompt fact.Prompted) {
 	prompt.ID, prompt.At, prompt.Queued = f.newID(), f.now, s.step != nil
 	prompt.Offset = f.behind
+	if prompt.By == fact.ByUser {
+		prompt.ID = cmp.Or(s.nextPromptID, prompt.ID)
+		s.userPromptID, s.nextPromptID = prompt.ID, ""
+	}
 	s.prompt = prompt
 	if !prompt.Queued {
 		s.position, s.end = prompt.ID, nil
@@ -169,7 +205,7 @@ func (f *fakeServer) waitToRetry(s *fakeSession, wait time.Duration, err api.Err
 	s.attempts++
 	s.wait = &fact.WaitingToRetry{
 		Position: s.position, Error: err, Model: s.step.Model, Attempt: s.attempts, Next: f.now.Add(wait),
-		Stated: wait > 1250*time.Millisecond<<s.attempts, ToolRunning: s.toolRuns(), Switchable: f.switches,
+		Stated: wait > 1250*time.Millisecond<<s.attempts, ToolRunning: s.toolRuns(), Switchable: f.switches, RepeatsTools: s.repeatsTools,
 	}
 	f.say(s, *s.wait)
 }
@@ -288,6 +324,9 @@ func (f *fakeServer) perform(command fact.Command) (answer fact.Answer) {
 	case fact.Check:
 		answer.Reading = f.check(s, order)
 	case fact.Continue:
+		if order.Chosen {
+			f.setModel(s, order.Model, true)
+		}
 		f.continueOn(s, order.After, order.Model)
 	case fact.Compact:
 		f.setModel(s, order.Model, false)

@@ -82,7 +82,7 @@ func (s *session) wakeAt(at time.Time) {
 
 // renew gives the job fresh bounds and budgets, and lifts the user's stop. It is for a new prompt, and for F5 after an end.
 func (j *job) renew() {
-	j.bounds, j.finishing, j.doubt = policy.Bounds{}, false, doubt{}
+	j.bounds, j.finishing, j.doubt = policy.Bounds{Waived: j.Turn.Spent, Since: j.e.now}, false, doubt{}
 	j.stop.forget()
 	j.policy.Renew()
 }
@@ -103,8 +103,11 @@ func (j *job) review() {
 	for j.e.online() && j.advanceFamily() {
 	}
 	if j.e.online() {
-		stallsAt, _ := j.view().NextWarning()
-		j.wakeAt(stallsAt)
+		j.wakeAt(j.view().NextChange())
+		if j.goesOn() {
+			j.wakeAt(j.policy.TimeIsUpAt(j.bounds))
+		}
+		j.tendLock()
 	}
 	j.recordChange()
 }

@@ -20,8 +20,9 @@ func (j *job) view() view.Job {
 	role := j.role()
 	shown := view.Job{
 		Turn: j.policy, Stage: stages[j.phase], Ending: j.ending, EndedAt: j.endedAt, Online: j.e.online(),
-		Foreign: role == Bystander, Following: role == Follower, Old: j.old(), Resumable: j.resumable(),
-		Recoveries: j.recoveries, Latest: j.latest,
+		Foreign: j.foreign(), Unprotected: j.unprotected(), Following: role == Follower && !j.foreign(),
+		Old: j.old(), Resumable: j.resumable(), Recoveries: j.recoveries, Latest: j.latest,
+		Used: status.Used{Attempts: j.policy.Attempts, Recoveries: j.bounds.Recoveries, Spent: j.bounds.Spent, Waived: j.bounds.Waived, Since: j.bounds.Since},
 	}
 	if j.plan != nil && j.phase != inspecting {
 		shown.Remedy = j.plan.Remedy
@@ -42,7 +43,7 @@ func (j *job) old() bool { return j.phase == ended && j.End != nil && j.End.Old 
 // isRecorded reports whether the job is one that this wrapper has lived through and answers for.
 func (j *job) isRecorded() bool {
 	known := j.TopLevel() && j.phase != idle && j.owner.takingOver == nil
-	ours := j.role() != Bystander && !j.old()
+	ours := !j.foreign() && !j.old()
 	endSeen := j.End != nil && !j.End.Old
 	livedThrough := j.owner.adopted || !j.Prompt.Old || j.Started || endSeen
 	return known && ours && livedThrough
@@ -53,7 +54,12 @@ func (j *job) recordChange() {
 	if !j.isRecorded() {
 		return
 	}
-	if event, changed := j.recorder.Change(j.view()); changed {
+	shown := j.view()
+	if j.stop.givenUp != "" && j.phase != ended {
+		// The wrapper is about to exit, perhaps before OpenCode has confirmed the stop.
+		shown.Stage, shown.Ending, shown.EndedAt = view.Ended, j.stop.givenUpEnding(), j.e.now
+	}
+	if event, changed := j.recorder.Change(shown); changed {
 		j.e.emit(Record(event))
 	}
 }

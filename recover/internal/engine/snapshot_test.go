@@ -29,12 +29,13 @@ func TestSnapshotOfATurnOnAFallback(t *testing.T) {
 	failed, called := began.Add(time.Minute), began.Add(61*time.Second)
 	recovering := status.Activity{State: status.Recovering, Since: failed, Cause: "rate limit", SafeCause: "rate limit", Detail: got.Latest.Detail, Attempt: 1, MaxAttempts: 10, Next: failed}
 	want := status.Session{
-		ID: "A", Directory: project, Title: "A", SubagentTitles: []string{"child"}, Prompted: began, PromptID: "m1", Agent: "plan",
+		ID: "A", Directory: project, Title: "A", SubagentTitles: []string{"child"}, SubagentIDs: []string{"child"}, Prompted: began, PromptID: "m1", Agent: "plan",
 		Activity: status.Activity{State: status.UsingTools, Since: failed, Heard: called, Tools: []status.Tool{
 			{Name: "task", Since: called, Subagent: &status.Activity{State: status.Waiting, Since: called, Heard: called, Tokens: 1}},
 		}},
 		Model: model("spare"), TookOver: "rate limit", OwnModel: model("main"), OwnModelBack: failed.Add(time.Hour),
 		Models: []api.Model{model("main"), model("spare")}, Cost: 3, TodosDone: 1, Todos: 3,
+		Used:    status.Used{Attempts: 0, Recoveries: 1, Spent: status.Spending{Cost: 3}, Since: began},
 		Started: began, Recoveries: 1, LastMessage: "m6", Latest: status.Recovery{Activity: recovering, Model: model("spare"), Switch: true},
 	}
 	if diff := cmp.Diff(want, got, roughly); diff != "" {

@@ -28,6 +28,12 @@ type userStop struct {
 	tooLateAt time.Time
 	// mark is the newest Cancel mark that has been obeyed.
 	mark api.Cancel
+	// givenUp says why the wrapper has stopped the job on the user's behalf, as at the deadline of a run.
+	givenUp string
+}
+
+func (u *userStop) givenUpEnding() policy.Ending {
+	return policy.Ending{State: status.Unfinished, Cause: u.givenUp, ByUser: true}
 }
 
 // escapeEndsAt returns when the last Esc Esc stops counting against a new failure.
@@ -39,7 +45,7 @@ func (u *userStop) justEscaped(now time.Time) bool { return now.Before(u.escapeE
 func (u *userStop) forbids(now time.Time) bool { return u.holds || u.justEscaped(now) }
 
 // lift is for when the user has asked for the job to go on.
-func (u *userStop) lift() { u.holds, u.escapedAt = false, time.Time{} }
+func (u *userStop) lift() { u.holds, u.escapedAt, u.givenUp = false, time.Time{}, "" }
 
 // forget is for a new job.
 func (u *userStop) forget() { *u = userStop{mark: u.mark} }
@@ -70,13 +76,18 @@ func (j *job) cancel() {
 }
 
 // stopNow is cancel, and also interrupts what runs. It is for a stop that none of OpenCode's own clients sends.
-func (j *job) stopNow() {
+// If the stop is the wrapper's own, givenUp says why.
+func (j *job) stopNow(givenUp string) {
+	j.stop.givenUp = givenUp
 	j.cancel()
 	j.stop.holds = true
 	for member := range j.family() {
 		if member == j.session && member.Running() || member.InBackground() {
 			member.stopAtOnce()
 		}
+	}
+	if givenUp != "" && j.phase == ended && j.goesOn() {
+		j.becomeEnded(j.stop.givenUpEnding())
 	}
 }
 

@@ -102,6 +102,11 @@ func (a *arguments) setUp(verb string) (known bool) {
 		}
 	case "role":
 		a.step(a.part())
+	case "show-unstored": // a TUI claims a prompt and shows its session before the server has either
+		a.step(Claim{SessionID: a.focus})
+		a.step(Show{a.focus})
+	case "unattended":
+		a.step(Unattended{})
 	case "record":
 		a.recording = true
 	case "reads":
@@ -113,7 +118,9 @@ func (a *arguments) setUp(verb string) (known bool) {
 }
 
 func (a *arguments) part() Elected {
-	switch a.next("leader", "follower", "remote", "claims") {
+	switch a.next("leader", "follower", "remote", "claims", "claims-follower") {
+	case "claims-follower":
+		return Elected{Role: Follower, Joinable: true, ClaimsOnly: true}
 	case "follower":
 		return Elected{Role: Follower, Joinable: true}
 	case "remote":
@@ -149,6 +156,19 @@ func (a *arguments) set(settings *config.Settings) {
 		limits.MaxWait = a.duration(a.next())
 	case "never":
 		limits.Never = []string{a.rest()}
+	case "agent-chain": // AGENT MODELS
+		agent, list := a.next(), config.List{Variants: map[api.Model]string{}}
+		for len(a.words) > 0 {
+			id, variant, _ := strings.Cut(a.next(), "#")
+			list.Models, list.Variants[model(id)] = append(list.Models, model(id)), variant
+		}
+		fallback.Agents = map[string]config.List{agent: list}
+	case "maxTokens":
+		limits.MaxTokens = a.number(a.next())
+	case "maxTime":
+		limits.MaxTime = a.duration(a.next())
+	case "back-on":
+		limits.Enabled = true
 	case "off":
 		limits.Enabled = false
 	case "unfinished":
@@ -199,9 +219,26 @@ func (a *arguments) surroundings(verb string) (known bool) {
 	case "join": // ROLE: the engine is from now on that of a wrapper which starts at this moment
 		a.restartWrapper(a.part())
 	case "take-over":
-		a.step(TakeOver{Directory: project, SessionID: a.focus, PromptID: a.named("prompt"), Attempts: a.number(a.named("attempts")), Recoveries: a.number(a.named("recoveries"))})
+		a.step(TakeOver{Directory: project, SessionID: a.focus, PromptID: a.named("prompt"), Resume: a.named("resume") != "", Used: status.Used{
+			Attempts: a.number(a.named("attempts")), Recoveries: a.number(a.named("recoveries")),
+			Waived: status.Spending{Cost: float64(a.number(a.named("waived")))},
+		}})
+	case "hand-over": // to a wrapper that starts now
+		turn := a.engine.Snapshot(a.now).Session(a.focus).Handover()
+		a.restartWrapper(a.engine.part)
+		a.step(TakeOver(turn))
+	case "lock": // another wrapper "takes" the job's lock, "frees" it, or "dies" with it
+		switch s := a.focused(); a.next("takes", "frees", "dies") {
+		case "takes":
+			s.lock = fakeLock{holder: elsewhere, promptID: s.userPromptID}
+		case "frees":
+			s.lock = fakeLock{}
+		case "dies":
+			s.lock.holder = nil
+		}
 	case "other": // another wrapper's continuation
 		s := a.focused()
+		s.lock = fakeLock{holder: elsewhere, promptID: s.userPromptID}
 		a.continueOn(s, s.position, model(cmp.Or(a.named("model"), "main")))
 	case "stray-mark": // of a switch of model that was not made
 		s := a.focused()
@@ -270,15 +307,32 @@ func (a *arguments) user(verb string) (known bool) {
 		s.info.Cancel = api.Cancel{MessageID: cmp.Or(a.named("at"), s.storedAfter, s.position), At: api.Millis(a.now.UnixMilli())}
 		a.say(s, s.info)
 	case "stop":
-		a.step(Stop{s.id})
-	case "F5":
-		a.step(RetryNow{s.id})
-	case "claim":
-		if a.next("", "next") == "" {
-			a.step(Claim{SessionID: s.id})
-		} else {
-			a.step(Claim{SessionID: s.id, Since: a.now.Add(time.Millisecond)})
+		a.step(Stop{SessionID: s.id, GivenUp: a.rest()})
+	case "F5": // [model=]
+		key := RetryNow{SessionID: s.id}
+		if picked := a.named("model"); picked != "" {
+			key.Picked = model(picked)
 		}
+		a.step(key)
+	case "claim": // the user's newest prompt or else the first, or "next" for the next, or "command" for one with no id
+		named := a.named("prompt")
+		switch kind := a.next("", "next", "command"); {
+		case named != "":
+			a.step(Claim{SessionID: s.id, PromptID: named})
+		case kind == "command":
+			a.step(Claim{SessionID: s.id})
+		case kind == "next" || s.userPromptID == "":
+			s.nextPromptID = fmt.Sprint("claimed", a.serial)
+			a.step(Claim{SessionID: s.id, PromptID: s.nextPromptID})
+		default:
+			a.step(Claim{SessionID: s.id, PromptID: s.userPromptID})
+		}
+	case "unclaim":
+		a.step(Unclaim{s.id})
+	case "show":
+		a.step(Show{s.id})
+	case "hide":
+		a.step(Show{})
 	case "reparent": // SESSION
 		s.info.ParentID = a.next()
 		a.say(s, s.info)
@@ -345,10 +399,11 @@ func (a *arguments) opencode(verb string) (known bool) {
 		a.say(s, needs)
 	case "step": // [cost=] [tokens=] [COMMAND], which is another each time unless given
 		step := fact.StepEnded{Cost: float64(a.number(a.named("cost"))), Input: a.number(a.named("tokens"))}
+		refused := a.named("refused") != ""
 		command := cmp.Or(a.rest(), a.newID())
 		hash := fnv.New64a()
 		hash.Write([]byte(command))
-		step.Calls = []fact.Call{{Name: "bash", Command: command, Digest: hash.Sum64()}}
+		step.Calls = []fact.Call{{Name: "bash", Command: command, Digest: hash.Sum64(), Refused: refused}}
 		a.endStep(s, step)
 		a.beginStep(s)
 	case "empty":
@@ -369,13 +424,16 @@ func (a *arguments) opencode(verb string) (known bool) {
 			reply.Reasoned, reply.Finish = kind == "reasoning", finishes[kind]
 		}
 		a.finish(s, reply)
-	case "retry": // WAIT MESSAGE
+	case "retry": // WAIT [repeats=tools] MESSAGE
+		s.repeatsTools = a.named("repeats") != ""
 		a.waitToRetry(s, a.duration(a.next()), classify.FromRetryWait(a.rest()))
 	case "again": // OpenCode's own next try
 		a.tryAgain(s)
 	case "fail": // STATUS [after=DURATION] [obstacle=WORD] MESSAGE
 		end := fact.TurnEnded{Outcome: fact.Failed, Obstacle: a.named("obstacle")}
+		name := a.named("name")
 		end.Error = apiError(a.number(a.next()), a.duration(a.named("after")), a.rest())
+		end.Error.Name = cmp.Or(name, end.Error.Name)
 		a.endTurn(s, end)
 	default:
 		return false

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,10 +20,10 @@ var legalTransitions = map[phase][]phase{
 	inspecting:   {running, interrupting, rereading, ended},
 	interrupting: {running, countingDown, rereading, ended},
 	countingDown: {running, checking, confirming, rereading, ended},
-	checking:     {running, delegating, confirming, ended},
+	checking:     {running, delegating, confirming, rereading, ended},
 	delegating:   {running, countingDown, rereading, ended},
 	confirming:   {running, rereading, ended},
-	standingBy:   {running, ended},
+	standingBy:   {running, rereading, ended},
 	rereading:    {running, countingDown, rereading, ended},
 	ended:        {running, inspecting, countingDown, rereading, ended},
 }
@@ -121,6 +122,11 @@ func (w *world) connect() {
 
 // restartWrapper replaces the engine by that of a wrapper which starts now.
 func (w *world) restartWrapper(part Elected) {
+	for _, s := range w.sessions {
+		if s.lock.holder == w.engine {
+			s.lock.holder = nil
+		}
+	}
 	w.engine, w.facts, w.pending, w.held = New(w.engine.policy.Settings, project), nil, nil, nil
 	for id := range w.sessions {
 		w.unknown[id] = true
@@ -196,6 +202,8 @@ func (w *world) carryOut(command fact.Command) fact.Answer {
 	switch order := command.Do.(type) {
 	case fact.Join:
 		return fact.Answer{Directory: command.Directory}
+	case fact.Hold, fact.Release, fact.AskHolder:
+		return cmp.Or(w.sessions[command.SessionID], &fakeSession{}).lock.perform(w.engine, order)
 	case fact.ReadCatalog:
 		return fact.Answer{Catalog: w.catalog}
 	case fact.CatchUp:

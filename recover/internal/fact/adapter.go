@@ -11,7 +11,8 @@ package fact
 
 import "context"
 
-// Adapter connects the engine to one server. Its methods are called concurrently.
+// Adapter connects the engine to one server. Its methods are called concurrently,
+// but a session's writes come one at a time and in order. Only a slow Compact is not waited for.
 type Adapter interface {
 	// Follow reports facts until ctx ends, and reconnects by itself.
 	Follow(ctx context.Context)

@@ -12,6 +12,19 @@ type Command struct {
 	// SessionID is "" for a command about a folder.
 	Directory, SessionID string
 	Do                   Order
+	// CalledOff is closed once a Withdraw has been given after this write. The driver sets it.
+	CalledOff <-chan struct{}
+}
+
+// IsCalledOff reports whether a Withdraw waits behind this write. A Continue or a
+// Compact asks just before it stores anything, and then answers with ErrMovedOn.
+func (c Command) IsCalledOff() bool {
+	select {
+	case <-c.CalledOff:
+		return true
+	default:
+		return false
+	}
 }
 
 // Order is one of the types in this file that have an order method.
@@ -26,6 +39,8 @@ type Answer struct {
 	Catalog   Catalog
 	// Ours means that it was our interrupt that ended the turn.
 	Ours bool
+	// Holder answers Hold and AskHolder.
+	Holder Holder
 }
 
 // Errors that an Answer's error may wrap.
@@ -135,6 +150,8 @@ type Continue struct {
 	Model api.Model
 	// Variant is the one that the user's settings give a fallback Model, or "".
 	Variant string
+	// Chosen means that the user has just picked Model. It becomes the session's own, and is not given back.
+	Chosen bool
 	// GoalID, if set, names a paused goal, which is resumed. Its next round is then the
 	// continuation, and the texts below go into a note ahead of it. A goal that is no longer
 	// paused, or was resumed After that position already, gives ErrMovedOn.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 const (
@@ -103,7 +104,7 @@ func (r *Recorder) takeOver(story Story, last Entry, settings config.Recover, no
 	defer r.mu.Unlock()
 	entry := Entry{At: now, Turn: last.Turn}
 	entry.Recoveries = max(story.Recoveries, story.restarts)
-	takeOver := recovery.Turn{Directory: last.Folder, SessionID: last.Session, PromptID: last.Prompt, Attempts: story.inARow, Recoveries: entry.Recoveries}
+	takeOver := recovery.Turn{Directory: last.Folder, SessionID: last.Session, PromptID: last.Prompt, Used: status.Used{Attempts: story.inARow, Recoveries: entry.Recoveries}}
 	// A countdown that is not yet due has sent nothing, so it cannot be what ended the server.
 	if last.State == Recovering && last.Next.After(now) {
 		return takeOver, r.writeNow(entry)

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -144,5 +143,5 @@ func TestTheBudgetCarriesOver(t *testing.T) {
 	j := newJournal(t)
 	start(t, j, serve).fails(0, 1, "outage").is(1, status.Working).fails(2, 3, "outage").is(3, status.Working).kill()
 	_, taken := newRestart().run(t, j)
-	want(t, "taken", strings.Trim(fmt.Sprint(taken), "[]"), "{/work ses_a msg_1 2 2}")
+	want(t, "taken", fmt.Sprint(taken), fmt.Sprint([]recovery.Turn{{Directory: "/work", SessionID: "ses_a", PromptID: "msg_1", Used: status.Used{Attempts: 2, Recoveries: 2}}}))
 }

@@ -124,32 +124,9 @@ func (e explainer) print(failure api.Error) {
 		})
 		return
 	}
-	fmt.Fprintf(e.Stdout, "%s: %s (rule %s). %s", verdict.Action, verdict.Cause, verdict.Rule, e.consequence(verdict))
+	fmt.Fprintf(e.Stdout, "%s: %s (rule %s). %s", verdict.Action, verdict.Cause, verdict.Rule, verdict.Consequence)
 	if verdict.Wait > 0 {
 		fmt.Fprintf(e.Stdout, " The provider states a reset in %s, at %s.", verdict.Wait.Round(time.Millisecond), now.Add(verdict.Wait).Format("Mon 15:04:05"))
 	}
 	fmt.Fprintln(e.Stdout)
-}
-
-func (e explainer) consequence(verdict recovery.Explanation) string {
-	nextStep := " Next step: " + verdict.NextStep + "."
-	switch {
-	case !e.settings.Recover.Enabled:
-		return "Nothing is retried, since recover.enabled is false."
-	case verdict.Compacts:
-		return "The session is compacted once and continued, unless OpenCode's automatic compaction is off."
-	case verdict.FallsBack && verdict.Action == "continue":
-		return "The turn is resumed, and moves to the next free fallback model if the outage goes on."
-	case verdict.FallsBack:
-		return "The turn moves to the next free fallback model."
-	case verdict.Action == "stop":
-		return "The turn is not retried." + nextStep
-	case verdict.Wait > e.settings.Recover.MaxWait:
-		return "The turn is not retried, since the wait is beyond recover.maxWaitMs." + nextStep
-	case verdict.Wait == 0 && verdict.Window > 0:
-		return fmt.Sprintf("The tries are spread over the limit's window of %g hours, or recover.maxWaitMs if that is less.", verdict.Window.Hours())
-	case verdict.Action == "limit":
-		return "The turn is resumed after a wait."
-	}
-	return "The turn is resumed."
 }

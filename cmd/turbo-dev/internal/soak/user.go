@@ -150,7 +150,7 @@ func (u *user) prompt(agent string) error {
 	typed, err := onServer(u.rig, func(s *oc.Server) (prompt, error) {
 		typed := prompt{fmt.Sprintf("%s prompt %d of %s", u.name, len(u.record.typed), u.script.name), agent, time.Now()}
 		if !u.record.unwrapped {
-			u.wrapper.claim(u.session, typed.at)
+			u.wrapper.claim(u.session)
 		}
 		return typed, s.Prompt(u.session, typed.text, fields)
 	})
@@ -161,8 +161,8 @@ func (u *user) prompt(agent string) error {
 func (u *user) await(done func() (bool, error)) error {
 	for deadline := u.uptime() + u.timeout; u.uptime() < deadline; time.Sleep(pollInterval) {
 		// A claim made ahead covers one prompt, and two may fall into one gap of the event stream.
-		if typed := u.record.typed; len(typed) > 1 {
-			u.wrapper.claim(u.session, typed[len(typed)-1].at)
+		if len(u.record.typed) > 1 && !u.record.unwrapped {
+			u.wrapper.claim(u.session)
 		}
 		if err := u.startStrandedPrompt(); err != nil {
 			return err

@@ -30,8 +30,8 @@ const logName = "auto-recover.log"
 
 // wrapper is what is under test, as its users meet it.
 type wrapper interface {
-	// claim says that the session's prompt at that time came through the wrapper.
-	claim(session string, at time.Time)
+	// claim says that the session's newest prompt and its next one come through the wrapper.
+	claim(session string)
 	// cancel is Esc Esc in a wrapper, with the session at that message.
 	cancel(session, messageID string) error
 	// shown returns all that it has said about a session, oldest first.
@@ -93,7 +93,7 @@ func (r *rig) watch(part part) (w *watcher, err error) {
 }
 
 // claim has nothing to do, since `turbo watch` acts for all sessions.
-func (w *watcher) claim(string, time.Time) {}
+func (w *watcher) claim(string) {}
 
 // cancel leaves the mark that Esc Esc in another wrapper leaves.
 func (w *watcher) cancel(session, messageID string) error {
@@ -176,8 +176,10 @@ func (s *supervisor) record(event status.Event) {
 	s.story[now.ID] = append(s.story[now.ID], showing{event.At, now.PromptID, now.State, now.Cause, now.Warning, now.Remarks})
 }
 
-// claim allows for OpenCode's times, which are in whole milliseconds.
-func (s *supervisor) claim(session string, at time.Time) { s.Claim(session, at.Add(-time.Millisecond)) }
+func (s *supervisor) claim(session string) {
+	s.Claim(session, s.Snapshot().Session(session).PromptID)
+	s.Claim(session, "")
+}
 
 func (s *supervisor) cancel(session, _ string) error {
 	s.Cancel(session)

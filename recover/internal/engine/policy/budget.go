@@ -163,7 +163,7 @@ func (r *Remedy) tooLong(until time.Time) Ending {
 func (t *Turn) backoff(f Failure) time.Duration {
 	limits := t.Settings.Recover
 	if t.Attempts <= 1 {
-		return f.Wait
+		return f.Wait + f.Margin
 	}
 	factor, shareOfWindow := 2.0, time.Duration(0)
 	if resetUnknown := f.Wait == 0 || f.waitDoubted; f.IsLimit() && resetUnknown {
@@ -177,7 +177,7 @@ func (t *Turn) backoff(f Failure) time.Duration {
 	hash := fnv.New32a()
 	hash.Write([]byte(t.Session.End.Position))
 	jitter := 1 + float64(hash.Sum32()%1000)/5000
-	return max(f.Wait, shareOfWindow, grow(limits.BaseDelay, jitter*math.Pow(factor, float64(min(t.Attempts-2, 64))), limits.MaxDelay))
+	return max(f.Wait+f.Margin, shareOfWindow, grow(limits.BaseDelay, jitter*math.Pow(factor, float64(min(t.Attempts-2, 64))), limits.MaxDelay))
 }
 
 // grow multiplies base, up to ceiling, without overflow.

@@ -24,7 +24,7 @@ func (p *Policy) SetCatalog(directory string, read fact.Catalog) (missing []api.
 	}
 	kept, warned := &catalog{Catalog: read, notOffered: map[api.Model]string{}}, p.Warnings()
 	kept.Models = nil
-	for _, model := range p.Settings.Fallback.Models {
+	for _, model := range p.Settings.Fallback.All() {
 		if at := slices.Index(offered, model); at >= 0 {
 			kept.Models = append(kept.Models, read.Models[at])
 			continue
@@ -45,9 +45,14 @@ func (p *Policy) SetCatalog(directory string, read fact.Catalog) (missing []api.
 // HasCatalog reports whether the folder's catalog has been read.
 func (p *Policy) HasCatalog(directory string) bool { return p.catalogs[directory] != nil }
 
+// KeepCatalogs frees the catalogs of all folders but these.
+func (p *Policy) KeepCatalogs(directories []string) {
+	maps.DeleteFunc(p.catalogs, func(directory string, _ *catalog) bool { return !slices.Contains(directories, directory) })
+}
+
 // Warnings names the fallback models that no folder's catalog offers.
 func (p *Policy) Warnings() (warnings []string) {
-	for _, model := range p.Settings.Fallback.Models {
+	for _, model := range p.Settings.Fallback.All() {
 		warning := ""
 		for _, directory := range slices.Sorted(maps.Keys(p.catalogs)) {
 			if warning = p.catalogs[directory].notOffered[model]; warning == "" {
@@ -68,7 +73,7 @@ func (t *Turn) catalog() *catalog { return t.catalogs[t.Session.Info.Directory] 
 // Until a catalog has been read, that is all of them.
 func (t *Turn) chain() (chain []fact.Offer) {
 	catalog := t.catalog()
-	for _, model := range t.Settings.Fallback.Models {
+	for _, model := range t.fallbacks() {
 		if catalog == nil {
 			chain = append(chain, fact.Offer{Model: model, SeesImages: true})
 		} else if at := slices.IndexFunc(catalog.Models, func(o fact.Offer) bool { return o.Model == model }); at >= 0 {
@@ -80,5 +85,16 @@ func (t *Turn) chain() (chain []fact.Offer) {
 
 // IsFallback reports whether the settings name the model as a fallback for this session.
 func (t *Turn) IsFallback(model api.Model) bool {
-	return slices.Contains(t.Settings.Fallback.Models, model)
+	return slices.Contains(t.fallbacks(), model)
+}
+
+// fallbacks returns the fallback models that the settings give the session's agent.
+func (t *Turn) fallbacks() []api.Model { return t.Settings.Fallback.Chain(t.Session.Prompt.Agent) }
+
+// Variant returns the variant with which the session uses a model, or "". The user's own model keeps the one that it has.
+func (t *Turn) Variant(model api.Model) string {
+	if model == t.OwnModel() {
+		return ""
+	}
+	return t.Settings.Fallback.Variant(t.Session.Prompt.Agent, model)
 }

@@ -18,6 +18,8 @@ type Ending struct {
 	Remark string
 	// ByUser marks the user's stop, and Refused marks one that was a "no" to a request.
 	ByUser, Refused bool
+	// AtLimit marks an end at a limit that the user set.
+	AtLimit bool
 	// Decision and Rule are for the log. An end that was not our doing has neither.
 	Decision, Rule string
 }

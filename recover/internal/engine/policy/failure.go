@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -14,6 +16,8 @@ type Failure struct {
 	// Detail is the provider's message, and FailedModel is the model that it came from.
 	Detail      string
 	FailedModel api.Model
+	// session is the one in which it happened.
+	session *track.Session
 	// waited is how long OpenCode's own retry waits for it came to.
 	waited time.Duration
 	// inARow counts the turn's failures on this model since a step succeeded, this one included.
@@ -39,8 +43,10 @@ func (f Failure) Ending() Ending {
 // IsLimit reports whether the model is rationed.
 func (f Failure) IsLimit() bool { return f.Action == classify.Limit }
 
-func (p *Policy) judge(err api.Error, model api.Model) Failure {
-	return Failure{Verdict: p.rules.Judge(err, p.Now), Detail: classify.Summary(err), FailedModel: model}
+func (t *Turn) judge(err api.Error, model api.Model) Failure {
+	f := Failure{Verdict: t.rules.Judge(err, t.Now), Detail: classify.Summary(err), FailedModel: model, session: t.Session}
+	f.ModelWorked = slices.Contains(t.Session.Root().Turn.WorkedOn, model)
+	return f
 }
 
 // JudgeWait sets WaitFailure for a retry wait that has just begun.

@@ -35,7 +35,7 @@ func (t *Turn) onFallback(f Failure) bool {
 
 // ShouldFallBack reports whether this failure moves the turn to another model.
 func (t *Turn) ShouldFallBack(f Failure) bool {
-	if len(t.chain()) == 0 || f.keepsModel {
+	if f.session == nil || len(t.Of(f.session).chain()) == 0 || f.keepsModel {
 		return false
 	}
 	wanted := f.FallsBack(t.Settings.Fallback)
@@ -43,8 +43,9 @@ func (t *Turn) ShouldFallBack(f Failure) bool {
 	case classify.Limit:
 		return wanted || t.onFallback(f)
 	case classify.Stop:
-		anyModelWouldFail := f.Kind == classify.KindRequest || f.Kind == classify.KindOverflow || f.Rule == "never"
-		return wanted || t.onFallback(f) && !anyModelWouldFail
+		anyModelWouldFail := f.Kind == classify.KindRequest || f.Kind == classify.KindOverflow
+		usersWish := f.Rule == "never" || f.Rule == UserStopRule
+		return wanted || t.onFallback(f) && !anyModelWouldFail && !usersWish
 	}
 	leavesOutage := wanted && t.outageHasLasted(f)
 	leavesFallback := t.onFallback(f) && f.inARow >= failuresBeforeLeavingFallback
@@ -98,7 +99,7 @@ func (t *Turn) bestModel(member *track.Session, leftOut ...api.Model) (best api.
 	}
 	ownIsNear := ok && free.Sub(t.Now) <= ownModelWait
 	var unsuited []api.Model
-	for _, offer := range t.chain() {
+	for _, offer := range t.Of(member).chain() {
 		switch until := t.pauses[offer.Model].until; {
 		case !usable(offer.Model), ownIsNear && !suits(offer, member):
 		case until.After(t.Now):

@@ -110,5 +110,5 @@ func (t *Turn) LoopToStop() string {
 
 // LoopEnding returns the ending of a turn that was stopped for a loop.
 func LoopEnding(loop string) Ending {
-	return Ending{State: status.Unfinished, Cause: loop, Decision: TurnStopped, Rule: LoopRule}
+	return Ending{State: status.Unfinished, Cause: loop, AtLimit: true, Decision: TurnStopped, Rule: LoopRule}
 }

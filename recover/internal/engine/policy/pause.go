@@ -2,10 +2,12 @@ package policy
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 const (
@@ -20,6 +22,28 @@ type pause struct {
 	since, until time.Time
 	// stated means that the provider named the time, so that it is no guess of ours.
 	stated bool
+	// limit is set if the model is paused for a limit. Its Until leaves out the margin that until has.
+	limit status.Limit
+}
+
+// Limits returns the limits that have yet to end.
+func (p *Policy) Limits() (limits []status.Limit) {
+	for _, pause := range p.pauses {
+		if pause.limit.Until.After(p.Now) {
+			limits = append(limits, pause.limit)
+		}
+	}
+	slices.SortFunc(limits, func(a, b status.Limit) int { return strings.Compare(a.Model.String(), b.Model.String()) })
+	return limits
+}
+
+// pauseFor returns a pause for a failure that lasts until a time.
+func (p *Policy) pauseFor(f Failure, model api.Model, until time.Time, stated bool) pause {
+	made := pause{since: p.Now, until: until, stated: stated}
+	if f.IsLimit() {
+		made.limit = status.Limit{Model: model, Cause: f.Cause, Since: p.Now, Until: until, Stated: stated}
+	}
+	return made
 }
 
 // SetAside pauses the model that failed, or bars it from this turn if it failed for good.
@@ -58,7 +82,9 @@ func (t *Turn) pauseModel(f Failure) {
 	}
 	// A guess shortens no pause.
 	if until := t.Now.Add(length); stated || until.After(t.pauses[f.FailedModel].until) {
-		t.pauses[f.FailedModel], t.PausesChanged = pause{since: t.Now, until: until, stated: stated}, true
+		made := t.pauseFor(f, f.FailedModel, until, stated)
+		made.until = until.Add(f.Margin)
+		t.pauses[f.FailedModel], t.PausesChanged = made, true
 	}
 }
 

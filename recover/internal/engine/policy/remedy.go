@@ -148,6 +148,6 @@ func (t *Turn) TakeUp(r *Remedy, mark api.Countdown) {
 	r.Attempt, r.backoffEnd, r.Due = mark.Attempt, mark.Due.Time(), mark.Due.Time()
 	if r.IsLimit() {
 		t.tried = append(t.tried, mark.Model)
-		t.pauses[mark.Model] = pause{since: t.Now, until: r.Due, stated: true}
+		t.pauses[mark.Model] = t.pauseFor(r.Failure, mark.Model, r.Due, true)
 	}
 }

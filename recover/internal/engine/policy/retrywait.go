@@ -26,7 +26,8 @@ func (t *Turn) Follows(member *track.Session) bool {
 		return true
 	}
 	catalog := t.catalog()
-	return catalog != nil && member.Wait.Model == t.Session.Models.Model && !slices.Contains(catalog.PinnedAgents, member.Prompt.Agent)
+	hasOwnModel := catalog == nil || member.Wait.Model != t.Session.Models.Model || slices.Contains(catalog.PinnedAgents, member.Prompt.Agent)
+	return !hasOwnModel && slices.Equal(t.Of(member).fallbacks(), t.fallbacks())
 }
 
 // ModelForWait returns the model that member, which is in a retry wait, can move to, and when that is free.
@@ -34,14 +35,14 @@ func (t *Turn) ModelForWait(member *track.Session) (model api.Model, free time.T
 	// Another session may have ended the failed model's pause, but not this wait.
 	leftOut := []api.Model{member.Wait.Model}
 	// A subagent with a model of its own was not meant to run on the user's.
-	if own := t.OwnModel(); !t.Follows(member) && !t.IsFallback(own) {
+	if own := t.OwnModel(); !t.Follows(member) && !t.Of(member).IsFallback(own) {
 		leftOut = append(leftOut, own)
 	}
 	model, free, ok = t.bestModel(member, leftOut...)
 	// An outage's backoff does not say when the model will be back. A limit's wait, or a stated one, does.
 	f := t.Of(member).WaitFailure
 	soonBack := (member.Wait.Stated || f.IsLimit()) && f.waited <= ownModelWait
-	unsuited := slices.ContainsFunc(t.chain(), func(offer fact.Offer) bool { return offer.Model == model && !suits(offer, member) })
+	unsuited := slices.ContainsFunc(t.Of(member).chain(), func(offer fact.Offer) bool { return offer.Model == model && !suits(offer, member) })
 	return model, free, ok && !(soonBack && unsuited)
 }
 

@@ -10,8 +10,8 @@ import (
 const (
 	// silenceTimeout is how long a model may send nothing, or a tool run past its timeout, before the user is warned.
 	silenceTimeout = 10 * time.Minute
-	// UntimedToolTimeout is the same for a tool that has no timeout.
-	UntimedToolTimeout = 30 * time.Minute
+	// untimedToolTimeout is the same for a tool that has no timeout.
+	untimedToolTimeout = 30 * time.Minute
 )
 
 // StallWarningDelay is how long a model may be silent before that is shown.
@@ -41,7 +41,7 @@ func (t *Turn) NextStall() (at time.Time, warning string) {
 		if !tool.Running || tool.SessionID != "" || len(s.Requests) > 0 {
 			continue
 		}
-		allowed, words := UntimedToolTimeout, " has run for "+Span(UntimedToolTimeout)
+		allowed, words := untimedToolTimeout, " has run for "+Span(untimedToolTimeout)
 		if tool.Timeout > 0 {
 			allowed, words = tool.Timeout+silenceTimeout, " is "+Span(silenceTimeout)+" past its timeout"
 		}

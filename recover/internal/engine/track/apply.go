@@ -1,6 +1,7 @@
 package track
 
 import (
+	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -71,9 +72,17 @@ func (s *Session) prompted(prompt fact.Prompted, now time.Time) {
 }
 
 func (s *Session) stepEnded(step fact.StepEnded) {
-	spent := &s.Root().Turn.Spent
-	spent.Cost += step.Cost
-	spent.Tokens += step.Input + step.Output
+	job := &s.Root().Turn
+	job.Spent.Cost += step.Cost
+	job.Spent.Tokens += step.Input + step.Output
+	for _, call := range step.Calls {
+		if call.Refused {
+			job.Refusals++
+		}
+	}
+	if !slices.Contains(job.WorkedOn, step.Model) {
+		job.WorkedOn = append(job.WorkedOn, step.Model)
+	}
 	s.ContextTokens = step.Input + step.Output
 	if step.Kind == fact.Compaction {
 		s.ContextTokens = step.Output
@@ -101,6 +110,9 @@ func (s *Session) waitingToRetry(wait fact.WaitingToRetry, now time.Time) (news 
 		s.Waited += max(wait.Next.Sub(now), 0)
 	}
 	s.Wait = &wait
+	if wait.RepeatsTools {
+		s.Root().Turn.RepeatedTools = true
+	}
 	return news
 }
 

@@ -63,7 +63,13 @@ type Turn struct {
 	Spent status.Spending
 	// Models are all that the turn has been on, in order.
 	Models []api.Model
-	Todos  fact.Todos
+	// WorkedOn are the models on which a step has succeeded, a subagent's too.
+	WorkedOn []api.Model
+	Todos    fact.Todos
+	// Refusals counts the calls whose permission was turned down. It includes the subagents, and so does RepeatedTools.
+	Refusals int
+	// RepeatedTools means that OpenCode has retried a step whose tools had run.
+	RepeatedTools bool
 }
 
 // TimeOf returns the time of an end in the turn's family, by the same clock as Began.

@@ -44,9 +44,13 @@ func Recovery(p *policy.Policy, r *policy.Remedy, next time.Time) status.Activit
 // afterTurn shows the ending, unless something still runs and nothing has gone wrong.
 func (j Job) afterTurn() status.Activity {
 	end := j.Ending
-	now := status.Activity{State: end.State, Cause: end.Cause, Detail: end.Detail, NextStep: end.NextStep}
+	now := status.Activity{State: end.State, Cause: end.Cause, Detail: end.Detail, NextStep: end.NextStep, ByUser: end.ByUser || end.AtLimit}
 	if j.Stage == NoTurn || j.Session.Info.Undone {
 		now = status.Activity{State: status.Ready}
+	}
+	if until := j.shellsAwaitedUntil(); !until.IsZero() && !j.Now.Before(until) && len(j.Session.Shells.User) == 0 {
+		now.Tools = j.backgroundShells()
+		return now
 	}
 	if now.State == status.Done || now.State == status.Ready || len(j.Session.Shells.User) > 0 {
 		return j.withBackground(now)
@@ -64,14 +68,21 @@ func (j Job) withBackground(otherwise status.Activity) status.Activity {
 			tools = append(tools, status.Tool{Name: "task", Since: child.Turn.Began, Background: true, Subagent: &doing})
 		}
 	}
-	for _, shell := range s.Shells.Background {
-		shell.Background = true
-		tools = append(tools, shell)
-	}
-	if len(tools) == 0 {
+	if tools = append(tools, j.backgroundShells()...); len(tools) == 0 {
 		return otherwise
 	}
 	return status.Activity{State: status.UsingTools, Since: tools[0].Since, Tools: tools}
+}
+
+// backgroundShells returns the commands that the job's models have left in the background.
+func (j Job) backgroundShells() (shells []status.Tool) {
+	for member := range j.Session.Family() {
+		for _, shell := range member.Shells.Background {
+			shell.Background = true
+			shells = append(shells, shell)
+		}
+	}
+	return shells
 }
 
 // atWork describes a session in mid-turn, with the subagents that it waits for.

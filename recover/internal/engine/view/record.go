@@ -17,7 +17,7 @@ type recordKey struct {
 	state                           status.State
 	model                           api.Model
 	next                            time.Time
-	following, onlyShellsRemain     bool
+	following                       bool
 }
 
 // Change returns a record of the job's state, and whether that is another than the last one.
@@ -25,7 +25,7 @@ func (r *Recorder) Change(j Job) (event status.Event, changed bool) {
 	now := j.Status()
 	key := recordKey{
 		promptID: now.PromptID, title: now.Title, cause: now.SafeCause, warning: now.Warning,
-		state: now.State, model: now.Model, following: now.Following, onlyShellsRemain: j.onlyShellsRemain(),
+		state: now.State, model: now.Model, following: now.Following,
 	}
 	switch now.State {
 	case status.Waiting, status.Thinking, status.UsingTools, status.Compacting:

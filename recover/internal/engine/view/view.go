@@ -14,6 +14,10 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
+// backgroundTimeout is how long a job whose model has answered waits for commands in the
+// background. A test run ends in that time and wakes the model. A development server never ends.
+const backgroundTimeout = 2 * time.Minute
+
 // Stage is as much of the engine's phase as shows.
 type Stage int
 
@@ -47,9 +51,10 @@ type Job struct {
 	Online bool
 
 	// The rest is as in status.Session.
-	Foreign, Following, Old, Resumable bool
-	Recoveries                         int
-	Latest                             status.Recovery
+	Foreign, Unprotected, Following, Old, Resumable bool
+	Used                                            status.Used
+	Recoveries                                      int
+	Latest                                          status.Recovery
 }
 
 // Status describes the job.
@@ -57,7 +62,8 @@ func (j Job) Status() status.Session {
 	s, turn := j.Session, j.Session.Turn
 	session := status.Session{
 		ID: s.ID, Directory: s.Info.Directory, Title: s.Info.Title, Prompted: turn.Prompt.At, PromptID: turn.Prompt.ID,
-		Foreign: j.Foreign, Following: j.Following, Old: j.Old,
+		PromptText: turn.Prompt.Text, Used: j.Used,
+		Foreign: j.Foreign, Unprotected: j.Unprotected, Following: j.Following, Old: j.Old,
 		Activity: j.activity(), Agent: s.Prompt.Agent,
 		Model: j.shownModel(), OwnModel: j.OwnModel(), Models: slices.Clone(turn.Models),
 		Cost: turn.Spent.Cost, TodosDone: turn.Todos.Done, Todos: turn.Todos.Total,
@@ -73,19 +79,20 @@ func (j Job) Status() status.Session {
 		}
 	}
 	switch {
-	case session.State == status.Done, j.onlyShellsRemain():
+	case session.State == status.Done:
 		session.Remarks = j.remarks()
 	case session.State == status.Stopped:
 		session.Refused = j.Ending.Refused
 	}
 	if warning := j.loopWarning(); warning != "" {
 		session.Looping, session.Warning = true, warning
-	} else if at, warning := j.NextWarning(); j.Online && !at.IsZero() && !at.After(j.Now) {
+	} else if at, warning := j.nextStall(); j.Online && !at.IsZero() && !at.After(j.Now) {
 		session.Stalled, session.Warning = true, warning
 	}
 	for member := range s.Family() {
 		if member != s {
 			session.SubagentTitles = append(session.SubagentTitles, member.Info.Title)
+			session.SubagentIDs = append(session.SubagentIDs, member.ID)
 		}
 	}
 	return session
@@ -105,10 +112,20 @@ func (j Job) shownModel() api.Model {
 	return cmp.Or(model, j.Session.Models.Model)
 }
 
-// onlyShellsRemain reports whether the job would be Done, but for commands that the model left in the background.
-func (j Job) onlyShellsRemain() bool {
-	s := j.Session
-	return j.Stage == Ended && j.Ending.State == status.Done && len(s.Shells.Background) > 0 && !s.AnyInFamily((*track.Session).Running)
+// shellsAwaitedUntil returns when a job counts as Done, if only commands that a model left in the background still run.
+// Otherwise it returns the zero time.
+func (j Job) shellsAwaitedUntil() time.Time {
+	answered := j.Stage == Ended && j.Ending.State == status.Done && !j.Session.AnyInFamily((*track.Session).Running)
+	if !answered || len(j.backgroundShells()) == 0 {
+		return time.Time{}
+	}
+	return j.EndedAt.Add(backgroundTimeout)
+}
+
+// NextChange returns when the job's status will next change with no new fact, or the zero time.
+func (j Job) NextChange() time.Time {
+	stallsAt, _ := j.nextStall()
+	return track.Earlier(stallsAt, j.shellsAwaitedUntil())
 }
 
 // loopWarning returns the words for a loop that one of the job's running sessions is in, or "".
@@ -121,13 +138,8 @@ func (j Job) loopWarning() string {
 	return ""
 }
 
-// NextWarning returns when the job first counts as stalled if nothing changes, and the words for that. The time is zero for never.
-func (j Job) NextWarning() (at time.Time, warning string) {
-	// A development server never ends, so without this nobody would hear that the model has finished.
-	if j.onlyShellsRemain() && !j.Old {
-		return track.Later(j.EndedAt, j.Session.ListeningSince).Add(policy.UntimedToolTimeout),
-			"the model has finished, but a background command still runs after " + policy.Span(policy.UntimedToolTimeout)
-	}
+// nextStall returns when the job first counts as stalled if nothing changes, and the words for that. The time is zero for never.
+func (j Job) nextStall() (at time.Time, warning string) {
 	for member := range j.Session.Family() {
 		if due, words := j.Of(member).NextStall(); track.Earlier(at, due) != at {
 			at, warning = due, words
@@ -154,6 +166,15 @@ func (j Job) remarks() (remarks []string) {
 	}
 	if failed > 0 {
 		remarks = append(remarks, counted(failed, "subagent")+" failed")
+	}
+	if turn.Refusals > 0 {
+		remarks = append(remarks, counted(turn.Refusals, "permission")+" refused")
+	}
+	if turn.RepeatedTools {
+		remarks = append(remarks, "tools may have run twice")
+	}
+	if running := len(j.backgroundShells()); running > 0 {
+		remarks = append(remarks, counted(running, "command")+" still running")
 	}
 	return remarks
 }

@@ -87,7 +87,7 @@ func Main(inputs wiring.Inputs) int {
 		return process.ExitFailed
 	}
 	for _, turn := range work.Turns {
-		w.TakeOver(recovery.Turn{Directory: turn.Directory, SessionID: turn.SessionID, PromptID: turn.PromptID, Attempts: turn.Attempts, Recoveries: turn.Recoveries})
+		w.TakeOver(turn)
 	}
 	defer w.Supervise(client, recovery.Shared)()
 

@@ -58,7 +58,7 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 
 // connect2 finds or starts the server, puts the supervisor on it, and returns the proxy for a client with that password.
 func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunProxy, error) {
-	options := v2.RunOptions{Password: password, Prompting: func(id, _ string) { r.Claim(id, r.Now()) }}
+	options := v2.RunOptions{Password: password, Prompting: r.Claim}
 	var target opencode.Server
 	sharing := recovery.Shared
 	switch servers.ChooseServer(r.Env, r.call) {

@@ -118,7 +118,7 @@ func (c *claimer) run(ctx context.Context, w *wiring.Wrapper) {
 		sessions, undecided := c.decide(w.Snapshot().Sessions, now)
 		for _, session := range sessions {
 			w.Log.Info("prompted in this terminal", "session", session.ID)
-			w.Claim(session.ID, session.Prompted)
+			w.Claim(session.ID, session.PromptID)
 		}
 		if last {
 			return

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+// This file goes on with a job that has lost its wrapper or its server: the phase rereading.
+
+func (j *job) takeOver(turn TakeOver) {
+	if alreadyOurs := j.plan != nil && j.plan.warrant != markedRecovery && !j.foreign(); alreadyOurs {
+		if turn.Resume {
+			j.retryNow(api.Model{})
+		}
+		return
+	}
+	j.owner.takingOver = &turn
+	j.learn(fact.Unread{Directory: turn.Directory})
+	j.becomeRereading()
+}
+
+// awaitReread goes on once a read has shown where the turn stands.
+func (j *job) awaitReread() {
+	if j.hasErrand(loadErrand) || j.End == nil && !j.Started {
+		return
+	}
+	if j.EndedAs(fact.Failed) {
+		if j.readCatalog(); j.awaitsCatalog() {
+			return
+		}
+	}
+	turn := j.owner.takingOver
+	j.owner.takingOver = nil
+	switch {
+	case turn != nil && !j.inherit(turn), j.End == nil:
+		j.becomeRunning()
+	case turn != nil && turn.Resume:
+		_, end := j.remedy()
+		j.becomeEnded(end)
+		j.retryNow(api.Model{})
+	default:
+		j.decide()
+	}
+}
+
+// inherit makes a job ours, with what it has used of its bounds under another wrapper.
+// It does nothing, and returns false, if the session has had another prompt since.
+func (j *job) inherit(turn *TakeOver) bool {
+	// In a long turn the read may reach back only to a continuation, which no other client sends.
+	if j.Turn.Prompt.ID == "" && j.Prompt.By == fact.ByRecovery {
+		j.Turn.Prompt.ID = turn.PromptID
+	}
+	if turn.PromptID != "" && turn.PromptID != j.Turn.Prompt.ID {
+		return false
+	}
+	j.owner.adopt()
+	j.bounds.Inherit(turn.Used, j.Turn.Spent)
+	j.policy.Attempts, j.recoveries = turn.Attempts, max(j.recoveries, turn.Recoveries)
+	// The attempt of a countdown that is taken up has been counted already.
+	if mark := j.Info.Countdown; j.End != nil && mark.MessageID == j.End.Position {
+		j.policy.Attempts = max(min(j.policy.Attempts, mark.Attempt)-1, 0)
+	}
+	return true
+}
+
+// cutOff returns the ending of a turn whose countdown ran out with no wrapper left to continue it.
+func cutOff(otherwise policy.Ending) policy.Ending {
+	return policy.Ending{State: status.Unfinished, Cause: "cut off while it waited: " + otherwise.Cause, Detail: otherwise.Detail}
+}
