@@ -100,6 +100,8 @@ func (l *linkWatch) lost(err error) (down engine.LinkDown, changed bool) {
 		down.Problem = opencode.ErrUnauthorized.Error()
 	case mayBeStarting && (l.started || errors.Is(err, context.DeadlineExceeded)):
 		return down, false
+	case errors.Is(err, opencode.ErrNoRelay):
+		down.Problem = opencode.ErrNoRelay.Error() + "; --port brings recovery back"
 	case errors.Is(err, v2.ErrNoService):
 		down.Problem = v2.ErrNoService.Error()
 	}

@@ -6,12 +6,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
 	"testing"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -39,44 +35,19 @@ func TestServeOutlivesItsReader(t *testing.T) {
 	}
 }
 
-func TestLauncherThatDropsThePassword(t *testing.T) {
-	slowtest.Skip(t)
-	b := newBed(t, "")
-	launcher := filepath.Join(b.Dir, "launcher")
-	script := "#!/bin/sh\necho \"$$ $*\" >> launches\nunset OPENCODE_SERVER_PASSWORD\nexec " + b.OpenCode + " \"$@\"\n"
-	check(t, os.WriteFile(launcher, []byte(script), 0o755))
-	b.Env = append(b.Env, "OPENCODE_TURBO_BIN="+launcher)
-	b.Play("hello", fine)
-
-	s := b.open(t, 30, wrapper, "--prompt", "hello")
-	s.shows(t, "All done")
-	s.row(t, "Recovery off · OpenCode's launcher drops the password")
-	contains(t, b.launch(t, "", wrapper, "turbo", "doctor").exits(t, 1).stdout.String(), "FAIL  server    OpenCode's launcher drops the password")
-
-	servers := regexp.MustCompile(`(?m)^(\d+) .*--port`).FindAllStringSubmatch(b.read("launches"), -1)
-	for _, server := range servers {
-		if alive(must(strconv.Atoi(server[1]))(t)) {
-			t.Errorf("an open server lives on: %s", server[0])
-		}
-	}
-	if len(servers) != 2 {
-		t.Errorf("the launches were:\n%s", b.read("launches"))
-	}
-}
-
 func TestLaunch(t *testing.T) {
 	const report = `echo "args: $*"; echo "password: $OPENCODE_SERVER_PASSWORD."; echo "direct: $no_proxy $NO_PROXY"; echo "term: $TERM"; exit 7`
-	t.Run("a port and a password are added", func(t *testing.T) {
+	t.Run("no port and no password are added", func(t *testing.T) {
 		b := standIn(t, report)
 		b.Env = append(b.Env, "NO_PROXY=mine")
 		s := b.open(t, 20, wrapper, ".", "-m", "run", "--", "x")
 		s.exits(t, 7)
-		s.shows(t, `args: \. -m run --port (\d+) -- x\npassword: \w{26}\.\ndirect: mine,127.0.0.1:\d+ mine,127.0.0.1:\d+\nterm: xterm-256color`)
+		s.shows(t, `args: \. -m run -- x\npassword: \.\ndirect:  mine\nterm: xterm-256color`)
 	})
 	t.Run("the user's port is used as given", func(t *testing.T) {
 		port := must(oc.FreePort())(t)
 		s := standIn(t, report).open(t, 20, wrapper, "--port="+port)
-		s.shows(t, `args: --port=`+port+`\npassword: \.`)
+		s.shows(t, `args: --port=`+port+`\npassword: \.\ndirect: 127.0.0.1:`+port)
 	})
 	t.Run("a subcommand sees no query of ours", func(t *testing.T) {
 		s := standIn(t, `echo "$* $TERM"`).open(t, 20, wrapper, "models")
@@ -85,16 +56,10 @@ func TestLaunch(t *testing.T) {
 			t.Errorf("the terminal got %q", got)
 		}
 	})
-	t.Run("a port that is taken is changed", func(t *testing.T) {
-		b := standIn(t, `[ -e port ] && { echo "second try on $2"; exit; }; echo $2 > port; read line; exit 1`)
-		s := b.open(t, 20, wrapper)
-		b.pid(t, "port")
-		squatter := must(net.Listen("tcp", "127.0.0.1:"+strings.TrimSpace(b.read("port"))))(t)
-		defer squatter.Close()
-		s.Type("\r")
-		s.exits(t, 0)
-		contains(t, s.Screen(), "second try on")
-		lacks(t, s.Screen(), "second try on "+b.read("port"))
+	t.Run("--pure says that recovery is off", func(t *testing.T) {
+		s := standIn(t, `echo "args: $*.$OPENCODE_CONFIG_CONTENT."; `+frame+`read line`).open(t, 20, wrapper, "--pure")
+		s.row(t, "Recovery off · --pure .* --port brings recovery back")
+		s.shows(t, `\Aargs: --pure\.\.`)
 	})
 	t.Run("a later major version runs without recovery", func(t *testing.T) {
 		b := standIn(t, `echo "args: $*."; `+frame+`read line`)

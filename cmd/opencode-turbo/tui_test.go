@@ -47,8 +47,6 @@ func (s screen) blendsIn(t *testing.T) {
 
 func TestRowAndKeys(t *testing.T) {
 	b := newBed(t, `{"stauts": {}, "notify": {"command": ["sh", "-c", "cat >> notices"]}}`)
-	// Nothing listens there: OpenCode would never start if it used the proxy for its own server.
-	b.Env = append(b.Env, "HTTP_PROXY=http://127.0.0.1:"+must(oc.FreePort())(t), "NO_PROXY="+strings.TrimPrefix(b.Model.URL(), "http://"))
 	s := b.open(t, 40, wrapper)
 	s.shows(t, ready)
 	s.row(t, `Ready · ! turbo.jsonc:1: .*"stauts".*"status"`)
@@ -94,16 +92,20 @@ func TestRowAndKeys(t *testing.T) {
 		lacks(t, s.Output(), "OpenCode: Failed")
 	})
 
-	t.Run("F5 on the home screen continues the turn that the row names", func(t *testing.T) {
+	t.Run("the home screen counts a turn that is unfinished", func(t *testing.T) {
 		b.Play("thoughtless", oc.Reply{Thought: "Only a thought."}, fine)
 		s.newSession(t)
 		s.enter(t, "thoughtless")
 		s.row(t, `^⚠️ Unfinished · .* · F5 continue`)
 		await(t, "the notice", func() bool { return strings.Contains(b.read("notices"), `"event":"unfinished"`) })
 		s.newSession(t)
-		s.row(t, `^⚠️ Unfinished · .* in "thoughtless"`)
+		s.row(t, `Ready .* \+1 unfinished$`)
+		s.Type("\x18l")
+		s.shows(t, "Sessions")
+		s.enter(t, "thoughtless")
+		s.row(t, `^⚠️ Unfinished · `)
 		s.Type(f5)
-		s.row(t, `^✅ Done .* in "thoughtless"`)
+		s.row(t, `^✅ Done `)
 	})
 
 	t.Run("Esc Esc acts on the session on screen alone", func(t *testing.T) {
@@ -192,7 +194,7 @@ func TestTransparency(t *testing.T) {
 	same("from outside\r", "┃  from outside")
 	same("\x1a", "Stopped")
 	same("fg\r", "┃  from outside")
-	wrapped.row(t, `^✅ Done .* in "hello"`) // the window title is empty now
+	wrapped.row(t, `^✅ Done`)
 	same("\x15\x10", "Commands")
 	wrapped.blendsIn(t) // the dialog dims the screen
 	same(esc, "Hello, 世界")

@@ -34,6 +34,8 @@ var (
 	ErrUnauthorized = errors.New("the server refused the user name or password")
 	// ErrUnknownAPI means that a server answered, but not as OpenCode does.
 	ErrUnknownAPI = errors.New("the server's API is not one that this version understands")
+	// ErrNoRelay means that an OpenCode which opens no port has not connected to us.
+	ErrNoRelay    = errors.New("OpenCode has not loaded the wrapper's plugin")
 	ErrBadRequest = errors.New("bad request")
 	ErrNotReady   = errors.New("the server is not ready (status 503)")
 )

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 )
 
@@ -68,8 +69,9 @@ func (c *Client) Follow(ctx context.Context, from Feed, to Listener) {
 func (c *Client) stream(ctx context.Context, from Feed, to Listener, version string, lastHeard *time.Time) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(lastAskTimeout, func() { cancel(errSilent) })
-	defer watchdog.Stop()
+	watchdog := &watchdog{bark: func() { cancel(errSilent) }}
+	watchdog.start(lastAskTimeout)
+	defer watchdog.stop()
 	asked := time.Now()
 	response, err := c.send(ctx, c.fresh, Request{Path: from.Path})
 	if err != nil {
@@ -100,18 +102,61 @@ func (c *Client) stream(ctx context.Context, from Feed, to Listener, version str
 	return errors.New("the server closed the event stream")
 }
 
-// watchedReader runs a timer only while it waits for the server.
+// watchdogSteps is the number of steps in which a watchdog's time runs out.
+const watchdogSteps = 5
+
+// watchdog is a timer that counts in steps, so that a suspension of this process,
+// as by Ctrl+Z, counts as one step however long it lasts. The connection is sound after
+// one, and dropping it would lose the events that wait in it.
+type watchdog struct {
+	bark func()
+
+	mu        sync.Mutex
+	timer     *time.Timer
+	step      time.Duration
+	stepsLeft int
+}
+
+func (w *watchdog) start(timeout time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.step, w.stepsLeft = timeout/watchdogSteps, watchdogSteps
+	if w.timer == nil {
+		w.timer = time.AfterFunc(w.step, w.count)
+	} else {
+		w.timer.Reset(w.step)
+	}
+}
+
+func (w *watchdog) count() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stepsLeft--; w.stepsLeft > 0 {
+		w.timer.Reset(w.step)
+	} else if w.stepsLeft == 0 {
+		w.bark()
+	}
+}
+
+func (w *watchdog) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stepsLeft = 0
+	w.timer.Stop()
+}
+
+// watchedReader runs a watchdog only while it waits for the server.
 type watchedReader struct {
 	io.Reader
-	watchdog *time.Timer
+	watchdog *watchdog
 	timeout  time.Duration
 	// heard is when anything last came. OpenCode 2's heartbeat is a comment, and no event.
 	heard *time.Time
 }
 
 func (w watchedReader) Read(p []byte) (int, error) {
-	w.watchdog.Reset(w.timeout)
-	defer w.watchdog.Stop()
+	w.watchdog.start(w.timeout)
+	defer w.watchdog.stop()
 	n, err := w.Reader.Read(p)
 	if n > 0 {
 		*w.heard = time.Now().Round(0)

@@ -16,12 +16,21 @@ type Session struct {
 	Metadata struct {
 		Cancel    api.Cancel    `json:"opencodeTurboCancel"`
 		Countdown api.Countdown `json:"opencodeTurboCountdown"`
+		Closed    Closed        `json:"opencodeTurboClosed"`
 	} `json:"metadata"`
 }
 
 // Revert says from which message on a session is undone.
 type Revert struct {
 	MessageID string `json:"messageID"`
+}
+
+// Closed says that the TUI ended while it was answering a prompt. OpenCode then aborts
+// the turn, which looks exactly like the user's stop. It is kept in the session's metadata.
+type Closed struct {
+	// Version is 1.
+	Version  int    `json:"version"`
+	PromptID string `json:"promptID"`
 }
 
 // StatusType says whether a session is running.

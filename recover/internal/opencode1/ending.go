@@ -144,6 +144,9 @@ func (s *session) ending() (end fact.TurnEnded, due time.Time) {
 		end.Old = !s.step.witnessed
 		end.Outcome, due = s.outcomeOf(reply)
 	}
+	if end.Outcome == fact.Stopped && s.wasClosed() {
+		end.Outcome = fact.CutOff
+	}
 	switch {
 	case reply != nil && reply.Completed():
 		end.At = reply.Time.Completed.Time()
@@ -164,6 +167,12 @@ func (s *session) ending() (end fact.TurnEnded, due time.Time) {
 		due = time.Time{}
 	}
 	return end, due
+}
+
+// wasClosed reports whether the TUI ended while it was answering the newest prompt.
+func (s *session) wasClosed() bool {
+	closed := s.Info.Metadata.Closed.PromptID
+	return s.Prompt != nil && closed == s.Prompt.ID
 }
 
 func (s *session) outcomeOf(reply *activity.Reply) (outcome fact.Outcome, due time.Time) {

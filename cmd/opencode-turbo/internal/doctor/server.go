@@ -34,22 +34,19 @@ func (c *checkup) server(binary string, generation cmdline.Generation, fallbacks
 		c.service(ctx)
 	}
 	directory, _ := workdir.Resolve("")
-	server, err := servers.StartOwnServer(ctx, c.env, binary, generation, directory)
-	var client *opencode.Client
+	server, err := servers.StartOwnServer(ctx, c.env, binary, generation, directory, nil)
+	client := server.Client
 	if err == nil {
 		defer server.Stop()
-		client, err = opencode.NewClient(server.Server, nil)
-	}
-	if err == nil {
 		err = connect(ctx, client)
 	}
 	switch {
-	case errors.Is(err, servers.ErrOpenServer), errors.Is(err, servers.ErrOtherPassword):
+	case errors.Is(err, servers.ErrOpenServer), errors.Is(err, servers.ErrOtherPassword), errors.Is(err, opencode.ErrNoRelay):
 		c.report(broken, "server", "%v. Let it pass the OPENCODE_ variables on, or set OPENCODE_TURBO_BIN to the real executable", err)
 	case err != nil:
 		c.report(broken, "server", "%v. Run `opencode serve --print-logs` to see why", err)
 	default:
-		c.report(fine, "server", "it starts, it asks for a password, and its event stream answers")
+		c.report(fine, "server", "it starts, it is closed to others, and its event stream answers")
 		c.fallbacks(ctx, client, directory, fallbacks)
 		c.plugins(ctx, client, directory)
 	}

@@ -86,3 +86,11 @@ func (e Env) With(name, value string) Env {
 	others := slices.DeleteFunc(slices.Clone(e), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(others, name+"="+value)
 }
+
+// WithAll is With for several variables.
+func (e Env) WithAll(variables map[string]string) Env {
+	for name, value := range variables {
+		e = e.With(name, value)
+	}
+	return e
+}

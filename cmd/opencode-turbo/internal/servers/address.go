@@ -3,11 +3,9 @@ package servers
 
 import (
 	"cmp"
-	"crypto/rand"
 	"net"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,32 +18,11 @@ const (
 	// Loopback is where our own servers listen.
 	Loopback         = "127.0.0.1"
 	passwordVariable = "OPENCODE_SERVER_PASSWORD"
-	// PortTries bounds the launches that lose their port to another program.
-	PortTries   = 5
-	dialTimeout = 300 * time.Millisecond
+	dialTimeout      = 300 * time.Millisecond
 )
 
-// Address is where a server that we start will listen, and what guards it.
-type Address struct {
-	Host, Port string
-	// OwnPassword is set if we made one up. It goes into the environment only,
-	// where other users cannot read it: the server runs shell commands.
-	OwnPassword string
-}
-
-// FreeAddress picks a loopback port that is free now, and a password unless the user has set one.
-func FreeAddress(env process.Env) (Address, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(Loopback, "0"))
-	if err != nil {
-		return Address{}, err
-	}
-	defer listener.Close()
-	free := Address{Host: Loopback, Port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)}
-	if env.Get(passwordVariable) == "" {
-		free.OwnPassword = rand.Text()
-	}
-	return free, nil
-}
+// Address is where a server that we start will listen.
+type Address struct{ Host, Port string }
 
 // Taken reports whether another program listens there.
 func (a Address) Taken() bool {
@@ -80,7 +57,7 @@ func (a Address) Server(env process.Env) opencode.Server {
 	return opencode.Server{
 		URL:      a.URL(),
 		Username: env.Get("OPENCODE_SERVER_USERNAME"),
-		Password: cmp.Or(a.OwnPassword, env.Get(passwordVariable)),
+		Password: env.Get(passwordVariable),
 	}
 }
 
@@ -98,11 +75,7 @@ func (a Address) Environ(env process.Env) process.Env {
 	if direct[0] == "*" {
 		list = "*" // which means everything only when it stands alone
 	}
-	env = env.With("no_proxy", list).With("NO_PROXY", list)
-	if a.OwnPassword != "" {
-		env = env.With(passwordVariable, a.OwnPassword)
-	}
-	return env
+	return env.With("no_proxy", list).With("NO_PROXY", list)
 }
 
 // RunningServer returns a server that the user has named, with the login that `attach` would use.

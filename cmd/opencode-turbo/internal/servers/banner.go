@@ -28,9 +28,7 @@ type BannerReader struct {
 	// Banners gets a value at the first output and at each change. It holds only the newest.
 	Banners chan Banner
 
-	out io.Writer
-	// hide keeps back the output up to and with the announcement.
-	hide   bool
+	out    io.Writer
 	banner Banner
 	recent []byte
 	// afterwards counts the bytes since the announcement.
@@ -46,9 +44,7 @@ func NewBannerReader(out io.Writer) *BannerReader {
 // our own output has gone, and the server would be the worse for being wrapped.
 func (r *BannerReader) Write(p []byte) (int, error) {
 	announced := r.banner.Announced()
-	if announced || !r.hide {
-		_, _ = r.out.Write(p)
-	}
+	_, _ = r.out.Write(p)
 	if r.afterwards < bannerWindow {
 		r.search(p)
 	}

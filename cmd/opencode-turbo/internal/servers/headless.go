@@ -9,7 +9,6 @@ import (
 	"os/exec"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 )
@@ -21,40 +20,11 @@ var ErrOpenServer = errors.New("OpenCode's launcher drops the password, so its s
 // ErrOtherPassword is about a server of ours that does not let us in.
 var ErrOtherPassword = errors.New("OpenCode's launcher drops or changes the password of its server")
 
-// Headless is an `opencode serve` of our own, which ends when we do.
+// Headless is an OpenCode 2 `serve` of our own, which ends when we do.
 type Headless struct {
 	*child.Child
 	opencode.Server
 	At Address
-}
-
-// StartOwnServer starts a server of either generation, for a few questions to it.
-func StartOwnServer(ctx context.Context, env process.Env, binary string, generation cmdline.Generation, folder string) (*Headless, error) {
-	if generation == cmdline.V1 {
-		return StartHeadless(ctx, env, binary, folder, nil, io.Discard, io.Discard)
-	}
-	return StartPrivate(ctx, env, binary, folder, nil, io.Discard)
-}
-
-// StartHeadless starts OpenCode 1's server in folder and waits until it answers.
-// What its plugins print after that goes to stdout.
-func StartHeadless(ctx context.Context, env process.Env, binary, folder string, flags []string, stdout, stderr io.Writer) (*Headless, error) {
-	for try := 1; ; try++ {
-		at, err := FreeAddress(env)
-		if err != nil {
-			return nil, err
-		}
-		// The host is named because `serve` would take one from OpenCode's config.
-		command := exec.Command(binary, append([]string{"serve", "--hostname", at.Host, "--port", at.Port}, flags...)...)
-		command.Dir, command.Env, command.Stderr = folder, at.Environ(env).With("PWD", folder), stderr
-		server, _, err := startServer(ctx, command, stdout)
-		if err == nil {
-			return checked(ctx, &Headless{Child: server, Server: at.Server(env), At: at})
-		}
-		if ctx.Err() != nil || !at.Taken() || try == PortTries {
-			return nil, err
-		}
-	}
 }
 
 // StartPrivate starts the server that OpenCode 2 starts for --standalone, in the
@@ -67,7 +37,7 @@ func StartPrivate(ctx context.Context, env process.Env, binary, folder string, f
 	if _, err := command.StdinPipe(); err != nil {
 		return nil, err
 	}
-	server, at, err := startServer(ctx, command, io.Discard)
+	server, at, err := startServer(ctx, command)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +45,8 @@ func StartPrivate(ctx context.Context, env process.Env, binary, folder string, f
 }
 
 // startServer starts command and waits until it has announced its address.
-func startServer(ctx context.Context, command *exec.Cmd, stdout io.Writer) (*child.Child, Address, error) {
-	reader := NewBannerReader(stdout)
-	reader.hide = true
+func startServer(ctx context.Context, command *exec.Cmd) (*child.Child, Address, error) {
+	reader := NewBannerReader(io.Discard)
 	command.Stdout = reader
 	child.Isolate(command)
 	server, err := child.Start(command)

@@ -17,7 +17,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/folder"
 )
@@ -53,15 +52,12 @@ func askOpenCode(system process.System) (found offer, err error) {
 	ctx, cancel := context.WithTimeout(signalled, serverTimeout)
 	defer cancel()
 	directory, _ := os.Getwd()
-	server, err := servers.StartOwnServer(ctx, system.Env, program.Path, version.Generation, directory)
+	server, err := servers.StartOwnServer(ctx, system.Env, program.Path, version.Generation, directory, nil)
 	if err != nil {
 		return offer{}, err
 	}
 	defer server.Stop()
-	client, err := opencode.NewClient(server.Server, nil)
-	if err != nil {
-		return offer{}, err
-	}
+	client := server.Client
 	catalog, err := folder.Catalog(ctx, client, directory)
 	found.models = slices.SortedFunc(slices.Values(catalog.Models), func(a, b api.Model) int { return strings.Compare(a.String(), b.String()) })
 	found.own, _ = folder.DefaultModel(ctx, client, directory) // it only adds a remark

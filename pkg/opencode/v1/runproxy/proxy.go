@@ -36,8 +36,8 @@ type Proxy struct {
 	succeeded bool
 }
 
-// New returns a proxy. files are the absolute paths of the run's -f files, if the server can read them.
-func New(server *v1.Client, login opencode.Server, files []string) *Proxy {
+// New returns a proxy. It calls prompting just before it passes the client's prompt on.
+func New(server *v1.Client, login opencode.Server, prompting func(sessionID string)) *Proxy {
 	p := &Proxy{server: server, login: login, mux: http.NewServeMux(), feed: newFeed(), finished: make(chan struct{})}
 	p.token = rand.Text()
 	p.echoed, p.caughtUp = context.WithCancel(context.Background())
@@ -51,17 +51,12 @@ func New(server *v1.Client, login opencode.Server, files []string) *Proxy {
 	}
 	prompt := func(w http.ResponseWriter, r *http.Request) {
 		p.feed.start(r.PathValue("id"))
+		prompting(r.PathValue("id"))
 		held.ServeHTTP(w, r)
 	}
 	p.mux.Handle("/", forward)
 	p.mux.Handle("GET /event", p.feed)
-	p.mux.HandleFunc("POST /session/{id}/message", func(w http.ResponseWriter, r *http.Request) {
-		if err := referToFiles(r, files); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		prompt(w, r)
-	})
+	p.mux.HandleFunc("POST /session/{id}/message", prompt)
 	p.mux.HandleFunc("POST /session/{id}/command", prompt)
 	return p
 }

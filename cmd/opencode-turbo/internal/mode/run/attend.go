@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"strings"
 	"time"
 
@@ -22,9 +21,10 @@ const (
 	stopTimeout = 5 * time.Second
 )
 
+var serverDied = ending{lost, process.ExitFailed, "OpenCode's server died in the middle of the run"}
+
 // proxy stands between OpenCode's client and its server, and keeps the client alive until Finish.
 type proxy interface {
-	http.Handler
 	// Session returns the id of the session that the client has prompted, or "".
 	Session() string
 	// Answered reports whether the first try has ended.
@@ -36,6 +36,7 @@ type proxy interface {
 type program interface {
 	Ended() <-chan struct{}
 	Code() int
+	Stop()
 }
 
 // turn is the one turn of a run, with all that it takes to see it to its end.
@@ -43,6 +44,8 @@ type turn struct {
 	source status.Source
 	proxy  proxy
 	client program
+	// clientIsServer means that the turn ends with the client.
+	clientIsServer bool
 	// serverEnded is nil unless the server is our own.
 	serverEnded <-chan struct{}
 	judge       judge
@@ -84,7 +87,7 @@ func (t *turn) await(ctx context.Context) ending {
 		case <-ctx.Done():
 			return endingOf(ctx)
 		case <-t.serverEnded:
-			return ending{lost, process.ExitFailed, "OpenCode's server died in the middle of the run"}
+			return serverDied
 		case <-t.client.Ended():
 			return t.clientEnded(ctx)
 		case <-changes:
@@ -114,6 +117,9 @@ func (t *turn) clientEnded(ctx context.Context) ending {
 	}
 	if t.proxy.Session() == "" {
 		return ending{outcome: interrupted, code: t.client.Code()} // it found fault with its arguments, and has said so
+	}
+	if t.clientIsServer {
+		return serverDied
 	}
 	return ending{interrupted, cmp.Or(t.client.Code(), process.ExitFailed), "`opencode run` ended before its turn did"}
 }

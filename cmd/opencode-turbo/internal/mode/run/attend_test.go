@@ -127,3 +127,5 @@ func TestAttendLeavesBadArgumentsToTheClient(t *testing.T) {
 		t.Errorf("got %#v, and %q was asked", got, s.asked)
 	}
 }
+
+func (*stage) Stop() {}

@@ -172,8 +172,11 @@ func TestRunsPlainBehindALauncherThatClearsTheEnvironment(t *testing.T) {
 	slowtest.Skip(t)
 	onBoth(t, "", func(t *testing.T, b bed) {
 		b.Model.Play("cleared", fine)
-		b.launcher(t, "-i", "").start(t, "cleared", b.Wrapper, "run").exits(t, 0).prints(t, "All done.\n").says(t, "running as plain", "password")
-		if b.Generation == oc.V2 {
+		j := b.launcher(t, "-i", "").start(t, "cleared", b.Wrapper, "run").exits(t, 0).prints(t, "All done.\n")
+		if b.Generation == oc.V1 {
+			j.says(t, "this run had no recovery")
+		} else {
+			j.says(t, "running as plain", "password")
 			// Under a deadline the wrapper stays, and stops a turn that plain `run` would leave in the service.
 			b.Model.Play("unwatched", oc.Reply{Hold: oc.Forever})
 			j := b.launcher(t, "-i", "").with("OPENCODE_TURBO_DEADLINE=1h").run(t, "unwatched")

@@ -135,7 +135,7 @@ func TestClosingLines(t *testing.T) {
 		"Ctrl-C":     {ending{interrupted, 130, "interrupted"}, plain, []string{"interrupted"}},
 		"no session": {ending{outOfTime, 124, "too late"}, status.Session{}, []string{"too late"}},
 	} {
-		if got := closingLines(c.end, c.session, "opencode run", noon.Add(5*time.Minute)); !slices.Equal(got, c.want) {
+		if got := closingLines(c.end, c.session, "opencode run -s ses_1 continue", noon.Add(5*time.Minute)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

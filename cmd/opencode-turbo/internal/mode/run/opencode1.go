@@ -1,147 +1,157 @@
 package run
 
 import (
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/runproxy"
-
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
+	"sync/atomic"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/plugin"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/runproxy"
 
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 )
 
-const (
-	// largestAttachment is what `run --attach` takes for -f.
-	largestAttachment = 10 << 20
-	passwordVariable1 = "OPENCODE_SERVER_PASSWORD"
-)
+const passwordVariable1 = "OPENCODE_SERVER_PASSWORD"
 
-// onOpenCode1 runs `opencode run --attach` against an `opencode serve` of our
-// own, or against the server that the user has named.
-//
-// Each takes seconds to start, so they start together. The client's first
-// request waits at the proxy's port until the server is ready.
+// onOpenCode1 runs plain `opencode run`, which is its own server. Our plugin relays
+// to that server, and keeps the run from ending until the job is over.
 func (r *supervisedRun) onOpenCode1(ctx context.Context) (code int, obstacle error) {
-	folder, files, err := r.paths1()
+	if r.call.On("attach") {
+		return r.attached1(ctx)
+	}
+	if servers.LoadsNoPlugins(r.inputs.Env, r.call) {
+		return 0, errors.New("--pure leaves out the wrapper's plugin; --attach to a server brings recovery back")
+	}
+	folder, err := workdir.Resolve(r.call.Value("dir"))
+	if err != nil {
+		return 0, fmt.Errorf("--dir: %w", err)
+	}
+	launch, err := plugin.NewLaunch(r.inputs.Env.Get)
 	if err != nil {
 		return 0, err
 	}
-	if err := r.open(folder); err != nil {
+	r.atEnd(func() { launch.Close() })
+	relay, err := launch.Relay(true)
+	if err != nil {
 		return 0, err
 	}
-	if !r.call.On("attach") {
-		r.inputs.Env = r.inputs.Env.With(passwordVariable1, cmp.Or(r.inputs.Env.Get(passwordVariable1), rand.Text()))
+	r.open(folder)
+	command := r.command(r.call.Args...)
+	command.Env, command.Stdin = r.Env.WithAll(launch.Variables()), r.Stdin
+	started, err := r.startClient(command)
+	if err != nil {
+		return 0, err
 	}
-	command := r.clientCommand1(folder)
+	if code, over := r.awaitRelay(ctx, relay, started); over {
+		return code, nil
+	}
+	client := relay.Client(r.Log)
+	r.supervise(client, recovery.Private)
+	held := &heldRun{Child: started, Relay: relay, endSupervision: r.turn.endSupervision}
+	r.turn.proxy, r.turn.client, r.turn.clientIsServer = held, held, true
+	r.interruptWith(v1.On(client))
+	return r.seeThrough(ctx), nil
+}
+
+// awaitRelay waits for our plugin. Without it the run is a plain one, and over is true once that has ended.
+func (r *supervisedRun) awaitRelay(ctx context.Context, relay *plugin.Relay, run *child.Child) (code int, over bool) {
+	select {
+	case <-relay.Connected():
+		return 0, false
+	case <-run.Ended():
+		r.progress.close()
+		r.Say("this run had no recovery: %v", opencode.ErrNoRelay)
+		return run.Code(), true
+	case <-ctx.Done():
+		run.Stop()
+		r.progress.close()
+		r.Say("%s", endingOf(ctx))
+		return endingOf(ctx).code, true
+	}
+}
+
+// heldRun is a plain `run` that our plugin keeps from ending.
+type heldRun struct {
+	*child.Child
+	*plugin.Relay
+	// endSupervision comes before the run ends, which would otherwise look like a lost server.
+	endSupervision func()
+	succeeded      atomic.Bool
+}
+
+func (h *heldRun) Finish(succeeded bool) {
+	h.endSupervision()
+	h.succeeded.Store(succeeded)
+	h.Relay.Finish(succeeded)
+}
+
+// Code leaves out the 1 with which plain `run` ends after any error, even one
+// that did not end the turn, such as an overflow that a compaction has mended.
+func (h *heldRun) Code() int {
+	if code := h.Child.Code(); code != process.ExitFailed || !h.succeeded.Load() {
+		return code
+	}
+	return 0
+}
+
+// Stop lets a run whose turn was stopped end by itself, so that the user's plugins can finish their work.
+func (h *heldRun) Stop() {
+	if h.Session() != "" {
+		h.Relay.Finish(true) // the stop is no error to print
+		endsWithin(h.Child, stopTimeout)
+	}
+	h.Child.Stop()
+}
+
+// attached1 runs `opencode run --attach` behind a proxy. The server also holds
+// the sessions of other clients, so the supervisor acts only for this prompt.
+func (r *supervisedRun) attached1(ctx context.Context) (code int, obstacle error) {
+	r.open(workdir.Remote(r.call.Value("dir")))
+	target := servers.RunningServer(r.Env, r.call.Value("attach"), r.call)
+	client, err := opencode.NewClient(target, r.Log)
+	if err = cmp.Or(err, r.listen()); err != nil {
+		return 0, err
+	}
+	// The client takes seconds to start. Its first request waits at the proxy's port until the supervisor is ready.
+	command := r.command(r.call.Rewrite([]string{"attach"}, "--attach=http://"+r.front.Addr().String())...)
+	command.Env = r.clientEnv()
 	passInput, err := r.holdInput(command)
 	if err != nil {
 		return 0, err
 	}
-	client, err := r.startClient(command)
-	if err != nil {
+	if _, err := r.startClient(command); err != nil {
 		return 0, err
 	}
+	server := v1.On(client)
+	proxy := runproxy.New(server, target, func(id string) { r.Claim(id, "") })
+	r.turn.proxy = proxy
+	r.atEnd(r.Background(proxy.Follow))
+	r.interruptWith(server)
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if err := r.connect1(starting, folder, files); err != nil {
+	if err := r.connect(starting, client, recovery.Shared); err != nil {
 		return 0, err
 	}
 	go passInput()
-	return r.serve(ctx, client), nil
+	return r.serve(ctx, proxy), nil
 }
 
-// connect1 starts the server unless the user has named one, and puts the supervisor and the proxy on it.
-func (r *supervisedRun) connect1(ctx context.Context, folder string, files []string) error {
-	target, sharing := servers.RunningServer(r.Env, r.call.Value("attach"), r.call), recovery.Joined
-	if r.call.On("attach") {
-		r.resume += " --attach URL"
-	} else {
-		server, err := servers.StartHeadless(ctx, r.inputs.Env, r.binary, folder, r.call.Only("pure", "printlogs", "loglevel"), r.Stdout, r.Stderr)
-		if err != nil {
-			return err
-		}
-		r.own(server.Child)
-		target, sharing = server.Server, recovery.Private
-	}
-	transport, err := opencode.NewClient(target, r.Log)
-	if err != nil {
-		return err
-	}
-	api := v1.On(transport)
-	proxy := runproxy.New(api, target, files)
-	r.turn.proxy = proxy
-	r.atEnd(r.Background(proxy.Follow))
+func (r *supervisedRun) interruptWith(server *v1.Client) {
 	r.turn.interrupt = func(ctx context.Context) error {
 		id := r.turn.proxy.Session()
-		return api.Abort(ctx, r.Snapshot().Session(id).Directory, id)
+		return server.Abort(ctx, r.Snapshot().Session(id).Directory, id)
 	}
-	if err := r.connect(ctx, transport, sharing); err != nil || sharing != recovery.Private {
-		return err
-	}
-	r.atEnd(func() { r.dispose(api) })
-	// `run --attach` would call a broken opencode.json "Session not found".
-	if _, err := api.Plugins(ctx, folder); err != nil {
-		return errors.New("OpenCode cannot load its config")
-	}
-	return nil
-}
-
-// dispose lets plugins finish their work, as plain `run` does on its way out.
-func (r *supervisedRun) dispose(api *v1.Client) {
-	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
-	defer cancel()
-	if err := api.Dispose(ctx); err != nil {
-		r.Log.Warn("request failed", "reason", err)
-	}
-}
-
-// paths1 returns the folder that the run works in and, for a server of ours, the
-// files that it attaches. Its error says why `run --attach` would not do what plain `run` does.
-func (in invocation) paths1() (folder string, files []string, err error) {
-	if in.call.On("attach") {
-		return workdir.Remote(in.call.Value("dir")), nil, nil
-	}
-	if folder, err = workdir.Resolve(in.call.Value("dir")); err != nil {
-		return "", nil, fmt.Errorf("--dir: %w", err)
-	}
-	for _, name := range in.call.Values("file") {
-		path := name
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(folder, name)
-		}
-		if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > largestAttachment) {
-			return "", nil, fmt.Errorf("%s is a folder, a special file or over 10 MiB", name)
-		}
-		files = append(files, filepath.Clean(path))
-	}
-	return folder, files, nil
-}
-
-func (r *supervisedRun) clientCommand1(folder string) *exec.Cmd {
-	attach := "--attach=http://" + r.front.Addr().String()
-	command := r.command(r.call.Rewrite([]string{"attach"}, attach)...)
-	command.Env = r.clientEnv()
-	if !r.call.On("attach") {
-		// Plain `run` has no use for a login. It finds -f files from --dir, and `run --attach` from PWD.
-		command = r.command(r.call.Rewrite([]string{"dir", "username", "password"}, attach, "--dir="+folder)...)
-		command.Dir, command.Env = folder, r.clientEnv().With("PWD", folder)
-		// The client opens OpenCode's database, though it keeps nothing there. If it and the server
-		// both create or upgrade that at once, the server dies.
-		command.Env = process.Env(command.Env).With("OPENCODE_DB", ":memory:")
-	}
-	return command
 }
 
 // holdInput keeps a piped standard input from the client until pass. If the

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"syscall"
 	"testing"
@@ -15,7 +16,7 @@ import (
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
-func TestOwnServerOfOpenCode1(t *testing.T) {
+func TestPlainRunOfOpenCode1(t *testing.T) {
 	slowtest.Skip(t)
 	b := newBed(t, oc.V1, "")
 	t.Run("pauses at Ctrl+Z, in a run with -i", func(t *testing.T) {
@@ -43,8 +44,27 @@ func TestOwnServerOfOpenCode1(t *testing.T) {
 		check(t, j.Process.Kill())
 		await(t, "the server's end", func() bool { return !alive(b.pid(t, "server")) })
 	})
+	t.Run("says that OpenCode died", func(t *testing.T) {
+		b.Model.Play("dies", calls(oc.Bash("sleep 1; kill -9 $PPID")))
+		b.run(t, "dies").exits(t, 1).says(t, "died in the middle of the run", "to resume")
+	})
+	t.Run("prints a command that keeps the agent, the model and the folder", func(t *testing.T) {
+		folder := filepath.Join(b.Project, "it's here")
+		check(t, os.Mkdir(folder, 0o755))
+		b.Model.Play("planned", oc.Failure(401, "key revoked", 0), fine)
+		j := b.run(t, "--agent", "plan", "-m", "test/reserve", "--dir", folder, "planned").exits(t, 1)
+		command := regexp.MustCompile(`to resume the session: opencode-turbo (.* continue)`).FindStringSubmatch(j.stderr.String())
+		if command == nil {
+			t.Fatalf("it said:\n%s", &j.stderr)
+		}
+		b.start(t, "", "sh", "-c", "cd / && "+b.Wrapper+" "+command[1]).exits(t, 0).says(t, "> plan · reserve")
+	})
+	t.Run("with --pure says that recovery is off", func(t *testing.T) {
+		b.Model.Play("pure", fine)
+		b.run(t, "--pure", "pure").exits(t, 0).prints(t, "All done.\n").says(t, "without recovery: --pure")
+	})
 	t.Run("leaves a broken opencode.json to plain run", func(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(b.Project, "opencode.json"), []byte(`{"model": 5,`), 0o644))
-		b.run(t, "hello").exits(t, 1).says(t, "running as plain", "opencode.json")
+		b.run(t, "hello").exits(t, 1).says(t, "had no recovery", "opencode.json")
 	})
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
@@ -30,7 +29,8 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 	if err != nil {
 		return 0, err
 	}
-	if err := r.open(folder); err != nil {
+	r.open(folder)
+	if err := r.listen(); err != nil {
 		return 0, err
 	}
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
@@ -44,11 +44,10 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 
 	command := r.command(r.call.Rewrite([]string{"server", "standalone"}, "--server=http://"+r.front.Addr().String())...)
 	command.Env, command.Stdin = r.clientEnv().With(servers.PasswordVariable2, password), r.Stdin
-	client, err := r.startClient(command)
-	if err != nil {
+	if _, err := r.startClient(command); err != nil {
 		return 0, err
 	}
-	code = r.serve(ctx, client)
+	code = r.serve(ctx, proxy)
 	// The client logs in before it reads its input.
 	if proxy.Refused() && proxy.Session() == "" && ctx.Err() == nil {
 		return 0, errors.New("the password that we gave OpenCode did not reach it, as when a launcher clears the environment")
@@ -73,7 +72,6 @@ func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunP
 		if target = servers.GivenServer2(r.Env, r.call); target.URL == "" {
 			return nil, errors.New("--server names no server")
 		}
-		r.resume += " --server URL"
 	case servers.OwnServer:
 		logs := io.Discard // as OpenCode does
 		if r.call.On("printlogs") || r.Env.Get("OPENCODE_PRINT_LOGS") == "1" {
@@ -84,7 +82,6 @@ func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunP
 			return nil, err
 		}
 		r.own(server.Child)
-		r.resume = strings.Join(append([]string{r.resume}, r.call.Only("standalone")...), " ")
 		target, sharing = server.Server, recovery.Private
 	}
 

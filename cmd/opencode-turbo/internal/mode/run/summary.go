@@ -19,7 +19,7 @@ func closingLines(end ending, session status.Session, resume string, now time.Ti
 		lines = append(lines, summary(end, session, now))
 	}
 	if session.ID != "" && end.outcome != finished && end.outcome != interrupted {
-		line := fmt.Sprintf("to resume the session: %s -s %s continue", resume, session.ID)
+		line := "to resume the session: " + resume
 		if session.NextStep != "" {
 			line += " (first " + session.NextStep + ")"
 		}

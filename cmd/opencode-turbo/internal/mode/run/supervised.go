@@ -17,10 +17,12 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/notify"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/printed"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -32,7 +34,7 @@ const (
 	offlineTimeout = 2 * time.Minute
 )
 
-// supervisedRun is what both generations share of a run behind a proxy.
+// supervisedRun is what both generations share of a run.
 type supervisedRun struct {
 	invocation
 	*wiring.Wrapper
@@ -40,8 +42,6 @@ type supervisedRun struct {
 	front    net.Listener
 	progress progress
 	turn     turn
-	// resume is the command that reaches the session again, less its -s.
-	resume string
 	// cleanups run last to first when the run is over.
 	cleanups []func()
 }
@@ -49,7 +49,7 @@ type supervisedRun struct {
 // supervised returns the exit code, or an obstacle if the call cannot be
 // supervised. No prompt has then been sent, and standard input is unread.
 func (in invocation) supervised(ctx context.Context) (code int, obstacle error) {
-	r := &supervisedRun{invocation: in, resume: "opencode run"}
+	r := &supervisedRun{invocation: in}
 	defer func() {
 		for _, cleanup := range slices.Backward(r.cleanups) {
 			cleanup()
@@ -66,8 +66,8 @@ func (in invocation) supervised(ctx context.Context) (code int, obstacle error) 
 
 func (r *supervisedRun) atEnd(cleanup func()) { r.cleanups = append(r.cleanups, cleanup) }
 
-// open makes the wrapper for a run in folder, and the port for its proxy.
-func (r *supervisedRun) open(folder string) (err error) {
+// open makes the wrapper for a run in folder.
+func (r *supervisedRun) open(folder string) {
 	r.Wrapper = wiring.NewWrapper(r.inputs, "run", folder)
 	r.atEnd(r.Ring(r.Stderr))
 	r.atEnd(r.Close)
@@ -76,6 +76,10 @@ func (r *supervisedRun) open(folder string) (err error) {
 		cancel: r.Cancel, flushNotices: r.Close,
 		abandon: func(session status.Session, reason string) { r.Deliver(notify.Abandoned(session, reason)) },
 	}
+}
+
+// listen opens the port for a proxy.
+func (r *supervisedRun) listen() (err error) {
 	if r.front, err = net.Listen("tcp", net.JoinHostPort(servers.Loopback, "0")); err == nil {
 		r.atEnd(func() { r.front.Close() })
 	}
@@ -96,10 +100,14 @@ func (r *supervisedRun) own(server *child.Child) {
 	r.turn.serverEnded = server.Ended()
 }
 
-// connect starts the supervisor, and waits until it follows the server.
-func (r *supervisedRun) connect(ctx context.Context, client *opencode.Client, sharing recovery.Sharing) error {
+func (r *supervisedRun) supervise(client *opencode.Client, sharing recovery.Sharing) {
 	r.turn.endSupervision = sync.OnceFunc(r.Supervise(client, sharing))
 	r.atEnd(r.turn.endSupervision)
+}
+
+// connect starts the supervisor, and waits until it follows the server.
+func (r *supervisedRun) connect(ctx context.Context, client *opencode.Client, sharing recovery.Sharing) error {
+	r.supervise(client, sharing)
 	for changes := r.Changes(ctx); ; {
 		select {
 		case <-ctx.Done():
@@ -131,16 +139,21 @@ func (r *supervisedRun) startClient(command *exec.Cmd) (*child.Child, error) {
 	return client, err
 }
 
-// serve lets the client through to the proxy, sees the turn to its end, and returns the exit code.
-func (r *supervisedRun) serve(ctx context.Context, client *child.Child) int {
-	front := &http.Server{Handler: r.turn.proxy, ErrorLog: slog.NewLogLogger(r.Log.Handler(), slog.LevelWarn)}
+// serve lets the client through to the proxy, and then does as seeThrough.
+func (r *supervisedRun) serve(ctx context.Context, proxy http.Handler) int {
+	front := &http.Server{Handler: proxy, ErrorLog: slog.NewLogLogger(r.Log.Handler(), slog.LevelWarn)}
 	go front.Serve(r.front)
 	defer front.Close()
+	return r.seeThrough(ctx)
+}
+
+// seeThrough sees the turn to its end, and returns the exit code.
+func (r *supervisedRun) seeThrough(ctx context.Context) int {
 	r.SayProblems()
 	stopShowing := r.showProgress()
 
 	end, session, err := r.turn.attend(ctx)
-	client.Stop()
+	r.turn.client.Stop()
 	r.progress.close()
 	stopShowing()
 	if err != nil {
@@ -157,7 +170,7 @@ func (r *supervisedRun) serve(ctx context.Context, client *child.Child) int {
 		}
 	}
 	session.ID = r.turn.proxy.Session()
-	for _, line := range closingLines(end, session, r.resume, r.Now()) {
+	for _, line := range closingLines(end, session, printed.Run(r.call, session), r.Now()) {
 		r.Say("%s", line)
 	}
 	return end.code

@@ -3,20 +3,27 @@ package tui
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
+	"sync"
+	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/plugin"
+
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
-// defaultPort is where OpenCode 1 listens if it is asked for a server and given no port.
-const defaultPort = "4096"
+const (
+	// defaultPort is where OpenCode 1 listens if it is asked for a server and given no port.
+	defaultPort = "4096"
+	// leavingTimeout bounds what is written to the sessions while the TUI waits to end.
+	leavingTimeout = 2 * time.Second
+)
 
 // withOwnPort runs OpenCode 1's TUI, which is its own server, and starts it again after a crash.
 func (t *tui) withOwnPort() (ui.Result, error) {
@@ -49,99 +56,76 @@ func askedAddress(call cmdline.Call) (at servers.Address, asked bool) {
 	return at, call.On("port") || call.On("hostname") || call.On("mdns")
 }
 
-// launchOnce runs OpenCode once, or again if it did not get as far as serving.
+// launchOnce runs OpenCode once.
 func (t *tui) launchOnce() (ui.Result, error) {
-	if at, asked := askedAddress(t.call); asked {
-		return t.onAskedAddress(at)
-	}
-	for try := 1; ; try++ {
-		free, err := servers.FreeAddress(t.Env)
-		if err != nil {
-			return t.unsupervised(status.Offline, "no port could be opened: "+err.Error())
-		}
-		result, err := t.onAddedPort(free)
-		if errors.Is(err, servers.ErrOpenServer) {
-			t.Say("starting OpenCode again with no port, and so with no recovery: %v", err)
-			return t.unsupervised(status.Unsupported, err.Error())
-		}
-		if err != nil || result.Code != process.ExitFailed || t.Snapshot().Connected || try == servers.PortTries || !free.Taken() {
-			return result, err
-		}
-		t.Log.Warn("the port was taken; trying another")
-	}
-}
-
-// onAskedAddress adds neither a port nor a password: the user means others to connect.
-func (t *tui) onAskedAddress(at servers.Address) (ui.Result, error) {
-	if at.Taken() {
+	at, asked := askedAddress(t.call)
+	switch {
+	case asked && at.Taken():
 		// Whatever answers there is not this OpenCode, and must not be supervised in its place.
 		return t.unsupervised(status.Offline, "port "+at.Port+" is in use by another program")
+	case !asked && servers.LoadsNoPlugins(t.Env, t.call):
+		return t.unsupervised(status.Unsupported, "--pure leaves out the wrapper's plugin; --port brings recovery back")
 	}
-	client, err := opencode.NewClient(at.Server(t.Env), t.Log)
+	launch, err := plugin.NewLaunch(t.Env.Get)
 	if err != nil {
-		return t.unsupervised(status.Offline, err.Error())
+		return t.unsupervised(status.Unsupported, err.Error())
 	}
-	defer t.Supervise(client, recovery.Hosted)()
-	return ui.Run(t.servingOptions(at))
+	defer launch.Close()
+
+	options := t.uiOptions(t.args())
+	var client *opencode.Client
+	sharing := recovery.Private
+	if asked {
+		// The user means others to connect, so the port gets no password of ours.
+		client, err = opencode.NewClient(at.Server(t.Env), t.Log)
+		sharing, options.Pane.Env = recovery.Hosted, at.Environ(t.Env)
+	} else if relay, failure := launch.Relay(false); failure == nil {
+		client = relay.Client(t.Log)
+	} else {
+		err = failure
+	}
+	if err != nil {
+		return t.unsupervised(status.Unsupported, err.Error())
+	}
+	stop := sync.OnceFunc(t.Supervise(client, sharing))
+	defer stop()
+	options.Pane.Env = t.watchScreen(launch, options.Pane.Env, func() {
+		// What OpenCode does to its turns from now on is no stop of the user's, and nothing may be continued.
+		stop()
+		t.markClosed(v1.On(client))
+	})
+	options.EndToolsOnCrash = t.Settings().Recover.RestartOnCrash
+	return ui.Run(options)
 }
 
-// onAddedPort ends OpenCode and returns servers.ErrOpenServer if the port turns out to have no password.
-func (t *tui) onAddedPort(at servers.Address) (ui.Result, error) {
-	client, err := opencode.NewClient(at.Server(t.Env), t.Log)
-	if err != nil {
-		return ui.Result{}, err
+// watchScreen has the TUI tell which session it shows, and returns env with what the launch needs.
+func (t *tui) watchScreen(launch *plugin.Launch, env process.Env, leaving func()) process.Env {
+	if err := launch.Watch(plugin.Watcher{Shown: t.show, Leaving: leaving}); err != nil {
+		t.Log.Warn("the TUI will not tell which session it shows", "reason", err)
 	}
-	sharing := recovery.Hosted
-	if at.OwnPassword != "" {
-		sharing = recovery.Private
-	}
-	defer t.Supervise(client, sharing)()
+	return env.WithAll(launch.Variables())
+}
 
-	open := make(chan struct{})
-	var begun string
-	defer t.Background(func(ctx context.Context) {
-		if errors.Is(servers.CheckLogin(ctx, client), servers.ErrOpenServer) {
-			begun = sessionWithWork(t.Snapshot())
-			close(open)
+// markClosed marks the turns that are about to end with the TUI, so that they do not read as stopped when they are reopened.
+func (t *tui) markClosed(server *v1.Client) {
+	ctx, cancel := context.WithTimeout(context.Background(), leavingTimeout)
+	defer cancel()
+	for _, session := range t.Snapshot().Sessions {
+		if !session.State.InTurn() {
+			continue
 		}
-	})()
-	options := t.servingOptions(at, "--port", at.Port)
-	options.Pane.Filter, options.Pane.End = newExitDump().filter, open
-	result, err := ui.Run(options)
-	select {
-	case <-open:
-		t.resume = cmp.Or(begun, t.resume)
-		return result, servers.ErrOpenServer
-	default:
-		return result, err
+		if err := server.AnnounceClosed(ctx, session.Directory, session.ID); err != nil {
+			t.Log.Warn("request failed", "session", session.ID, "reason", err)
+		}
 	}
 }
 
-// sessionWithWork returns the session in which --prompt may already have run a
-// tool, and so must not be sent again, or "".
-func sessionWithWork(snapshot status.Snapshot) string {
-	if len(snapshot.Sessions) > 0 && (snapshot.Steps > 0 || len(snapshot.Sessions[0].Tools) > 0) {
-		return snapshot.Sessions[0].ID
-	}
-	return ""
-}
-
-func (t *tui) servingOptions(at servers.Address, more ...string) ui.Options {
-	options := t.uiOptions(t.args(more...))
-	options.Pane.Env, options.EndToolsOnCrash = at.Environ(t.Env), t.Settings().Recover.RestartOnCrash
-	return options
-}
-
-// args returns the user's arguments with more, changed to open the session to resume if there is one.
-func (t *tui) args(more ...string) []string {
-	if t.resume == "" && len(more) == 0 {
+// args returns the user's arguments, changed to open the session to resume if there is one.
+func (t *tui) args() []string {
+	if t.resume == "" {
 		return t.call.Args
 	}
-	if t.resume == "" {
-		return t.call.Rewrite(nil, more...)
-	}
-	without := []string{"prompt", "fork", "continue", "session"}
-	more = slices.Concat(more, []string{"--session", t.resume})
+	without, more := []string{"prompt", "fork", "continue", "session"}, []string{"--session", t.resume}
 	// --agent wins over the session's own, which the user may have changed since.
 	if agent := t.Snapshot().Session(t.resume).Agent; agent != "" && t.call.On("agent") {
 		without, more = append(without, "agent"), append(more, "--agent="+agent)
@@ -155,9 +139,16 @@ func (t *tui) attach() (ui.Result, error) {
 	if err != nil {
 		return t.unsupervised(status.Offline, err.Error())
 	}
+	options := t.uiOptions(t.call.Args)
+	if launch, err := plugin.NewLaunch(t.Env.Get); err != nil {
+		t.Log.Warn("the TUI will not tell which session it shows", "reason", err)
+	} else {
+		defer launch.Close()
+		options.Pane.Env = t.watchScreen(launch, t.Env, nil)
+	}
 	stop := t.Supervise(client, recovery.Joined)
 	stopReporting := t.Background(t.ReportDeadServer)
-	result, err := ui.Run(t.uiOptions(t.call.Args))
+	result, err := ui.Run(options)
 	stopReporting()
 	snapshot := t.Snapshot()
 	stop()

@@ -20,7 +20,7 @@ func TestAskedAddress(t *testing.T) {
 	} {
 		got := ""
 		if at, asked := askedAddress(cmdline.V1.Parse(strings.Fields(args), true)); asked {
-			got = at.Host + ":" + at.Port + at.OwnPassword
+			got = at.Host + ":" + at.Port
 		}
 		if got != want {
 			t.Errorf("%q asks for %q, want %q", args, got, want)
