@@ -44,7 +44,9 @@ func run(generation opencodetest.Generation, wrapper string, save pictures) erro
 	// Closing the bed stops OpenCode 2's service, so no signal may end the demo before that.
 	defer bed.Close()
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// This one also comes when OpenCode hangs up on the model, so it interrupts nothing.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if err := bed.WriteConfig("turbo.jsonc", settings); err != nil {
 		return err
 	}

@@ -23,19 +23,26 @@ func (g Generation) NewBed(wrapper string, progress io.Writer) (*Bed, error) {
 	if err != nil {
 		return nil, err
 	}
+	bed, err := g.NewBedAround(binary, wrapper)
+	if err != nil || wrapper != "" {
+		return bed, err
+	}
+	fmt.Fprintln(progress, "Building opencode-turbo...")
+	if bed.Wrapper, err = BuildWrapper(bed.Dir); err != nil {
+		bed.Close()
+		return nil, err
+	}
+	return bed, nil
+}
+
+// NewBedAround is NewBed for an OpenCode and a wrapper that are there already.
+func (g Generation) NewBedAround(binary, wrapper string) (*Bed, error) {
 	dir, err := os.MkdirTemp("", "turbo-")
 	if err != nil {
 		return nil, err
 	}
 	bed := &Bed{Model: NewModel(), Wrapper: wrapper}
-	if wrapper == "" {
-		fmt.Fprintln(progress, "Building opencode-turbo...")
-		bed.Wrapper, err = BuildWrapper(dir)
-	}
-	if err == nil {
-		bed.Home, err = g.NewHome(dir, binary, bed.Model)
-	}
-	if err != nil {
+	if bed.Home, err = g.NewHome(dir, binary, bed.Model); err != nil {
 		bed.Model.Close()
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}

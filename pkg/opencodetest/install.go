@@ -1,6 +1,6 @@
 // Package opencodetest runs the real OpenCode offline: in a throwaway home,
-// against a scripted model on loopback. It serves the tests, the demo and the
-// measurements, and is not linked into the product.
+// against a scripted model on loopback. It serves the tests, the demo, the
+// measurements and `turbo selftest`. So it must do no work when a program starts.
 package opencodetest
 
 import (

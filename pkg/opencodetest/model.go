@@ -20,6 +20,8 @@ type Model struct {
 	scripts  map[string]func(Request) Reply
 	sessions map[string]string // script name by session id
 	requests map[string][]Request
+	// titles has the replies to give in place of a title, by script name.
+	titles map[string]Reply
 }
 
 // Request is one call that OpenCode made to the model.
@@ -33,6 +35,8 @@ type Request struct {
 	Effort    string
 	// System, User and Tool are the texts of the messages with those roles.
 	System, User, Tool []string
+	// Unanswered are the user messages that follow the model's newest.
+	Unanswered []string
 	// Tools names the tools that the model may call. A compaction may offer none.
 	Tools []string
 }
@@ -42,7 +46,7 @@ func (r Request) LastUser() string { return r.User[len(r.User)-1] }
 
 // NewModel starts the server on loopback.
 func NewModel() *Model {
-	m := &Model{scripts: map[string]func(Request) Reply{}, sessions: map[string]string{}, requests: map[string][]Request{}}
+	m := &Model{scripts: map[string]func(Request) Reply{}, sessions: map[string]string{}, requests: map[string][]Request{}, titles: map[string]Reply{}}
 	m.server = httptest.NewServer(http.HandlerFunc(m.serve))
 	return m
 }
@@ -66,6 +70,13 @@ func (m *Model) Script(name string, answer func(Request) Reply) {
 // Play sets a script that gives the replies in order and then repeats the last.
 func (m *Model) Play(name string, replies ...Reply) {
 	m.Script(name, func(r Request) Reply { return replies[min(r.Number, len(replies)-1)] })
+}
+
+// RefuseTitles gives that reply when OpenCode asks for the title of a script's session.
+func (m *Model) RefuseTitles(name string, refusal Reply) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.titles[name] = refusal
 }
 
 // Requests returns the calls that a script has had.
@@ -97,6 +108,9 @@ func (m *Model) answerer(request *Request) func(Request) Reply {
 		if name == "" && m.scripts[word] != nil {
 			name = word
 		}
+	}
+	if reply, set := m.titles[name]; set && request.Model == "small" {
+		return func(Request) Reply { return reply }
 	}
 	if name == "" || request.Model == "small" {
 		return func(Request) Reply { return Reply{Text: cmp.Or(name, "Nothing is scripted for this prompt.")} }
@@ -131,6 +145,12 @@ func readRequest(r *http.Request) (Request, error) {
 	for _, message := range body.Messages {
 		if texts := byRole[message.Role]; texts != nil {
 			*texts = append(*texts, string(message.Content))
+		}
+		switch message.Role {
+		case "user":
+			request.Unanswered = append(request.Unanswered, string(message.Content))
+		case "assistant":
+			request.Unanswered = nil
 		}
 	}
 	return request, nil

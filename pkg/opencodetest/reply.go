@@ -39,7 +39,7 @@ type Reply struct {
 // Call is one tool call, with its input as JSON. OpenCode runs it as soon as
 // that is whole, so a cut-off input is a call that never ran.
 // OpenCode 1's names serve for both generations: the model renames "bash",
-// "task", "subagent_type" and "filePath" when OpenCode 2 is asking.
+// "task", "subagent_type", "task_id" and "filePath" when OpenCode 2 is asking.
 type Call struct{ Tool, Input string }
 
 // Bash returns a call of the shell tool.
@@ -52,6 +52,11 @@ func Subagent(agent, prompt string) Call {
 	return Call{"task", fmt.Sprintf(`{"description": "Look", "prompt": %s, "subagent_type": %s}`, quote(prompt), quote(agent))}
 }
 
+// With returns the call with one more input, whose value is given as JSON.
+func (c Call) With(name, value string) Call {
+	return Call{c.Tool, fmt.Sprintf("%s, %s: %s}", strings.TrimSuffix(c.Input, "}"), quote(name), value)}
+}
+
 // Question returns a call that asks the user to answer yes or no.
 func Question(text string) Call {
 	const options = `[{"label": "Yes", "description": "Go on"}, {"label": "No", "description": "Stop"}]`
@@ -61,7 +66,7 @@ func Question(text string) Call {
 // callsFor2 gives calls the names that OpenCode 2 has for their tools and inputs.
 func callsFor2(calls []Call) (renamed []Call) {
 	tools := map[string]string{"bash": "shell", "task": "subagent"}
-	inputs := strings.NewReplacer(`"subagent_type":`, `"agent":`, `"filePath":`, `"path":`)
+	inputs := strings.NewReplacer(`"subagent_type":`, `"agent":`, `"task_id":`, `"sessionID":`, `"filePath":`, `"path":`)
 	for _, call := range calls {
 		renamed = append(renamed, Call{cmp.Or(tools[call.Tool], call.Tool), inputs.Replace(call.Input)})
 	}

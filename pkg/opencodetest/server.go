@@ -144,9 +144,11 @@ func (s *Server) LastMessage(session string) (v1.Message, error) {
 	return page[0].Info, err
 }
 
+const pollInterval = 25 * time.Millisecond
+
 // Poll waits up to 90 s, enough for OpenCode on a loaded machine, for done to hold.
 func Poll(done func() bool) bool {
-	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
 			return false
 		}

@@ -10,13 +10,18 @@ import (
 // ServiceFile is the path of the file in which OpenCode 2's background service
 // gives its address and password while it runs.
 func (h *Home) ServiceFile() string {
-	return filepath.Join(h.Dir, ".local", "state", "opencode", "service.json")
+	folder := filepath.Join(h.Dir, ".local", "state", "opencode")
+	// A build of another channel, such as Nix's, puts that into the name.
+	if files, _ := filepath.Glob(filepath.Join(folder, "service-*.json")); len(files) > 0 {
+		return files[0]
+	}
+	return filepath.Join(folder, "service.json")
 }
 
 // StartService starts OpenCode 2's background service, and waits until it answers.
 func (h *Home) StartService() (*Server, error) {
-	if output, err := h.Command(h.OpenCode, "service", "start").CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("opencode service start: %w\n%s", err, output)
+	if err := Run(shielded(h.Command(h.OpenCode, "service", "start"))); err != nil {
+		return nil, err
 	}
 	return h.Service()
 }
@@ -49,10 +54,7 @@ func (h *Home) StopService() error {
 	if _, err := os.Stat(h.ServiceFile()); err != nil {
 		return nil
 	}
-	if output, err := h.Command(h.OpenCode, "service", "stop").CombinedOutput(); err != nil {
-		return fmt.Errorf("opencode service stop: %w\n%s", err, output)
-	}
-	return nil
+	return Run(shielded(h.Command(h.OpenCode, "service", "stop")))
 }
 
 // Close stops what outlives the programs that ran in the home, which is

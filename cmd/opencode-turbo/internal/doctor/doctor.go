@@ -92,7 +92,7 @@ func (c *checkup) openCode() (string, cmdline.Generation) {
 		c.report(broken, "opencode", "%s is %s, which runs with recovery off. Update opencode-turbo, or use a tested version: %s", program.Path, version.Number, tested)
 		return "", 0
 	case !slices.Contains(testedVersions, version.Number):
-		c.report(doubt, "opencode", "%s is %s, not a tested version. If recovery misbehaves, try one of those: %s", program.Path, version.Number, tested)
+		c.report(doubt, "opencode", "%s is %s, not a tested version (%s). `opencode-turbo turbo selftest` checks recovery on it", program.Path, version.Number, tested)
 	default:
 		c.report(fine, "opencode", "%s is %s, a tested version", program.Path, version.Number)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/serve"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/selftest"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/setup"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
@@ -35,6 +36,10 @@ func subcommands() []subcommand {
 		{"stop", stopArguments, "cancel a session's pending recovery", withJournal("stop "+stopArguments, journalCommand.stop)},
 
 		{"doctor", "", "check the set-up", func(args []string) int { return doctor.Main(process.OS(), args) }},
+
+		{"selftest", "", "play the main jobs in your OpenCode, with no API key", func(args []string) int {
+			return selftest.Main(process.OS(), ownVersion(), args)
+		}},
 
 		{"setup", "[--fallback MODEL,MODEL]", "choose fallback models, overnight options and notices", func(args []string) int {
 			return setup.Main(process.OS(), args)
