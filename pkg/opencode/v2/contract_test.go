@@ -21,7 +21,7 @@ type use struct {
 	body, data any
 }
 
-// contract has every route but the document's own. The document does not
+// contract has every route but the document's own and listJobs, which came later. The document does not
 // describe events: the recordings and the tests in recover/internal/e2e hold those.
 var contract = map[Route]use{
 	listSessions:          {query: "limit cursor directory parentID search", reads: "cursor.next", data: Session{}},
@@ -40,6 +40,7 @@ var contract = map[Route]use{
 	listShells:            {query: "location", data: Shell{}},
 	listModels:            {query: "location", data: offeredModel{}},
 	listConfigs:           {query: "location", reads: "type path info.compaction.auto"},
+	listMCPServers:        {query: "location", data: mcpServer{}},
 	deleteShell:           {query: "location"},
 	listFolderPermissions: {query: "location", reads: "data"},
 	listFolderForms:       {query: "location", reads: "data"},

@@ -43,12 +43,26 @@ type Event struct {
 		Goal      Goal   `json:"goal"`
 		RequestID string `json:"requestID"`
 		Form      Form   `json:"form"`
-		Info      Shell  `json:"info"`
+		// Server is the name of an MCP server.
+		Server string `json:"server"`
+		// Info is a Shell in a shell's events. In a job's events it is a Job, which also has the fields after it.
+		Info struct {
+			Shell
+			Kind      string `json:"kind"`
+			SessionID string `json:"sessionID"`
+			Status    string `json:"status"`
+		} `json:"info"`
 	} `json:"data"`
 }
 
 // MessageID returns the id of the message that OpenCode stores for the event.
 func (e *Event) MessageID() string { return "msg_" + strings.TrimPrefix(e.ID, "evt_") }
+
+// Job returns the job that the event is about.
+func (e *Event) Job() Job {
+	info := e.Data.Info
+	return Job{ID: info.ID, Kind: info.Kind, SessionID: info.SessionID, Status: info.Status, Time: info.Time}
+}
 
 // DecodeEvent reads an event that Follow gave. With an error it returns the fields that it could read.
 func (c *Client) DecodeEvent(data []byte) (e Event, err error) {

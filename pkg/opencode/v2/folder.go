@@ -51,6 +51,8 @@ type Agent struct {
 	ID string `json:"id"`
 	// Model is zero unless the agent has one of its own.
 	Model ModelRef `json:"model"`
+	// Steps is its limit on the steps that follow one message, or 0.
+	Steps int `json:"steps"`
 }
 
 // Agents lists a folder's agents. The server answers only once the folder's plugins are
@@ -180,4 +182,17 @@ func (c *Client) EndShell(ctx context.Context, directory, id string) error {
 		return nil
 	}
 	return err
+}
+
+type mcpServer struct {
+	Name   string `json:"name"`
+	Status struct {
+		Status string `json:"status"`
+	} `json:"status"`
+}
+
+// MCPServerFailed reports whether one of a folder's MCP servers has failed.
+func (c *Client) MCPServerFailed(ctx context.Context, directory, name string) (bool, error) {
+	servers, err := get[[]mcpServer](ctx, c, listMCPServers, inFolder(directory))
+	return slices.ContainsFunc(servers, func(s mcpServer) bool { return s.Name == name && s.Status.Status == "failed" }), err
 }

@@ -51,6 +51,8 @@ const (
 	listConfigs           Route = "GET /api/config"
 	listPlugins           Route = "GET /api/plugin"
 	listShells            Route = "GET /api/shell"
+	listJobs              Route = "GET /api/experimental/job"
+	listMCPServers        Route = "GET /api/mcp"
 	deleteShell           Route = "DELETE /api/shell/{id}"
 	listFolderPermissions Route = "GET /api/permission/request"
 	listFolderForms       Route = "GET /api/form"

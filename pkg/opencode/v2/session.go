@@ -138,6 +138,15 @@ func (c *Client) Forms(ctx context.Context, id string) ([]Form, error) {
 	return get[[]Form](ctx, c, listForms, nil, id)
 }
 
+// Jobs lists a session's background jobs. A server that does not list them gives none.
+func (c *Client) Jobs(ctx context.Context, id string) ([]Job, error) {
+	jobs, err := get[[]Job](ctx, c, listJobs, url.Values{"sessionID": {id}})
+	if errors.Is(err, opencode.ErrNotFound) {
+		return nil, nil
+	}
+	return jobs, err
+}
+
 // Post puts a message into a session's inbox. An id is stored and run only once.
 func (c *Client) Post(ctx context.Context, id string, message Synthetic) error {
 	return c.send(ctx, postSynthetic, message, id)

@@ -206,6 +206,18 @@ type Shell struct {
 	} `json:"time"`
 }
 
+// Job is background work of any kind. OpenCode 2.2 has no event or route for it. The shape is that of @opencode/schema 2.5.1.
+type Job struct {
+	ID        string `json:"id"`
+	Kind      string `json:"kind"`
+	SessionID string `json:"sessionID"`
+	// Status is "running" until it has ended.
+	Status string `json:"status"`
+	Time   struct {
+		Started api.Millis `json:"started"`
+	} `json:"time"`
+}
+
 // Synthetic is a message that we post.
 type Synthetic struct {
 	ID          string          `json:"id"`

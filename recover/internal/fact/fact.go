@@ -35,6 +35,8 @@ type (
 	// Reloaded says that a folder's settings may have changed. Its Catalog is
 	// read again at its next prompt.
 	Reloaded struct{ Directory string }
+	// ToolsLost says that an MCP server of a folder has died, so that the model no longer has its tools.
+	ToolsLost struct{ Directory, Server string }
 )
 
 // Unread says that the adapter has an event of a session whose description or
@@ -172,7 +174,8 @@ type Request struct {
 }
 
 // Shells gives the shell commands that run beside the turn: the user's "!"
-// command, and those that the model left in the background.
+// command, and those that the model left in the background. Background also has the jobs of
+// any other kind that wake the model when they end, but for subagents. Those have no Command.
 //
 // A "!" command has no other fact. It does not move the position, and a
 // Continue after it is the same as one before it.
@@ -243,6 +246,9 @@ const (
 	CutOff
 	// NotStarted is a prompt that was stored, and that started no turn in ten seconds.
 	NotStarted
+	// Dropped is a turn that the server stopped running with no end and no event, while we were
+	// connected. OpenCode 2 does that when it cannot write its database.
+	Dropped
 )
 
 // TurnEnded says that the session is idle, and that a Continue would now run.
@@ -277,6 +283,9 @@ type Reply struct {
 	Reasoned bool
 	// ToolsRan says that a tool has run since the user's prompt.
 	ToolsRan bool
+	// Step is its number, counted from the newest message that the model was given. An agent's limit
+	// on steps goes by this count. It is 0 if the adapter does not count.
+	Step int
 }
 
 // Finish says why the model stopped writing.
@@ -304,6 +313,7 @@ func (Connected) body()      {}
 func (Disconnected) body()   {}
 func (Unusable) body()       {}
 func (Reloaded) body()       {}
+func (ToolsLost) body()      {}
 func (Unread) body()         {}
 func (Described) body()      {}
 func (Deleted) body()        {}

@@ -32,16 +32,14 @@ func (a *adapter) Follow(ctx context.Context) {
 	defer a.locked(a.lose)
 	adapt.WithTasks(ctx, func(ctx context.Context, start func(task func())) {
 		start(func() { a.keepTime(ctx) })
+		start(func() { a.watchForDroppedTurns(ctx) })
 		a.api.Follow(ctx, opencode.Listener{
 			Connected:    func(link opencode.Connected) { a.connected(ctx, link) },
 			Disconnected: a.disconnected,
 			Event: func(data []byte) bool {
-				delta, repair := a.handle(data, time.Now())
-				if repair != nil {
-					start(func() {
-						err := a.Perform(ctx, *repair).Err
-						a.log.Info("a message of ours outlasted its turn and was taken back", "session", repair.SessionID, "error", err)
-					})
+				delta, task := a.handle(data, time.Now())
+				if task != nil {
+					start(func() { task(ctx) })
 				}
 				return delta
 			},
@@ -84,9 +82,7 @@ func (a *adapter) linkChanged(body fact.Body, unusable string) {
 	if unusable != "" {
 		body = fact.Unusable{Reason: unusable}
 	}
-	a.order.Lock()
-	defer a.order.Unlock()
-	a.locked(func() {
+	a.inOrder(func() {
 		a.lose()
 		a.unusable = unusable
 		a.say("", body)
@@ -146,7 +142,7 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	case fact.Toast:
 		// OpenCode 2 has no route for one. Its transcript shows our messages and each switch of model.
 	default:
-		answer.Err = a.write(ctx, id, order)
+		answer.Err = a.write(ctx, command)
 	}
 	if errors.Is(answer.Err, v2.ErrNoSession) {
 		answer.Err = fact.ErrGone
@@ -154,19 +150,12 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	return answer
 }
 
-// write carries out a command that changes a session, after any that is already doing so.
-func (a *adapter) write(ctx context.Context, id string, order fact.Order) error {
-	w := writer{adapter: a, id: id}
-	a.locked(func() {
-		w.known = a.session(id)
-		if _, withdraws := order.(fact.Withdraw); withdraws {
-			w.known.withdrawals++
-		}
-		w.withdrawals = w.known.withdrawals
-	})
-	w.known.writing.Lock()
-	defer w.known.writing.Unlock()
-	switch order := order.(type) {
+// write carries out a command that changes a session.
+func (a *adapter) write(ctx context.Context, command fact.Command) error {
+	id := command.SessionID
+	w := writer{adapter: a, id: id, isCalledOff: command.IsCalledOff}
+	a.locked(func() { w.known = a.session(id) })
+	switch order := command.Do.(type) {
 	case fact.Continue:
 		return w.resume(ctx, order)
 	case fact.Compact:
@@ -188,5 +177,5 @@ func (a *adapter) write(ctx context.Context, id string, order fact.Order) error 
 	case fact.MarkCountdown:
 		return v2.SetMark(ctx, a.api, id, v2.CountdownKey, &order.Countdown)
 	}
-	return fmt.Errorf("unknown command %T", order)
+	return fmt.Errorf("unknown command %T", command.Do)
 }

@@ -34,7 +34,8 @@ var sessionEvents = map[string]func(*session, *v2.Event){
 	"form.replied":              func(s *session, e *v2.Event) { s.answer(e.Data.ID) },
 	"form.cancelled":            func(s *session, e *v2.Event) { s.answer(e.Data.ID) },
 	v2.GoalChanged:              onGoalChanged,
-	"shell.created":             func(s *session, e *v2.Event) { s.addShell(e.Data.Info) },
+	"shell.created":             func(s *session, e *v2.Event) { s.addShell(e.Data.Info.Shell) },
+	"experimental.job.updated":  func(s *session, e *v2.Event) { s.noteJob(e.Job(), e.Created.Time()) },
 }
 
 // turnEvents are the events that OpenCode also stores as messages.
@@ -80,6 +81,7 @@ var serverEvents = map[string]func(*State, *v2.Event, time.Time){
 	"session.deleted":   (*State).deleted,
 	"shell.exited":      (*State).shellEnded,
 	"shell.deleted":     (*State).shellEnded,
+	"mcp.tools.changed": (*State).toolsChanged,
 	"config.updated":    (*State).reloaded,
 	"model.updated":     (*State).reloaded,
 	"agent.updated":     (*State).reloaded,
@@ -104,6 +106,18 @@ func (s *session) addShell(info v2.Shell) {
 		added.kind = forUser
 	}
 	s.shells = append(s.shells, added)
+}
+
+// noteJob takes background work of any kind but shells and subagents, which have events of their own.
+func (s *session) noteJob(job v2.Job, at time.Time) {
+	known := s.shell(job.ID)
+	switch {
+	case job.Kind == shellTool || job.Kind == subagentTool:
+	case job.Status == "running" && known == nil:
+		s.shells = append(s.shells, shell{id: job.ID, kind: inBackground, tool: status.Tool{Name: job.Kind, Since: job.Time.Started.Time()}})
+	case job.Status != "running" && known != nil:
+		known.announceBy = at.Add(announceTimeout)
+	}
 }
 
 func readMarks(metadata json.RawMessage) (read v2.Marks) {
@@ -166,7 +180,14 @@ func onCompactionEnded(s *session, e *v2.Event) {
 
 func onCallEnded(s *session, c *call, e *v2.Event) {
 	s.endCall(c, e.Data.ToolState)
-	if metadata := readMetadata(e.Data.Metadata); metadata.Status == "running" && s.shell(metadata.ShellID) != nil {
+	metadata := readMetadata(e.Data.Metadata)
+	if metadata.Status == "running" && s.shell(metadata.ShellID) != nil {
 		s.shell(metadata.ShellID).kind = inBackground
+	}
+	// On OpenCode 2.2 only its call tells of such a job, and only the message for the model of its end.
+	if strings.HasPrefix(metadata.JobID, "image_") {
+		job := v2.Job{ID: metadata.JobID, Kind: "image", Status: "running"}
+		job.Time.Started = e.Created
+		s.noteJob(job, e.Created.Time())
 	}
 }

@@ -2,6 +2,7 @@ package opencode2
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -11,9 +12,9 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
-// handle takes one event, and reports whether it was a delta. If the event shows
-// that a message of ours is undoing a stop, it also returns what to do about that.
-func (a *adapter) handle(data []byte, now time.Time) (delta bool, repair *fact.Command) {
+// handle takes one event, and reports whether it was a delta. It may also return a task that
+// the event calls for, which needs the server and so must not hold up the events after it.
+func (a *adapter) handle(data []byte, now time.Time) (delta bool, task func(context.Context)) {
 	st := a.State
 	e, err := a.api.DecodeEvent(data)
 	// An event that is not read may give a field's name another meaning.
@@ -31,7 +32,7 @@ func (a *adapter) handle(data []byte, now time.Time) (delta bool, repair *fact.C
 	if e.Created != 0 {
 		st.started, st.lag = adapt.Earliest(st.started, e.Created.Time()), max(now.Sub(e.Created.Time()), 0)
 	}
-	id := cmp.Or(e.Data.SessionID, e.Data.Form.SessionID, e.Data.Info.Metadata.SessionID)
+	id := cmp.Or(e.Data.SessionID, e.Data.Form.SessionID, e.Data.Info.Metadata.SessionID, e.Data.Info.SessionID)
 	switch {
 	case strings.HasPrefix(e.Type, "session.") && id == "":
 		a.api.WarnOnce("an event of OpenCode's names no session", e.Type)
@@ -40,15 +41,25 @@ func (a *adapter) handle(data []byte, now time.Time) (delta bool, repair *fact.C
 		return true, nil
 	case serverEvents[e.Type] != nil:
 		serverEvents[e.Type](st, &e, now)
+	case e.Type == "mcp.status.changed":
+		if server := (mcpServer{e.Location.Directory, e.Data.Server}); st.hadTools[server] {
+			return false, func(ctx context.Context) { a.reportIfDead(ctx, server) }
+		}
 	case isRead(e.Type):
-		return false, st.apply(id, &e, now)
+		if repair := st.apply(id, &e, now); repair != nil {
+			return false, func(ctx context.Context) {
+				err := a.Perform(ctx, *repair).Err
+				a.log.Info("a message of ours outlasted its turn and was taken back", "session", id, "error", err)
+			}
+		}
 	case strings.HasPrefix(e.Type, "session.") && !slices.Contains(unusedEvents, e.Type):
 		a.api.WarnOnce("an event of OpenCode's is not known", e.Type)
 	}
 	return false, nil
 }
 
-// apply takes one of sessionEvents or turnEvents.
+// apply takes one of sessionEvents or turnEvents. If the event shows that a message
+// of ours is undoing a stop, it returns what to do about that.
 func (st *State) apply(id string, e *v2.Event, now time.Time) (repair *fact.Command) {
 	change, isStored := turnEvents[e.Type]
 	if !isStored {
@@ -68,6 +79,7 @@ func (st *State) apply(id string, e *v2.Event, now time.Time) (repair *fact.Comm
 	}
 	wasRunning := s.phase == running
 	change(s, e)
+	s.missed = 0
 	if wasRunning && s.phase == ended && st.inBackground(s) {
 		s.announceBy = now.Add(announceTimeout)
 	}

@@ -19,16 +19,31 @@ func (s *session) ownModel() (own v2.ModelRef, borrowed bool) {
 	return s.model(), false
 }
 
-// useModel has a session's next request go to a model. Zero means the one that it has.
-// The user's own model gets the variant that it had, and another the one given.
-func (a *adapter) useModel(ctx context.Context, s *session, wanted api.Model, variant string) error {
-	id, now := s.info.ID, s.model()
+// choice is the model that a session's next request is to go to. Zero means the one that it has.
+type choice struct {
+	model api.Model
+	// variant does not count for a return to the user's own model, which gets the variant that it had.
+	variant string
+	// byUser means that the model becomes the session's own.
+	byUser bool
+}
+
+func (a *adapter) useModel(ctx context.Context, s *session, next choice) error {
+	id, now, wanted := s.info.ID, s.model(), next.model
+	lent := v2.ModelRef{ProviderID: wanted.ProviderID, ID: wanted.ModelID, Variant: next.variant}
 	own, borrowed := s.ownModel()
 	switch {
-	case wanted == api.Model{} || wanted == now.Model():
+	case wanted == api.Model{}:
 		return nil
 	case borrowed && wanted == own.Model():
 		return a.giveBack(ctx, s)
+	case next.byUser && wanted != own.Model():
+		if err := a.api.SetModel(ctx, id, lent); err != nil || !borrowed {
+			return err
+		}
+		return v2.SetMark[v2.Loan](ctx, a.api, id, v2.LoanKey, nil)
+	case wanted == now.Model():
+		return nil
 	case own == v2.ModelRef{}:
 		usual, err := a.api.DefaultModel(ctx, s.info.Location.Directory)
 		if err != nil || usual == wanted {
@@ -37,7 +52,6 @@ func (a *adapter) useModel(ctx context.Context, s *session, wanted api.Model, va
 		own = v2.ModelRef{ProviderID: usual.ProviderID, ID: usual.ModelID}
 	}
 	// The mark comes first, so that no switch is ever without one.
-	lent := v2.ModelRef{ProviderID: wanted.ProviderID, ID: wanted.ModelID, Variant: variant}
 	mark := v2.Loan{Version: v2.LoanVersion, Own: own, Lent: []v2.ModelRef{lent}}
 	if borrowed {
 		mark.Lent = append(mark.Lent, now)
@@ -81,5 +95,5 @@ func (a *adapter) switchModel(ctx context.Context, id string, order fact.Switch)
 	if now := l.model().Model(); l.phase != running || now != cmp.Or(order.From, now) && now != order.To {
 		return fact.ErrMovedOn
 	}
-	return a.useModel(ctx, l.session, order.To, order.Variant)
+	return a.useModel(ctx, l.session, choice{model: order.To, variant: order.Variant})
 }

@@ -1,6 +1,7 @@
 package opencode2
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ type prompt struct {
 
 // newPrompt reads an inbox item, or the message that it became.
 func newPrompt(id, kind string, at time.Time, p v2.Payload) prompt {
-	result := prompt{id: id, at: at, images: slices.ContainsFunc(p.Files, v2.Attachment.IsImage), child: p.Meta("childID"), shell: p.Meta("shellID")}
+	result := prompt{id: id, at: at, images: slices.ContainsFunc(p.Files, v2.Attachment.IsImage), child: p.Meta("childID"), shell: cmp.Or(p.Meta("shellID"), p.Meta("jobID"))}
 	result.round = roundOf(kind, p)
 	switch {
 	case result.round == nextRound:

@@ -126,6 +126,10 @@ func (a *adapter) load(ctx context.Context, id string) error {
 		return err
 	}
 	shells := a.readShells(ctx, r.info.Location.Directory)
+	jobs, err := a.api.Jobs(ctx, id)
+	if err != nil {
+		a.log.Info("the background jobs were not read", "reason", err)
+	}
 
 	a.locked(func() {
 		s, now := a.session(id), time.Now()
@@ -140,6 +144,10 @@ func (a *adapter) load(ctx context.Context, id string) error {
 		s.replay(r, now)
 		s.knowledge, s.requests, s.oldBefore, s.liveSince = current, requests, time.Time{}, time.Time{}
 		s.setShells(shells)
+		for _, job := range jobs {
+			s.noteJob(job, now)
+		}
+		s.missed = 0
 		a.linkCalls(s)
 		a.settle(s, now)
 		if parent := a.sessions[s.info.ParentID]; parent != nil {

@@ -62,6 +62,8 @@ func (s *session) concludeUnended(before turn, now time.Time) {
 	switch {
 	case s.refused():
 		s.endTurn(fact.TurnEnded{Outcome: fact.Refused}, s.readUpTo)
+	case s.missed >= missesToDrop:
+		s.endTurn(fact.TurnEnded{Outcome: fact.Dropped}, now)
 	case before.phase == ended:
 		// We never saw it run, so another OpenCode process with the same database may be running it.
 		s.endTurn(fact.TurnEnded{Outcome: fact.CutOff}, s.readUpTo)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
@@ -28,7 +27,7 @@ const (
 	current
 )
 
-// session is what is known of one session. State.mu guards it, but for writing.
+// session is what is known of one session. State.mu guards it.
 type session struct {
 	info      v2.Session
 	knowledge knowledge
@@ -40,6 +39,8 @@ type session struct {
 	shells       []shell
 	todos        fact.Todos
 	images       bool
+	// missed counts the looks in a row at which the server was not running the turn, since its newest event.
+	missed int
 	// announceBy, on a background subagent that has ended, is how long to wait for its parent to be told.
 	announceBy time.Time
 
@@ -57,10 +58,6 @@ type session struct {
 	news []fact.Body
 	told told
 
-	// writing lets one command at a time write to the session.
-	writing sync.Mutex
-	// withdrawals counts Withdraw commands, so that a Continue can tell that it has been called off.
-	withdrawals int
 	// posted has the messages that this adapter has posted and that are not yet delivered.
 	posted map[string]bool
 	// overtaken means that one of them was in the inbox when the turn was stopped.
@@ -170,7 +167,7 @@ const (
 	forUser
 )
 
-// shell is a shell command that runs for the session.
+// shell is a shell command that runs for the session, or a background job that is no subagent.
 type shell struct {
 	id   string
 	kind shellKind

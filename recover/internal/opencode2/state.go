@@ -32,6 +32,8 @@ type State struct {
 	lag time.Duration
 	// environment is nil unless SetEnvironment has been called.
 	environment map[string]string
+	// hadTools has the MCP servers that have been seen with tools.
+	hadTools map[mcpServer]bool
 	// unusable says why the server's API cannot be used, or is "".
 	unusable string
 	// due has the next deadline of each session that has one, and rescheduled says that it has changed.
@@ -45,7 +47,7 @@ type State struct {
 func New(log *slog.Logger, started time.Time, report fact.Report) *State {
 	return &State{
 		log: log, started: started.Truncate(time.Millisecond), gapStart: started.Truncate(time.Millisecond), report: report,
-		sessions: map[string]*session{}, due: map[string]time.Time{},
+		sessions: map[string]*session{}, due: map[string]time.Time{}, hadTools: map[mcpServer]bool{},
 		rescheduled: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 }
@@ -55,6 +57,13 @@ func (st *State) locked(change func()) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	change()
+}
+
+// inOrder is locked, once no read that yields facts is under way.
+func (st *State) inOrder(change func()) {
+	st.order.Lock()
+	defer st.order.Unlock()
+	st.locked(change)
 }
 
 // session returns a session's state, which is stale if it was not known.
@@ -115,7 +124,7 @@ func (st *State) askForRead(s *session, directory string, since time.Time) {
 // so no session is trusted again until it has been read.
 func (st *State) lose() {
 	for _, s := range st.sessions {
-		s.knowledge = stale
+		s.knowledge, s.missed = stale, 0
 	}
 	clear(st.due)
 }

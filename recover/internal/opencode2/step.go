@@ -121,7 +121,7 @@ type toolInput struct {
 }
 
 // toolMetadata has the fields of a call's metadata that are read.
-type toolMetadata struct{ SessionID, ShellID, Status string }
+type toolMetadata struct{ SessionID, ShellID, JobID, Status string }
 
 func readMetadata(raw json.RawMessage) (metadata toolMetadata) {
 	// A plugin's tool puts what it likes there.

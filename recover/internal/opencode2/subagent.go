@@ -49,7 +49,7 @@ func (a *adapter) prepareSubagent(ctx context.Context, child look, subagent fact
 	if err := a.giveEnvironment(ctx, subagent.SessionID); err != nil {
 		return err
 	}
-	if err := a.useModel(ctx, child.session, subagent.Model, subagent.Variant); err != nil {
+	if err := a.useModel(ctx, child.session, choice{model: subagent.Model, variant: subagent.Variant}); err != nil {
 		return err
 	}
 	below, err := a.handBack(ctx, subagent.Below)

@@ -49,7 +49,9 @@ type turn struct {
 	asked    v2.ModelRef
 	agent    string
 	toolsRan bool
-	rounds   rounds
+	// steps counts the requests to the model since the newest message that it was given.
+	steps  int
+	rounds rounds
 	// compactionErr is why an automatic compaction failed. The turn then reports only the overflow.
 	compactionErr v2.Failure
 	// end is the newest end.
@@ -110,6 +112,7 @@ func (s *session) deliver(p prompt, at time.Time) {
 		s.position = p.id
 	}
 	s.noteDelivery(p)
+	s.steps = 0
 	if p.typed {
 		s.toolsRan, s.todos = false, fact.Todos{}
 	}
@@ -128,6 +131,9 @@ func (s *session) startStep(id string, model v2.ModelRef, agent string, began ti
 
 func (s *session) startCompaction(id, reason string, at time.Time) {
 	s.startStep(id, s.model(), s.agent, at)
+	if reason == "manual" {
+		s.steps = 0
+	}
 	s.step.compaction, s.step.state = cmp.Or(reason, "auto"), status.Compacting
 }
 
@@ -157,6 +163,9 @@ func (s *session) endStep(finish string, err v2.Failure, used v2.Usage, at time.
 	switch {
 	case err.Type == "":
 		step.aborted, s.since, s.compactionErr = false, at, v2.Failure{}
+		if step.compaction == "" {
+			s.steps++
+		}
 		s.noteStep(used)
 	case step.compaction != "":
 		s.compactionErr = err
@@ -182,7 +191,7 @@ func (s *session) finish(id, outcome string, err v2.Failure, at time.Time) {
 		return
 	}
 	last := cmp.Or(s.step, &step{compaction: "none"})
-	end := fact.TurnEnded{Outcome: fact.Answered, Reply: fact.Reply{Text: last.text, Reasoned: last.reasoned, ToolsRan: s.toolsRan}}
+	end := fact.TurnEnded{Outcome: fact.Answered, Reply: fact.Reply{Text: last.text, Reasoned: last.reasoned, ToolsRan: s.toolsRan, Step: s.steps}}
 	compactionFailed := strings.HasPrefix(s.compactionErr.Type, "provider.") || s.compactionErr.Type == "compaction.failed"
 	switch {
 	case outcome != "succeeded" && outcome != "failed", err.Type == "aborted":
@@ -237,7 +246,7 @@ func (s *session) suspend(at time.Time) {
 // asError returns a failure in the form that the classifier reads.
 func asError(f v2.Failure) api.Error {
 	converted, err := classify.FromOpenCode2([]byte(f.Raw))
-	if err != nil && f.Type != "" {
+	if err != nil {
 		return api.Error{Name: "UnknownError", Data: api.ErrorData{Message: f.Message}}
 	}
 	return converted

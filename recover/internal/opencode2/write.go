@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
@@ -25,13 +24,13 @@ func newSynthetic(id, line string, paragraphs ...string) v2.Synthetic {
 	return v2.Synthetic{ID: id, Description: line, Text: cmp.Or(text, "Continue."), Metadata: map[string]bool{ourMark: true}, Delivery: "steer", Resume: true}
 }
 
-// writer is a command's right to write to one session.
+// writer carries out one command that changes a session.
 type writer struct {
 	*adapter
 	known *session
 	id    string
-	// withdrawals is the session's count when the command was given.
-	withdrawals int
+	// isCalledOff reports whether a Withdraw waits behind the command.
+	isCalledOff func() bool
 }
 
 // mayResume returns fact.ErrMovedOn unless the session's turn has ended at after, and nothing has been undone.
@@ -47,7 +46,7 @@ func (w writer) stillWanted(l look, after string) (err error) {
 	w.locked(func() {
 		s := w.known
 		movedOn := s.position != after && s.position != l.position || s.info.Revert != nil
-		if s.withdrawals != w.withdrawals || s.knowledge == current && movedOn {
+		if w.isCalledOff() || s.knowledge == current && movedOn {
 			err = fact.ErrMovedOn
 		}
 	})
@@ -55,14 +54,14 @@ func (w writer) stillWanted(l look, after string) (err error) {
 }
 
 // prepare gives the session the model that the turn is to go on with, and its environment.
-func (w writer) prepare(ctx context.Context, l look, after string, model api.Model, variant string) error {
+func (w writer) prepare(ctx context.Context, l look, after string, model choice) error {
 	if err := w.stillWanted(l, after); err != nil {
 		return err
 	}
 	if err := w.giveEnvironment(ctx, w.id); err != nil {
 		return err
 	}
-	if err := w.useModel(ctx, l.session, model, variant); err != nil {
+	if err := w.useModel(ctx, l.session, model); err != nil {
 		return err
 	}
 	return w.stillWanted(l, after)
@@ -106,7 +105,7 @@ func (w writer) resume(ctx context.Context, order fact.Continue) error {
 func (w writer) prepareContinuation(ctx context.Context, l look, id string, order fact.Continue) (v2.Synthetic, error) {
 	subagents, err := w.handBack(ctx, order.Subagents)
 	if err == nil {
-		err = w.prepare(ctx, l, order.After, order.Model, order.Variant)
+		err = w.prepare(ctx, l, order.After, choice{order.Model, order.Variant, order.Chosen})
 	}
 	return newSynthetic(id, order.Line, order.Notice, order.Message, subagents), err
 }
@@ -121,7 +120,7 @@ func (w writer) compact(ctx context.Context, order fact.Compact) error {
 	if err := w.mayResume(l, order.After); err != nil {
 		return err
 	}
-	if err := w.prepare(ctx, l, order.After, order.Model, order.Variant); err != nil {
+	if err := w.prepare(ctx, l, order.After, choice{model: order.Model, variant: order.Variant}); err != nil {
 		return err
 	}
 	if !l.end.InCompaction {

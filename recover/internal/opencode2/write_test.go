@@ -3,10 +3,9 @@ package opencode2
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -20,34 +19,6 @@ var (
 	spareModel = api.Model{ProviderID: "test", ModelID: "spare"}
 )
 
-// played returns a rig that has had all the events of a recording, and the position at which they leave the turn.
-func played(t *testing.T, recording string) (r *rig, position string) {
-	r = newRig(t, recording)
-	r.play(r.events...)
-	r.take()
-	return r, r.sessions[r.id].position
-}
-
-// edit puts text after the first mark in the answer of one of the session's routes.
-func (r *rig) edit(route, mark, text string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	path := strings.Replace(route, "S", "/api/session/"+r.id, 1)
-	if !strings.Contains(r.answers[path], mark) {
-		r.t.Fatalf("%s has no %s", route, mark)
-	}
-	r.answers[path] = strings.NewReplacer(",]", "]", ",}", "}").Replace(strings.Replace(r.answers[path], mark, mark+text+",", 1))
-}
-
-// store adds a newest message, or an inbox item, to the session.
-func (r *rig) store(route, id, kind, fields string) {
-	r.edit(route, `"data":[`, fmt.Sprintf(`{"id": %q, "type": %q, "time": {"created": %d}%s}`, id, kind, time.Now().UnixMilli(), fields))
-}
-
-func (r *rig) runs() { r.edit("/api/session/active", `"data":{`, `"`+r.id+`": {}`) }
-
-const ourMetadata = `"metadata": {"opencodeTurbo": true}`
-
 func TestNothingIsWrittenToASessionThatHasMovedOn(t *testing.T) {
 	for name, change := range map[string]func(*rig){
 		"a newer prompt":        func(r *rig) { r.store("S/message", "msg_new", "user", "") },
@@ -59,22 +30,21 @@ func TestNothingIsWrittenToASessionThatHasMovedOn(t *testing.T) {
 			r.edit("S/inbox", `"data":[`, `{"id": "msg_new", "type": "user", "time": {"created": 1}}`)
 		},
 		"a prompt that only an event shows": func(r *rig) {
-			r.play(r.event("inbox.enqueued", `"inboxID": "msg_new", "item": {"type": "user"}`))
+			r.send("inbox.enqueued", `"inboxID": "msg_new", "item": {"type": "user"}`)
 		},
 		"another wrapper's continuation that only an event shows": func(r *rig) {
-			r.play(r.event("inbox.enqueued", `"inboxID": "`+r.sessions[r.id].position+`turbo", "item": {"payload": {`+ourMetadata+`}}`))
+			r.send("inbox.enqueued", `"inboxID": "`+r.state.sessions[r.id].position+`turbo", "item": {"payload": {`+ourMetadata+`}}`)
 		},
-		"an undo that only an event shows": func(r *rig) { r.play(r.event("revert.staged", "")) },
+		"an undo that only an event shows": func(r *rig) { r.send("revert.staged", "") },
+		"a turn that ran during the read": func(r *rig) {
+			r.on("GET active", func() { r.replace("S", `"idle":9`, `"idle":19`) })
+		},
 		"a Withdraw during the read": func(r *rig) {
-			r.onRequest = func(request string) {
-				if request == "GET active" {
-					r.locked(func() { r.sessions[r.id].withdrawals++ })
-				}
-			}
+			r.on("GET active", func() { close(r.calledOff) })
 		},
 	} {
 		for _, kind := range []string{"Continue", "Compact"} {
-			t.Run(kind+" after "+name, func(t *testing.T) {
+			inBubble(t, kind+" after "+name, func(t *testing.T) {
 				r, position := played(t, "failure")
 				change(r)
 				order := map[string]fact.Order{
@@ -89,28 +59,24 @@ func TestNothingIsWrittenToASessionThatHasMovedOn(t *testing.T) {
 }
 
 func TestAPromptDuringTheSwitchStopsTheContinuation(t *testing.T) {
-	r, position := played(t, "failure")
-	r.onRequest = func(request string) {
-		if request == "POST S/model" {
-			r.play(r.event("inbox.enqueued", `"inboxID": "msg_new", "item": {"type": "user"}`))
+	synctest.Test(t, func(t *testing.T) {
+		r, position := played(t, "failure")
+		r.on("POST S/model", func() { r.send("inbox.enqueued", `"inboxID": "msg_new", "item": {"type": "user"}`) })
+		if err := r.do(fact.Continue{After: position, Model: spareModel}).Err; !errors.Is(err, fact.ErrMovedOn) || strings.Contains(fmt.Sprint(r.writes), "synthetic") {
+			t.Errorf("wrote %q: %v", r.writes, err)
 		}
-	}
-	if err := r.do(fact.Continue{After: position, Model: spareModel}).Err; !errors.Is(err, fact.ErrMovedOn) || strings.Contains(fmt.Sprint(r.writes), "synthetic") {
-		t.Errorf("wrote %q: %v", r.writes, err)
-	}
+	})
 }
 
 // A compaction would delete the undone messages.
 func TestAnUndoBetweenTheTwoPostsStopsTheCompaction(t *testing.T) {
-	r, position := played(t, "failure")
-	r.onRequest = func(request string) {
-		if request == "POST S/synthetic" {
-			r.play(r.event("revert.staged", ""))
+	synctest.Test(t, func(t *testing.T) {
+		r, position := played(t, "failure")
+		r.on("POST S/synthetic", func() { r.send("revert.staged", "") })
+		if err := r.do(fact.Compact{After: position}).Err; !errors.Is(err, fact.ErrMovedOn) || strings.Contains(fmt.Sprint(r.writes), "S/compact") {
+			t.Errorf("wrote %q: %v", r.writes, err)
 		}
-	}
-	if err := r.do(fact.Compact{After: position}).Err; !errors.Is(err, fact.ErrMovedOn) || strings.Contains(fmt.Sprint(r.writes), "S/compact") {
-		t.Errorf("wrote %q: %v", r.writes, err)
-	}
+	})
 }
 
 func TestWrites(t *testing.T) {
@@ -134,7 +100,7 @@ func TestWrites(t *testing.T) {
 		return func(r *rig, _ string) {
 			r.edit("S", `"data":{`, fmt.Sprintf(`"model": {"providerID": "test", "id": %q}, "metadata": {"theirs": 1, "opencodeTurboModel":
 				{"version": %d, %s, "lent": [%s], "switch": "msg_ours"}}`, model, version, own, spare))
-			r.answers["/api/session/"+r.id+"/message?model-switched"] = `{"data": [{"id": "` + newestSwitch + `"}]}`
+			r.answer("S/message?model-switched", `[{"id": "`+newestSwitch+`"}]`)
 		}
 	}
 	for name, c := range map[string]struct {
@@ -153,22 +119,22 @@ func TestWrites(t *testing.T) {
 			r.store("S/message", at+"turbo", "synthetic", ", "+ourMetadata)
 		}, resume(mainModel), nil, false},
 		"no id twice while it starts": {"failure", func(r *rig, at string) {
-			r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`)
+			r.store("S/inbox", at+"turbo", "synthetic", ourItem)
 			r.runs()
 		}, resume(mainModel), nil, false},
 		"a stored continuation is started": {"failure", func(r *rig, at string) {
-			r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`)
+			r.store("S/inbox", at+"turbo", "synthetic", ourItem)
 		}, resume(mainModel), []string{posted}, false},
 		"a stored continuation is not started after an undo": {"undo", func(r *rig, at string) {
-			r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`)
+			r.store("S/inbox", at+"turbo", "synthetic", ourItem)
 		}, resume(mainModel), nil, false},
 		"a stored continuation is not started after a stop": {"failure", func(r *rig, at string) {
-			r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`)
+			r.store("S/inbox", at+"turbo", "synthetic", ourItem)
 			r.store("S/message", "msg_new", "idle", `, "outcome": "interrupted"`)
 		}, resume(mainModel), nil, false},
 		"the mark comes before the switch": {"failure", func(r *rig, _ string) {
 			r.edit("S", `"data":{`, `"model": {"providerID": "test", "id": "main", "variant": "high"}, "metadata": {"theirs": 1}`)
-			r.answers["/api/session/"+r.id+"/message?model-switched"] = `{"data": [{"id": "msg_ours", "model": ` + spare + `}]}`
+			r.answer("S/message?model-switched", `[{"id": "msg_ours", "model": `+spare+`}]`)
 		}, resume(spareModel), []string{
 			`PATCH S {"metadata":{"opencodeTurboModel":{"version":1,` + own + `,"lent":[` + spare + `]},"theirs":1}}`,
 			`POST S/model {"model":` + spare + `}`,
@@ -176,6 +142,12 @@ func TestWrites(t *testing.T) {
 			posted,
 		}, false},
 		"a return to the own model has its variant": {"failure", lend("spare", 1, "msg_ours"), resume(mainModel), []string{giveBack, unmark, posted}, false},
+		"a model that the user picks is not lent": {"failure", lend("spare", 1, "msg_ours"), func(at string) fact.Order {
+			return fact.Continue{After: at, Model: spareModel, Chosen: true, Line: "Resumed", Notice: "Go on."}
+		}, []string{`POST S/model {"model":` + spare + `}`, unmark, posted}, false},
+		"a continuation after /cd": {recording: "moved", order: resume(mainModel), want: []string{posted}},
+		"the environment comes first": {"failure", func(r *rig, _ string) { r.state.SetEnvironment(map[string]string{"A": "b"}) },
+			resume(mainModel), []string{`PUT S/environment {"variables":{"A":"b"}}`, posted}, false},
 		"giving back":                   {"failure", lend("spare", 1, "msg_ours"), always(fact.GiveBack{}), []string{giveBack, unmark}, false},
 		"the user picked another":       {"failure", lend("reserve", 1, "msg_ours"), always(fact.GiveBack{}), []string{unmark}, false},
 		"the user picked the same":      {"failure", lend("spare", 1, "msg_theirs"), always(fact.GiveBack{}), []string{unmark}, false},
@@ -192,11 +164,11 @@ func TestWrites(t *testing.T) {
 		}, false},
 		"the user's compaction has no work after it": {"compactfail", nil, compact, []string{`POST S/compact {"id":"PturboCompact"}`}, false},
 		"only our messages are withdrawn": {"bang", func(r *rig, at string) {
-			r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`)
+			r.store("S/inbox", at+"turbo", "synthetic", ourItem)
 			r.store("S/inbox", "msg_new", "user", "")
 		}, always(fact.Withdraw{}), []string{"DELETE S/inbox/Pturbo"}, false},
 	} {
-		t.Run(name, func(t *testing.T) {
+		inBubble(t, name, func(t *testing.T) {
 			r, position := played(t, c.recording)
 			if c.prepare != nil {
 				c.prepare(r, position)
@@ -204,12 +176,7 @@ func TestWrites(t *testing.T) {
 			if err := r.do(c.order(position)).Err; errors.Is(err, fact.ErrMovedOn) != c.movedOn || err != nil && !c.movedOn {
 				t.Errorf("the answer is %v", err)
 			}
-			for i, write := range r.writes {
-				r.writes[i] = strings.ReplaceAll(write, position, "P")
-			}
-			if difference := cmp.Diff(c.want, r.writes); difference != "" {
-				t.Error(difference)
-			}
+			r.wantWrites(position, c.want...)
 		})
 	}
 }
@@ -226,7 +193,7 @@ func TestCheck(t *testing.T) {
 			r.store("S/message", "msg_new", "assistant", `, "content": [{"type": "tool", "name": "shell", "state": {"status": "running"}}]`)
 			r.runs()
 		}, fact.Reading{Newest: fact.NewerStep, Running: true, ToolRunning: true}},
-		"a continuation": {func(r *rig, at string) { r.store("S/inbox", at+"turbo", "synthetic", `, "payload": {`+ourMetadata+`}`) }, fact.Reading{Newest: fact.Continuation}},
+		"a continuation": {func(r *rig, at string) { r.store("S/inbox", at+"turbo", "synthetic", ourItem) }, fact.Reading{Newest: fact.Continuation}},
 		"an undo and a cancel": {func(r *rig, _ string) {
 			r.edit("S", `"data":{`, `"revert": {}, "metadata": {"opencodeTurboCancel": {"messageID": "m"}}`)
 		}, fact.Reading{Newest: fact.Same, Undone: true, Cancel: api.Cancel{MessageID: "m"}}},
@@ -236,7 +203,7 @@ func TestCheck(t *testing.T) {
 			r.answers["/api/session/ses_other/message?user"] = fmt.Sprintf(`{"data": [{"time": {"created": %d}}]}`, now)
 		}, fact.Reading{Newest: fact.Same, OtherWork: true}},
 	} {
-		t.Run(name, func(t *testing.T) {
+		inBubble(t, name, func(t *testing.T) {
 			r, position := played(t, "failure")
 			r.answers["/api/session"] = `{"data": []}`
 			c.change(r, position)
@@ -247,11 +214,9 @@ func TestCheck(t *testing.T) {
 			}
 		})
 	}
-	t.Run("a subagent's tool", func(t *testing.T) {
+	inBubble(t, "a subagent's tool", func(t *testing.T) {
 		r, position := played(t, "failure")
-		for path, answer := range maps.Clone(r.answers) {
-			r.answers[strings.Replace(path, r.id, "ses_child", 1)] = answer
-		}
+		r.copySession("ses_child")
 		tool := `{"id": "msg_new", "type": "assistant", "content": [{"type": "tool", "name": "shell", "state": {"status": "running"}}]}`
 		r.edit("/api/session/ses_child/message", `"data":[`, tool)
 		r.edit("/api/session/active", `"data":{`, `"ses_child": {}`)
@@ -259,7 +224,7 @@ func TestCheck(t *testing.T) {
 			t.Errorf("%+v", answer)
 		}
 	})
-	t.Run("a deleted session", func(t *testing.T) {
+	inBubble(t, "a deleted session", func(t *testing.T) {
 		r, position := played(t, "failure")
 		clear(r.answers)
 		if err := r.do(fact.Check{Position: position}).Err; !errors.Is(err, fact.ErrGone) {
@@ -274,34 +239,69 @@ func TestWhoseInterrupt(t *testing.T) {
 		end         string
 		ours        bool
 	}{{true, "interrupted", true}, {false, "interrupted", false}, {true, "failed", false}} {
-		r, _ := played(t, "waiting")
-		r.answers["/api/session/"+r.id+"/interrupt"] = fmt.Sprintf(`{"interrupted": %t}`, c.interrupted)
-		r.onRequest = func(string) { r.play(r.event("execution."+c.end, `"reason": "user"`)) }
-		if answer := r.do(fact.Interrupt{}); answer.Ours != c.ours || answer.Err != nil || len(all[fact.TurnEnded](r.take())) != 1 {
-			t.Errorf("%+v: %+v", c, answer)
-		}
+		inBubble(t, fmt.Sprint(c), func(t *testing.T) {
+			r, _ := played(t, "waiting")
+			r.answers[r.path("S/interrupt")] = fmt.Sprintf(`{"interrupted": %t}`, c.interrupted)
+			end := r.event("execution."+c.end, `"reason": "user"`)
+			r.on("POST S/interrupt", func() { time.AfterFunc(time.Second, func() { r.stream <- end }) })
+			answer := r.do(fact.Interrupt{})
+			if reported := len(all[fact.TurnEnded](r.take())) == 1; answer.Ours != c.ours || answer.Err != nil || reported != c.interrupted {
+				t.Errorf("%+v, with the end reported: %t", answer, reported)
+			}
+			r.pass(time.Second)
+		})
 	}
 }
 
 // The TUI's Esc Esc asks OpenCode to go on with what is in the inbox.
 func TestOurMessageDoesNotUndoAStop(t *testing.T) {
+	const withdrawal, interrupt, usersPrompt = "DELETE S/inbox/PturboTell", "POST S/interrupt", `"inboxID": "msg_new", "item": {"type": "user"}`
 	for name, c := range map[string]struct {
-		usersPrompt bool
-		want        []fact.Order
+		// theirs means that another wrapper posted the message.
+		theirs, promptBefore, promptAfter bool
+		end                               string
+		want                              []string
 	}{
-		"alone":                   {false, []fact.Order{fact.Withdraw{}, fact.Interrupt{}}},
-		"beside the user's steer": {true, []fact.Order{fact.Withdraw{}}},
+		"alone":                     {end: "interrupted", want: []string{withdrawal, interrupt}},
+		"beside the user's steer":   {end: "interrupted", promptBefore: true, want: []string{withdrawal}},
+		"before the user's prompt":  {end: "interrupted", promptAfter: true, want: []string{withdrawal}},
+		"after a turn that failed":  {end: "failed", want: []string{withdrawal}},
+		"that of another wrapper's": {end: "interrupted", theirs: true},
 	} {
-		r, position := played(t, "waiting")
-		r.do(fact.Tell{Position: position})
-		ours := `"inboxID": "` + position + `turboTell"`
-		r.play(r.event("inbox.enqueued", ours+`, "item": {"type": "synthetic", "payload": {`+ourMetadata+`}}`))
-		if c.usersPrompt {
-			r.play(r.event("inbox.enqueued", `"inboxID": "msg_new", "item": {"type": "user"}`))
-		}
-		if got := r.play(r.event("execution.interrupted", `"reason": "user"`), r.event("inbox.delivered", ours)); !slices.Equal(got, c.want) {
-			t.Errorf("%s: %#v", name, got)
-		}
+		inBubble(t, name, func(t *testing.T) {
+			r, position := played(t, "waiting")
+			if !c.theirs {
+				r.do(fact.Tell{Position: position})
+				r.written()
+			}
+			ours := `"inboxID": "` + position + `turboTell"`
+			r.store("S/inbox", position+"turboTell", "synthetic", ourItem)
+			r.send("inbox.enqueued", ours+`, "item": {"type": "synthetic"`+ourItem+`}`)
+			if c.promptBefore {
+				r.send("inbox.enqueued", usersPrompt)
+			}
+			r.send("execution."+c.end, `"reason": "user"`)
+			if c.promptAfter {
+				r.send("inbox.enqueued", usersPrompt)
+			}
+			r.send("inbox.delivered", ours)
+			r.wantWrites(position, c.want...)
+			if delivered := all[fact.TellDelivered](r.take()); len(delivered) != 1 {
+				t.Errorf("its delivery was reported %d times", len(delivered))
+			}
+		})
+	}
+}
+
+// wantWrites checks the writes so far, in which P stands for position.
+func (r *rig) wantWrites(position string, want ...string) {
+	r.t.Helper()
+	writes := r.written()
+	for i, write := range writes {
+		writes[i] = strings.ReplaceAll(write, position, "P")
+	}
+	if difference := cmp.Diff(want, writes); difference != "" {
+		r.t.Error(difference)
 	}
 }
 
@@ -316,7 +316,7 @@ func TestOurContinuationThatNeverStartedIsStillToBeSent(t *testing.T) {
 		"ours, then a stop": {ours: true, stopped: true, want: fact.NewerStep},
 		"another wrapper's": {want: fact.Continuation},
 	} {
-		t.Run(name, func(t *testing.T) {
+		inBubble(t, name, func(t *testing.T) {
 			r, position := played(t, "failure")
 			if c.ours {
 				r.do(fact.Continue{After: position})

@@ -1,0 +1,91 @@
+package opencode2
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// routes returns the method and path of each write.
+func routes(writes []string) string {
+	var short []string
+	for _, write := range writes {
+		route, _, _ := strings.Cut(write, " {")
+		short = append(short, route)
+	}
+	return strings.Join(short, ", ")
+}
+
+func TestSubagentsAreHandedBack(t *testing.T) {
+	child := fact.Subagent{SessionID: "ses_child", Model: spareModel, Variant: "high", Below: []fact.Subagent{{SessionID: "ses_below", Model: spareModel}}}
+	const prepared = "PUT ses_child/environment, PATCH ses_child, POST ses_child/model, PUT ses_below/environment, PATCH ses_below, POST ses_below/model, POST ses_child/synthetic, "
+	for recording, want := range map[string]string{
+		"failure": prepared + "PUT S/environment, POST S/synthetic",
+		"waiting": prepared + "POST S/synthetic",
+	} {
+		inBubble(t, recording, func(t *testing.T) {
+			r, position := played(t, recording)
+			r.state.SetEnvironment(map[string]string{"A": "b"})
+			r.copySession("ses_child")
+			r.copySession("ses_below")
+			subagents := []fact.Subagent{child, {SessionID: "ses_deleted"}}
+			order := map[string]fact.Order{
+				"failure": fact.Continue{After: position, Subagents: subagents}, "waiting": fact.Tell{Position: position, Subagents: subagents},
+			}[recording]
+			err := r.do(order).Err
+			writes := r.written()
+			if routes(writes) != want || err != nil {
+				t.Fatalf("wrote %s: %v", routes(writes), err)
+			}
+			switched, note, last := writes[2], writes[6], writes[len(writes)-1]
+			if !strings.Contains(switched, `"id":"spare","variant":"high"`) || !strings.Contains(note, "ses_below") || !strings.Contains(note, `"resume":false`) {
+				t.Errorf("the subagent got %s and %s", switched, note)
+			}
+			if !strings.Contains(last, "sessionID ses_child") || strings.Contains(last, "ses_below") || strings.Contains(last, "ses_deleted") {
+				t.Errorf("the parent got %s", last)
+			}
+			// The parent must not resume a subagent that is still on the model that failed.
+			for _, request := range []string{"POST ses_below/model", "POST ses_child/model", "PUT ses_child/environment", "GET ses_child/inbox"} {
+				clear(r.failing)
+				r.fail(request)
+				if err := r.do(order).Err; err == nil || strings.Contains(routes(r.written()), "S/synthetic") {
+					t.Errorf("the parent was told though %s failed", request)
+				}
+			}
+		})
+	}
+}
+
+func TestASubagentThatHasFinishedIsNotResumed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, position := played(t, "failure")
+		r.copySession("ses_child")
+		r.answer("/api/session/ses_child/message", `[{"id": "3", "type": "idle", "outcome": "succeeded"},
+			{"id": "2", "type": "assistant", "finish": "stop", "content": [{"type": "text", "text": "Found it."}]}]`)
+		r.do(fact.Continue{After: position, Subagents: []fact.Subagent{{SessionID: "ses_child", Model: spareModel}}})
+		if writes := r.written(); len(writes) != 1 || !strings.Contains(writes[0], "Found it.") || strings.Contains(writes[0], "Resume it") {
+			t.Errorf("wrote %q", writes)
+		}
+	})
+}
+
+func TestTwoSubagentsAtOnePositionAreBothTold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, position := played(t, "waiting")
+		for _, id := range []string{"ses_first", "ses_second"} {
+			r.copySession(id)
+			order := fact.Tell{Position: position, Subagents: []fact.Subagent{{SessionID: id}}}
+			r.do(order)
+			writes := r.written()
+			if len(writes) != 1 {
+				t.Fatalf("for %s it wrote %q", id, writes)
+			}
+			r.store("S/inbox", regexp.MustCompile(`msg_\w+`).FindString(writes[0]), "synthetic", ourItem)
+			r.do(order)
+			r.wantWrites(position)
+		}
+	})
+}
