@@ -8,6 +8,7 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -32,8 +33,11 @@ type model struct {
 	screen screenState
 	// offered is the key last given to OnRetryOffer.
 	offered string
-	focused bool
-	rowOff  bool
+	// takesStatus says that the terminal keeps a status record, and record is what it was last given.
+	takesStatus bool
+	record      ansi.ProgramStatus
+	focused     bool
+	rowOff      bool
 
 	result Result
 	err    error
@@ -46,6 +50,7 @@ type (
 )
 
 func (m *model) Init() tea.Cmd {
+	m.Pane.Status = !m.Pane.NoRow
 	if m.pane, m.err = pane.Start(m.Pane); m.err != nil {
 		return tea.Quit
 	}
@@ -138,6 +143,8 @@ func (m *model) paneEvent(event pane.Event) {
 		m.display.Renderer.Indent = event.Indent
 		m.display.Renderer = coloured(m.display.Renderer, event.Background)
 		m.draw()
+	case pane.TakesStatus:
+		m.takesStatus = m.Pane.Status
 	case pane.Focus:
 		m.focused = bool(event)
 	case pane.DoubleEscape:
@@ -207,6 +214,7 @@ func (m *model) draw() (again time.Duration) {
 			m.rowOff = true
 			m.offerRetry(false)
 			m.pane.SetRow("Status row off: internal error, see the log")
+			m.pane.SetStatus(ansi.ProgramStatus{})
 			m.Fault(fmt.Errorf("status row: %v", fault))
 		}
 	}()
@@ -220,6 +228,7 @@ func (m *model) draw() (again time.Duration) {
 	m.frame = m.display.Draw(snapshot, now, width)
 	m.offerRetry(m.frame.Retry)
 	m.pane.SetRow(m.frame.Text)
+	m.setRecord(snapshot, now)
 	return m.frame.Again
 }
 

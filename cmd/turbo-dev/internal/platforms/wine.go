@@ -36,6 +36,9 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return 
 // batchFile starts a package's program as the opencode.cmd that npm writes does.
 const batchFile = "@ECHO off\r\nSETLOCAL\r\nSET dp0=%~dp0\r\n\"%dp0%\\node_modules\\PACKAGE\\bin\\opencode.exe\"   %*\r\n"
 
+// childPackage has tests of Windows's job objects, which are built as childTest.
+const childPackage, childTest = "github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child", "child.test.exe"
+
 func prepareWine(stage string) error {
 	if _, err := exec.LookPath("wine"); err != nil {
 		return fmt.Errorf("install wine and wine64: %w", err)
@@ -52,6 +55,11 @@ func prepareWine(stage string) error {
 		if err := openCode.install(); err != nil {
 			return err
 		}
+	}
+	test := exec.Command("go", "test", "-c", "-o", filepath.Join(stage, childTest), childPackage)
+	test.Env = append(os.Environ(), "GOOS=windows", "GOARCH=amd64")
+	if err := oc.Run(test); err != nil {
+		return err
 	}
 	return oc.BuildWrapperFor(stage, "windows", "amd64")
 }
@@ -110,6 +118,9 @@ func playWine(stage string, report reporter) error {
 	if err := setUp.Run(); err != nil {
 		return fmt.Errorf("set up Wine: %w", err)
 	}
+	test := exec.Command("wine", filepath.Join(stage, childTest))
+	test.Env = setUp.Env
+	report("a service outlives a killed wrapper", oc.Run(test))
 	for _, openCode := range windowsOpenCodes {
 		report("run around OpenCode "+openCode.version, openCode.play(stage, filepath.Join(prefix, "drive_c", "users", "root"), env))
 	}

@@ -54,14 +54,16 @@ func (r *supervisedRun) newProgress(client *exec.Cmd) progress {
 func (r *supervisedRun) showProgress() (stop func()) {
 	session := r.turn.proxy.Session
 	report := ui.Report{Source: r, Out: r.Stderr, ASCII: r.Settings().Status.ASCII, Only: session}
-	stopLive := func() {}
+	stopLive, stopRecord := func() {}, func() {}
 	if live := r.progress.live; live != nil {
 		report.Out = live.Above()
 		stopLive = r.Background(func(ctx context.Context) { live.Run(ctx, r, session) })
+		stopRecord = r.Background(func(ctx context.Context) { live.KeepRecord(ctx, r, session) })
 	}
 	stopReport := r.Background(report.Run)
 	return func() {
 		stopLive()
+		stopRecord()
 		stopReport()
 	}
 }
