@@ -163,10 +163,6 @@ func (o *output) forward(chunk []byte) {
 	if o.screen.ModesChanged() {
 		o.updateRescue()
 	}
-	if o.pane.filter != nil && o.screen.Away() {
-		o.write(o.pane.filter(o.buffer))
-		return
-	}
 	o.write(o.buffer)
 }
 

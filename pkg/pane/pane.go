@@ -24,12 +24,6 @@ type Options struct {
 	// Status finds out whether the terminal knows the Program Status Protocol (OSC 7501). See [TakesStatus].
 	Status bool
 
-	// Filter, if set, may cut from what the child writes while it has left the
-	// screen: on its way out, or to an editor. It gets one chunk at a time.
-	Filter func(chunk []byte) []byte
-
-	// End, if set, ends the child when it is closed, by force if need be.
-	End <-chan struct{}
 	// KeepDescendants spares the processes that the child started, such as a shared
 	// service, when the pane has to end the child. Its process group still gets SIGHUP.
 	KeepDescendants bool

@@ -43,13 +43,6 @@ func Start(o Options) (*Pane, error) {
 		_ = cmd.Wait() // the exit code tells
 		p.events.post(Exited{Code: cmd.ProcessState.ExitCode()})
 	}()
-	go func() {
-		select {
-		case <-o.End:
-			_ = p.child.Kill() // fails if it has ended
-		case <-p.exited:
-		}
-	}()
 	return p, nil
 }
 

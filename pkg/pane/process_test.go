@@ -266,12 +266,12 @@ func TestStandardErrorGoesWhereOursDoes(t *testing.T) {
 func TestEndSparesDescendantsOnlyIfAsked(t *testing.T) {
 	t.Parallel()
 	for _, keep := range []bool{false, true} {
-		term, end := newTerminal(t), make(chan struct{})
+		term := newTerminal(t)
 		options := term.options(`trap '' HUP; enter; sleep 60 & draw "service=$!."; wait`)
-		options.End, options.KeepDescendants = end, keep
+		options.KeepDescendants = keep
 		p := term.start(options)
 		service := term.seePID("service")
-		close(end)
+		p.Close()
 		if exit := next[Exited](t, p); exit.Crashed {
 			t.Errorf("our own signal counts as a crash: %+v", exit)
 		}

@@ -20,14 +20,11 @@ var (
 	}
 )
 
-func (p *Pane) watchSignals(end <-chan struct{}) {
+func (p *Pane) watchSignals() {
 	for {
 		select {
 		case <-p.closing:
 			return
-		case <-end:
-			end = nil
-			p.endChild()
 		case s := <-p.signals:
 			switch s {
 			case unix.SIGWINCH:

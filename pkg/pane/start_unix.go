@@ -26,7 +26,6 @@ type Pane struct {
 	input  *input
 	output *output
 	noRow  bool
-	filter func([]byte) []byte
 
 	record     record.Keeper
 	asksStatus bool
@@ -59,7 +58,7 @@ func Lead() { leader.Lead() }
 func Start(o Options) (*Pane, error) {
 	p := &Pane{
 		events: newQueue(),
-		noRow:  o.NoRow, filter: o.Filter, asksStatus: o.Status,
+		noRow:  o.NoRow, asksStatus: o.Status,
 		signals:   make(chan os.Signal, 16),
 		forwarded: make(chan struct{}, 1),
 		exited:    make(chan struct{}),
@@ -73,7 +72,7 @@ func Start(o Options) (*Pane, error) {
 		return nil, fmt.Errorf("start %s: %w", o.Path, err)
 	}
 	p.spawn(p.watchChild)
-	p.spawn(func() { p.watchSignals(o.End) })
+	p.spawn(p.watchSignals)
 	return p, nil
 }
 
