@@ -85,7 +85,7 @@ func (r *rig) restartService(kill bool) (err error) {
 	defer func(began time.Time) { r.restarted, r.downtime = time.Now(), r.downtime+time.Since(began) }(time.Now())
 	if kill {
 		r.count(stream, serviceKilled)
-		err = r.killService()
+		err = killService(r.server)
 	} else {
 		r.count(stream, serviceStopped)
 		err = r.StopService()
@@ -101,8 +101,8 @@ func (r *rig) restartService(kill bool) (err error) {
 	return r.publishRelay()
 }
 
-func (r *rig) killService() error {
-	answer, err := r.server.Call("GET", "/api/info", "")
+func killService(server *oc.Server) error {
+	answer, err := server.Call("GET", "/api/info", "")
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,7 @@ func (r *rig) settings(part part) config.Settings {
 	return s
 }
 
-func (r *rig) dataDir() string { return filepath.Join(r.Dir, ".local", "share", "opencode") }
+func dataDir(home *oc.Home) string { return filepath.Join(home.Dir, ".local", "share", "opencode") }
 
 // connections counts the times that a wrapper has connected to the event stream.
 func (r *rig) connections() int { return strings.Count(r.Log(logName), "msg=connected") }
@@ -100,10 +100,12 @@ func (w *watcher) cancel(session, messageID string) error {
 	return v1.On(w.client).AnnounceCancel(context.Background(), w.Project, session, api.Cancel{MessageID: messageID, At: api.Millis(time.Now().UnixMilli())})
 }
 
-// shown reads the journal. It skips a line that is still being written.
-func (w *watcher) shown(session string) (lines []showing) {
+func (w *watcher) shown(session string) []showing { return readJournal(w.Home, session) }
+
+// readJournal returns a session's lines. It skips a line that is still being written.
+func readJournal(home *oc.Home, session string) (lines []showing) {
 	key := sha256.Sum256([]byte(session))
-	files, _ := filepath.Glob(filepath.Join(w.dataDir(), "turbo-journal", fmt.Sprintf("%x.*.jsonl", key[:8])))
+	files, _ := filepath.Glob(filepath.Join(dataDir(home), "turbo-journal", fmt.Sprintf("%x.*.jsonl", key[:8])))
 	for _, file := range files {
 		content, _ := os.ReadFile(file)
 		for text := range strings.Lines(string(content)) {
@@ -143,7 +145,7 @@ func (r *rig) publishRelay() error {
 }
 
 func (r *rig) supervise(part part) (*supervisor, error) {
-	logs := filepath.Join(r.dataDir(), "logs")
+	logs := filepath.Join(dataDir(r.Home), "logs")
 	if err := errors.Join(r.publishRelay(), os.MkdirAll(logs, 0o700)); err != nil {
 		return nil, err
 	}
