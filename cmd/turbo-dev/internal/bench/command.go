@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package bench compares bare OpenCode of both generations, the wrapper and
+// Package bench compares plain OpenCode of both generations, the wrapper and
 // tmux, taking turns in one run, and prints each figure beside its target. It needs
 // Linux, tmux and a quiet machine. See docs/performance.md.
 package bench
@@ -35,8 +35,10 @@ var parts = []struct {
 	{"echo", first, bench.trivialEcho},
 	{"throughput", first, bench.throughput},
 	{"subcommand", first, bench.subcommand},
+	{"commands", first, bench.commands},
 	{"start", both, bench.startAndEcho},
 	{"run", both, bench.run},
+	{"serve", both, bench.serve},
 	{"stream", both, bench.stream},
 	{"idle", both, bench.idle},
 	{"fallback", both, bench.fallback},

@@ -12,7 +12,7 @@ import (
 )
 
 // memoryTarget is for all the wrapper's processes together, in MB.
-const memoryTarget = 25
+const memoryTarget = 22
 
 // stream measures the wrapper's processes against OpenCode's, the service included, over several long answers.
 func (b bench) stream() ([]figure, error) {
@@ -52,7 +52,7 @@ func (b bench) idle() ([]figure, error) {
 	before := own.cpu()
 	time.Sleep(idleTime)
 	share := 100 * ratio(own.cpu()-before, idleTime)
-	return []figure{{"CPU while idle", fmt.Sprintf("%.3f%% of a core", share), "under 0.05%", share < 0.05}}, nil
+	return []figure{{"CPU while idle", fmt.Sprintf("%.3f%% of a core", share), "under 0.01%", share < 0.01}}, nil
 }
 
 func (b bench) openWrapped() (*tui, error) {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
-
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -57,7 +56,7 @@ func (b bench) memory() ([]figure, error) {
 	return []figure{{
 		fmt.Sprintf("Memory over %d events and %d sessions", events.Load(), rounds*sessionsEach),
 		fmt.Sprintf("at most %.1f MB; %.1f MB in the second fifth, %.1f MB in the last", slices.Max(sizes), early, late),
-		"under 25 MB, and flat (5%)", slices.Max(sizes) < 25 && late < early*1.05,
+		fmt.Sprintf("under %d MB, and flat (5%%)", memoryTarget), slices.Max(sizes) < memoryTarget && late < early*1.05,
 	}}, nil
 }
 

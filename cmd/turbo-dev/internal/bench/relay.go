@@ -35,10 +35,7 @@ stty raw opost -echo; printf '\033[s\033[?1049h\033[?2004h\033[?2026h^\033[?2026
 	if err := os.WriteFile(program, []byte(opening+script), 0o755); err != nil {
 		return nil, err
 	}
-	command, err := b.command(under, program, args...)
-	if err != nil {
-		return nil, err
-	}
+	command := b.command(under, program, args...)
 	terminal, err := pty.StartWithSize(command, &pty.Winsize{Cols: columns, Rows: rows})
 	if err != nil {
 		return nil, err
@@ -88,7 +85,7 @@ func (b bench) roundTrips(script, text string, rounds int, pause time.Duration) 
 		lines[under] = far
 	}
 	time.Sleep(time.Second)
-	samples := map[host][]time.Duration{}
+	times := samples{}
 	err := inTurn(rounds, hosts, func(under host) error {
 		// A repaint of tmux's may still hold the last key.
 		lines[under].drain(pause)
@@ -97,20 +94,20 @@ func (b bench) roundTrips(script, text string, rounds int, pause time.Duration) 
 			return err
 		}
 		err := lines[under].awaitKey()
-		samples[under] = append(samples[under], time.Since(began))
+		times.add(under, time.Since(began))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return map[host]time.Duration{bare: median(samples[bare]), wrapped: median(samples[wrapped]), inTmux: median(samples[inTmux])}, nil
+	return map[host]time.Duration{bare: median(times[bare]), wrapped: median(times[wrapped]), inTmux: median(times[inTmux])}, nil
 }
 
 func (b bench) trivialEcho() ([]figure, error) {
 	took, err := b.roundTrips("exec cat", key, 1000, 2*time.Millisecond)
 	return []figure{{
 		"Key to echo, trivial child",
-		fmt.Sprintf("%d µs; bare %d µs, tmux %d µs", took[wrapped].Microseconds(), took[bare].Microseconds(), took[inTmux].Microseconds()),
+		fmt.Sprintf("%d µs; plain %d µs, tmux %d µs", took[wrapped].Microseconds(), took[bare].Microseconds(), took[inTmux].Microseconds()),
 		"at most tmux's", took[wrapped] <= took[inTmux],
 	}}, err
 }
@@ -127,26 +124,23 @@ func (b bench) throughput() ([]figure, error) {
 	took, err := b.roundTrips(`while read _; do printf '\033[H '; cat .git/flood; printf '\033[H^'; done`, "\n", 15, 200*time.Millisecond)
 	rate := func(under host) float64 { return float64(len(flood)) / 1e6 / took[under].Seconds() }
 	ofTmux := ratio(took[inTmux], took[wrapped])
-	result := fmt.Sprintf("%.0f MB/s, %.1f times tmux (%.0f MB/s); bare %.0f MB/s", rate(wrapped), ofTmux, rate(inTmux), rate(bare))
+	result := fmt.Sprintf("%.0f MB/s, %.1f times tmux (%.0f MB/s); plain %.0f MB/s", rate(wrapped), ofTmux, rate(inTmux), rate(bare))
 	return []figure{{"Relay throughput", result, "at least 3 times tmux", ofTmux >= 3}}, err
 }
 
 // subcommand hands `models` to true(1), since OpenCode's own start would drown the difference.
 func (b bench) subcommand() ([]figure, error) {
-	samples := map[host][]time.Duration{}
+	times := samples{}
 	err := inTurn(300, []host{bare, wrapped}, func(under host) error {
-		command, err := b.command(under, "/bin/true", "models")
-		if err != nil {
-			return err
-		}
+		command := b.command(under, "/bin/true", "models")
 		began := time.Now()
-		err = command.Run()
-		samples[under] = append(samples[under], time.Since(began))
+		err := command.Run()
+		times.add(under, time.Since(began))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	added := median(samples[wrapped]) - median(samples[bare])
+	added := median(times[wrapped]) - median(times[bare])
 	return []figure{{"A handed-through subcommand", millis(added) + " added", "under 10 ms", added < 10*time.Millisecond}}, nil
 }

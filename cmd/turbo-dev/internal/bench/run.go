@@ -5,35 +5,68 @@ package bench
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
-// run times a whole `run` whose model answers at once.
-func (b bench) run() ([]figure, error) {
+// run times a whole `run` whose model answers at once, with a few words and with very many.
+func (b bench) run() (figures []figure, err error) {
 	if err := b.warmUp(); err != nil {
 		return nil, err
 	}
-	b.Model.Play("brief", oc.Reply{Text: "The answer."})
-	samples := map[host][]time.Duration{}
-	err := inTurn(21, []host{bare, wrapped}, func(under host) error {
-		command, err := b.command(under, b.OpenCode, "run", "brief")
+	const ending = "The answer."
+	for _, size := range []struct {
+		measure       string
+		words, rounds int
+	}{{"A whole `run`", 0, 21}, {"A whole `run` with an answer of 20,000 words", 20_000, 7}} {
+		b.Model.Play("asked", oc.Reply{Text: strings.Repeat("word ", size.words) + ending})
+		took := samples{}
+		err := inTurn(size.rounds, []host{bare, wrapped}, func(under host) error {
+			began := time.Now()
+			output, err := b.command(under, b.OpenCode, "run", "asked").CombinedOutput()
+			took.add(under, time.Since(began))
+			if text := string(output); err != nil || !strings.Contains(text, ending) || strings.Contains(text, "without recovery") {
+				return fmt.Errorf("run went wrong, %s: %v\n%.2000s", under, err, output)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		figures = append(figures, took.compare(size.measure, map[oc.Generation]float64{oc.V1: 1.1, oc.V2: 1.15}[b.Generation]))
+	}
+	return figures, nil
+}
+
+// serve times `serve` from its start to the line that gives its address.
+func (b bench) serve() ([]figure, error) {
+	took := samples{}
+	err := inTurn(15, []host{bare, wrapped}, func(under host) error {
+		port, err := oc.FreePort()
 		if err != nil {
 			return err
 		}
+		command := b.command(under, b.OpenCode, "serve", "--port", port)
+		command.Env = append(command.Env, "OPENCODE_SERVER_PASSWORD="+oc.Password)
 		began := time.Now()
-		output, err := command.CombinedOutput()
-		samples[under] = append(samples[under], time.Since(began))
-		if err != nil || !strings.Contains(string(output), "The answer.") || strings.Contains(string(output), "without recovery") {
-			return fmt.Errorf("run went wrong, %s: %v\n%s", under, err, output)
+		terminal, err := oc.StartTerminal(command, columns, rows)
+		if err != nil {
+			return err
 		}
+		defer terminal.Close()
+		announced := terminal.Written(":"+port, began)
+		if announced == 0 {
+			return fmt.Errorf("serve gave no address, %s:\n%s", under, terminal.Screen())
+		}
+		took.add(under, announced)
+		terminal.Process.Signal(syscall.SIGTERM)
+		oc.Poll(func() bool { return terminal.Exit() != nil })
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	times, target := ratio(median(samples[wrapped]), median(samples[bare])), map[oc.Generation]float64{oc.V1: 1.1, oc.V2: 1.2}[b.Generation]
-	result := fmt.Sprintf("%s, %.2f times plain (%s)", millis(median(samples[wrapped])), times, millis(median(samples[bare])))
-	return []figure{{"A whole `run`", result, fmt.Sprint("at most ", target), times <= target}}, nil
+	return []figure{took.compare("The start of `serve`", 1.05)}, nil
 }

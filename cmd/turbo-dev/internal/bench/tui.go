@@ -22,13 +22,9 @@ type tui struct {
 }
 
 func (b bench) openTUI(under host) (*tui, error) {
-	command, err := b.command(under, b.OpenCode)
-	if err != nil {
-		return nil, err
-	}
 	staying := len(b.running(b.OpenCode))
 	began := time.Now()
-	terminal, err := oc.StartTerminal(command, columns, rows)
+	terminal, err := oc.StartTerminal(b.command(under, b.OpenCode), columns, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -66,19 +62,20 @@ func (b bench) startAndEcho() ([]figure, error) {
 	if err := b.warmUp(); err != nil {
 		return nil, err
 	}
-	// On OpenCode 1 the wrapper has to open a port, so its own share is measured against that.
-	hosts, base, target := []host{bare, wrapped}, bare, 1.05
+	// OpenCode 2 starts so quickly that it takes more rounds to see a twentieth.
+	rounds, startTarget := 31, 1.05
 	if b.Generation == oc.V1 {
-		hosts, base, target = append(hosts, withPort), withPort, 1.03
+		rounds, startTarget = 11, 1.1
 	}
-	blanks, starts, echoes := map[host][]time.Duration{}, map[host][]time.Duration{}, map[host][]time.Duration{}
-	err := inTurn(9, hosts, func(under host) error {
+	blanks, starts, echoes := samples{}, samples{}, samples{}
+	err := inTurn(rounds, []host{bare, wrapped}, func(under host) error {
 		t, err := b.openTUI(under)
 		if err != nil {
 			return err
 		}
 		defer t.close()
-		blanks[under], starts[under] = append(blanks[under], t.blank), append(starts[under], t.startup)
+		blanks.add(under, t.blank)
+		starts.add(under, t.startup)
 		time.Sleep(2 * time.Second) // it goes on loading behind its prompt
 		for range 20 {
 			time.Sleep(50*time.Millisecond + rand.N(20*time.Millisecond)) // out of step with its frames
@@ -88,24 +85,12 @@ func (b bench) startAndEcho() ([]figure, error) {
 			if took == 0 {
 				return fmt.Errorf("a key was not echoed, %s:\n%s", under, t.Screen())
 			}
-			echoes[under] = append(echoes[under], took)
+			echoes.add(under, took)
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	compare := func(measure string, samples map[host][]time.Duration, base host, target float64) figure {
-		times := ratio(median(samples[wrapped]), median(samples[base]))
-		result := fmt.Sprintf("%s, %.2f times %s", millis(median(samples[wrapped])), times, base)
-		for _, under := range hosts {
-			if under != wrapped {
-				result += fmt.Sprintf("; %s %s", under, millis(median(samples[under])))
-			}
-		}
-		return figure{measure, result, fmt.Sprint("at most ", target), times <= target}
-	}
-	return []figure{
-		compare("Key to echo", echoes, bare, 1.05), compare("First screen", blanks, base, target), compare("Time to the prompt", starts, base, target),
-	}, nil
+	return []figure{blanks.compare("First screen", startTarget), starts.compare("Time to the prompt", startTarget), echoes.compare("Key to echo", 1.05)}, nil
 }
