@@ -18,6 +18,8 @@ type Used struct {
 	Attempts, Recoveries int
 	// Spent counts against the limits on cost and tokens. Waived was spent before the last F5, and does not.
 	Spent, Waived Spending
+	// WaivedRounds are the rounds of a goal from before the last F5.
+	WaivedRounds int
 	// Since is when the limit on time began to run. Zero stands for the start of the job.
 	Since time.Time
 }

@@ -15,12 +15,13 @@ const cutOffTimeout = time.Hour
 
 // tidyUp does what is left to do for a turn that has ended.
 func (j *job) tidyUp() {
-	if j.countdownMarked() && j.role() != Leader && j.e.limits().Enabled && !j.stop.holds {
-		j.followMark()
+	// A subagent in the background has failed since the turn was judged.
+	if j.ending.State == status.Done && len(j.waitingSubagents()) > 0 {
+		j.becomeRunning()
 		return
 	}
 	for member := range j.family() {
-		if hasMark := member.Models.Borrowed || member.Models.StrayMark; !hasMark || member.Running() {
+		if hasMark := member.Models.Borrowed || member.Models.StrayMark; !hasMark || member.Running() || member.RunsAbove() {
 			continue
 		}
 		at := j.giveBackTime()

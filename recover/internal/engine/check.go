@@ -41,7 +41,7 @@ func (s *session) checkWhenDue() {
 		return
 	}
 	p, subject := s.plan, s.subject()
-	check := fact.Check{Position: p.after}
+	check := fact.Check{Position: p.after, Goal: s.phase != inspecting && s.job().goalToResume() != ""}
 	switch s.phase {
 	case inspecting:
 		check.Position = subject.Position
@@ -85,6 +85,7 @@ func (j *job) checkedAfterEnd(answer fact.Answer) {
 	reading := answer.Reading
 	continuationStored := reading.Newest == fact.Continuation
 	unexplained := reading.Newest == fact.NewerPrompt || reading.Newest == fact.NewerStep || continuationStored && j.phase == checking
+	goalChanged := j.goalToResume() != "" && (reading.Goal.ID != j.Goal.ID || reading.Goal.State != j.Goal.State || reading.Goal.Pause != j.Goal.Pause)
 	switch {
 	case answer.Err != nil:
 		j.checkAgain("the server did not answer")
@@ -92,7 +93,7 @@ func (j *job) checkedAfterEnd(answer fact.Answer) {
 		j.becomeEnded(policy.Cancelled("undone"))
 	case reading.Running:
 		j.checkAgain("the session stayed busy")
-	case unexplained:
+	case unexplained, goalChanged:
 		// Its events should be on their way. If none come, another OpenCode process wrote it.
 		j.checkAgainOr(policy.Ending{State: status.Stopped, Cause: "the session has a newer message", Decision: "recovery ended"})
 	case reading.OtherWork:

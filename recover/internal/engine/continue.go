@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
@@ -21,6 +22,9 @@ func (j *job) compacts() bool { return j.plan.Purpose == policy.Compact || j.jud
 func (j *job) sendContinuation(stored bool) {
 	p := j.plan
 	p.fallsBack = j.policy.MovesAlongChain(p.Remedy)
+	if p.sends == 0 && !j.compacts() {
+		p.resumes = j.dueSubagents(p)
+	}
 	ticket, refusal := j.pass(p, j.continuation(stored), true)
 	if refusal != nil {
 		j.becomeEnded(*refusal)
@@ -51,7 +55,7 @@ func (j *job) continuation(stored bool) fact.Order {
 		return fact.Compact{After: p.after, Model: p.NextModel, Variant: j.policy.Variant(p.NextModel), Line: j.line(p), Notice: p.Notice()}
 	}
 	order := fact.Continue{
-		After: p.after, Model: p.NextModel, Variant: j.policy.Variant(p.NextModel), Chosen: p.chosen,
+		After: p.after, Model: p.NextModel, Variant: j.policy.Variant(p.NextModel), Chosen: p.chosen, GoalID: j.goalToResume(),
 		Line: j.line(p), Notice: p.Notice(), Stored: stored,
 	}
 	if p.fallsBack {
@@ -60,6 +64,8 @@ func (j *job) continuation(stored bool) fact.Order {
 	for _, sub := range p.subagents {
 		order.Subagents = append(order.Subagents, sub.Subagent)
 	}
+	stillWaiting := slices.DeleteFunc(slices.Clone(p.resumes), func(child *session) bool { return child.phase != countingDown })
+	order.Subagents = append(order.Subagents, j.describeSubagents(stillWaiting)...)
 	return order
 }
 
@@ -101,6 +107,10 @@ func (j *job) resumed() {
 	if !p.stored {
 		j.recoveries++
 	}
+	if p.sends == 0 {
+		p.resumes = j.dueSubagents(p) // another wrapper's continuation has named them
+	}
+	j.handedBack(p.resumes)
 	if p.fallsBack {
 		j.note(Decision{Message: "Fallback prompt sent successfully", Model: p.NextModel, Fallback: true})
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -22,8 +21,16 @@ const (
 // countDown keeps the plan's model and time current, and goes on to the check when it is due.
 func (j *job) countDown() {
 	p, now := j.plan, j.e.now
-	if p.warrant == markedRecovery && j.Info.Countdown.MessageID != p.after {
-		// The wrapper that marked it has called it off.
+	if p.Purpose == policy.ResumeSubagent {
+		current := j.planToResumeSubagents()
+		if current == nil {
+			j.becomeRunning()
+			return
+		}
+		if p.warrant != retryKey {
+			p.Remedy, p.warrant, p.fixed = current.Remedy, current.warrant, true
+		}
+	} else if j.markWasWithdrawn() {
 		end := policy.Cancelled("recovery cancelled")
 		if atBound, passed := j.policy.Passed(j.bounds); passed {
 			end = atBound.Because(atBound.Rule, "")
@@ -57,15 +64,16 @@ func (j *job) countDown() {
 }
 
 // schedule brings the plan's model and time up to date.
-func (j *job) schedule() {
-	switch p := j.plan; {
+func (s *session) schedule() {
+	switch p := s.plan; {
+	case p.fixed:
 	case p.warrant == markedRecovery:
-		mark := j.Info.Countdown
+		mark := s.Info.Countdown
 		p.NextModel, p.Due, p.Attempt = mark.Model, mark.Due.Time(), mark.Attempt
-		j.policy.Attempts = max(j.policy.Attempts, min(mark.Attempt, j.e.limits().MaxAttempts))
-	case !p.fixed:
-		j.readCatalog()
-		j.policy.Schedule(p.Remedy)
+		s.policy.Attempts = max(s.policy.Attempts, min(mark.Attempt, s.e.limits().MaxAttempts))
+	default:
+		s.readCatalog()
+		s.policy.Schedule(p.Remedy)
 	}
 }
 
@@ -102,45 +110,4 @@ func (j *job) delayAmongWrappers() time.Duration {
 		return 0
 	}
 	return firstReleaseDelay + time.Duration(ahead-1)*releaseInterval
-}
-
-// markCountdown records a countdown in its session. A wrapper that did not see
-// the failure would otherwise show nothing, and let Esc Esc pass unheeded.
-func (j *job) markCountdown() {
-	p := j.plan
-	mark := api.Countdown{MessageID: p.after, Due: api.Millis(p.Due.UnixMilli()), Attempt: p.Attempt, Model: p.NextModel}
-	ours := j.role() == Leader && p.warrant == recovery
-	othersCouldShowIt := j.e.part.Joinable && p.Due.Sub(j.e.now) > shortCountdown
-	if ours && othersCouldShowIt && mark != p.marked {
-		p.marked = mark
-		j.startErrand(markCountdownErrand, fact.MarkCountdown{Countdown: mark})
-	}
-}
-
-// unmarkCountdown takes back the mark of a plan that is over, unless the turn has moved past the mark anyway.
-func (s *session) unmarkCountdown() {
-	p := s.plan
-	inherited := p.warrant == markedRecovery && s.job().role() == Leader
-	if (p.marked != api.Countdown{} || inherited) && s.Position == p.after {
-		s.startErrand(markCountdownErrand, fact.MarkCountdown{})
-	}
-}
-
-// countdownMarked reports whether some wrapper has marked a countdown for the turn's end that has yet to run out.
-func (j *job) countdownMarked() bool {
-	mark := j.Info.Countdown
-	return j.End != nil && mark.MessageID == j.End.Position && mark.Due.Time().After(j.e.now)
-}
-
-// followMark shows the countdown that another wrapper has marked for the turn.
-func (j *job) followMark() {
-	remedy, _ := j.remedy()
-	if remedy == nil {
-		return
-	}
-	p := newPlan(remedy, markedRecovery)
-	j.becomeCountingDown(p)
-	j.schedule()
-	j.showRecovery(p, p.NextModel)
-	j.note(Decision{Message: "recovery planned by another wrapper"})
 }

@@ -9,8 +9,7 @@ import (
 // decide judges a turn that has ended, and either plans its continuation or closes it.
 func (s *session) decide() {
 	if s.isSubagent() {
-		_, end := s.remedy()
-		s.becomeEnded(end)
+		s.decideSubagent(false)
 		return
 	}
 	j := s.job()
@@ -25,6 +24,8 @@ func (s *session) decide() {
 	}
 	remedy, otherwise := j.remedy()
 	switch {
+	case remedy == nil && otherwise.State == status.Done && len(j.waitingSubagents()) > 0:
+		j.becomeCountingDown(j.planToResumeSubagents())
 	case remedy == nil:
 		j.becomeEnded(otherwise)
 	case j.End.Old && j.Info.Cancel.MessageID == j.End.Position:
@@ -32,7 +33,7 @@ func (s *session) decide() {
 		cancelled.Decision = "" // it was logged when it was made
 		j.becomeEnded(cancelled)
 	case j.End.Old && j.phase != rereading:
-		if j.Info.Countdown.MessageID == j.End.Position && !j.countdownMarked() {
+		if j.hasCountdownMark() && !j.countdownMarked() {
 			otherwise = cutOff(otherwise)
 		}
 		j.becomeEnded(otherwise)
@@ -48,6 +49,8 @@ func (s *session) remedy() (*policy.Remedy, policy.Ending) {
 	switch loop := s.job().bounds.StoppedLoop; {
 	case s.EndedAs(fact.Answered) && loop != "":
 		return nil, policy.LoopEnding(loop)
+	case s.EndedAs(fact.Answered) && !s.isSubagent() && (s.InGoal() || s.job().goal.cleared):
+		return s.job().goalRemedy()
 	case s.EndedAs(fact.Answered):
 		return s.policy.ForAnswer()
 	case s.EndedAs(fact.Failed):
@@ -77,13 +80,18 @@ func (j *job) recover(p *plan) {
 		}
 		return
 	}
-	if mark := j.Info.Countdown; j.phase == rereading && mark.MessageID == j.End.Position {
-		p.marked = mark
-		j.policy.TakeUp(p.Remedy, mark)
+	j.beginCountdown(p, j.phase == rereading)
+}
+
+// beginCountdown starts a plan that has been admitted. After a takeover it goes on with the countdown that was marked.
+func (s *session) beginCountdown(p *plan, takenOver bool) {
+	if takenOver && s.hasCountdownMark() {
+		p.marked = s.Info.Countdown
+		s.policy.TakeUp(p.Remedy, p.marked)
 	}
-	j.becomeCountingDown(p)
-	j.schedule()
-	j.announce(p)
+	s.becomeCountingDown(p)
+	s.schedule()
+	s.announce(p)
 }
 
 // admit charges a plan to the turn's budget. If the plan cannot be carried out, it returns how the turn stands.

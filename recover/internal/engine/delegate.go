@@ -99,30 +99,16 @@ func (j *job) awaitSubagents() {
 	}
 }
 
-// awaitParent is the countdown of a subagent. It ends with no continuation if the job no longer has a plan for the subagent.
-func (s *session) awaitParent() {
+// awaitDelegation is the countdown of a subagent that we have interrupted in order to continue it again.
+// It ends with no continuation if the job no longer has a plan for the subagent.
+func (s *session) awaitDelegation() {
 	p := s.job().plan
 	if p == nil || !slices.ContainsFunc(p.subagents, func(sub *subagent) bool { return sub.SessionID == s.ID }) {
 		s.becomeEnded(s.plan.Otherwise)
 	}
 }
 
-// againstDelegatedWait plans to end the long wait of a subagent that we continued, and to continue it once more.
-func (s *session) againstDelegatedWait() *plan {
-	if !s.isDelegated() || s.Wait == nil {
-		return nil
-	}
-	j := s.job()
-	model, free, ok := j.policy.ModelForLongWait(s.Session)
-	if !ok || !policy.InTimeFor(s.Wait, s.e.now) {
-		return nil
-	}
-	p := newPlan(j.policy.NewRemedy(policy.Retry, s.policy.WaitFailure, policy.Ending{}), recovery)
-	p.NextModel, p.Due, p.waits = model, track.Later(free, s.e.now), map[string]time.Time{s.ID: s.Wait.Next}
-	return p
-}
-
-// againstDelegatedSilence does the same for a silent one.
+// againstDelegatedSilence plans to end the silence of a subagent that we continued, and to continue it once more.
 func (s *session) againstDelegatedSilence() *plan {
 	j := s.job()
 	since, silent := s.SilentSince()

@@ -35,7 +35,8 @@ func (e *Engine) told(told fact.Fact) {
 }
 
 func (s *session) learn(body fact.Body) {
-	endBefore := s.End
+	endBefore, goalBefore := s.End, s.Goal
+	wasInGoal := s.GoalIs(fact.GoalActive) || s.GoalIs(fact.GoalPaused)
 	if news := s.Apply(body, s.e.now); !news {
 		return
 	}
@@ -59,6 +60,16 @@ func (s *session) learn(body fact.Body) {
 		s.waitingToRetry(body)
 	case fact.TurnEnded:
 		s.policy.TurnEnded()
+		s.toldOf = nil
+	case fact.Goal:
+		if !s.isSubagent() {
+			s.job().goalChanged(goalBefore, wasInGoal)
+		}
+	case fact.TellDelivered:
+		if j := s.job(); j.handedBack(s.toldOf) {
+			j.recoveries++
+		}
+		s.toldOf = nil
 	case fact.StopAsked:
 		if !s.isSubagent() {
 			s.job().cancelPlan("recovery cancelled")
@@ -106,18 +117,26 @@ func (s *session) deleted() {
 }
 
 func (s *session) prompted(prompt fact.Prompted) {
-	switch j := s.job(); {
-	case s.isSubagent():
+	if s.isSubagent() {
 		if prompt.By == fact.ByUser {
 			s.policy.Renew()
 		}
-	case prompt.By == fact.ByUser:
+		return
+	}
+	j := s.job()
+	switch prompt.By {
+	case fact.ByUser:
 		j.userPrompted(prompt)
-	case prompt.By == fact.ByRecovery:
+	case fact.ByRecovery:
 		j.recoveries++
 		j.stop.continuationStored(s.e.now)
 		j.continuationStored()
+	case fact.ByOpenCode:
+		if j.goal.underWay {
+			j.policy.RoundBegan()
+		}
 	}
+	j.finishing, j.goal.underWay = false, j.GoalIs(fact.GoalActive)
 }
 
 func (j *job) userPrompted(prompt fact.Prompted) {

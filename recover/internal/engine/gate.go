@@ -59,6 +59,7 @@ var rules = []struct {
 	{recovery | markedRecovery | bound, recoveryIsOff},
 	{recovery, recoveriesAreUsedUp},
 	{recovery | retryKey, boundIsPassed},
+	{recovery, goalIsInItsLastRound},
 }
 
 func userHasStopped(r request) (policy.Ending, bool) {
@@ -99,6 +100,20 @@ func boundIsPassed(r request) (policy.Ending, bool) {
 		return r.plan.Otherwise, passed
 	}
 	return end.Because(end.Rule, ""), passed
+}
+
+// goalIsInItsLastRound refuses a resume, which would begin another round, and an interrupt, which would need one.
+func goalIsInItsLastRound(r request) (policy.Ending, bool) {
+	needsRound := false
+	switch r.order.(type) {
+	case fact.Continue:
+		needsRound = r.mayResumeGoal()
+	case fact.Interrupt:
+		needsRound = r.GoalIs(fact.GoalActive) && r.plan.target == nil
+	}
+	end := r.plan.Otherwise.Because("max-rounds", r.bounds.RoundsUsed())
+	end.AtLimit = true
+	return end, needsRound && r.bounds.RoundsLeft() <= 0
 }
 
 // refusalAs returns how the turn stands if the gate would refuse a command for the plan in that role, or nil.

@@ -149,6 +149,9 @@ func (e *Engine) answered(in Answered) {
 		if _, isSwitch := in.Command.Do.(fact.Switch); isSwitch {
 			asked.switched(in.Err)
 		}
+		if _, isTell := in.Command.Do.(fact.Tell); isTell && in.Err != nil {
+			asked.tellFailed()
+		}
 		// The job's own plan may have asked about a subagent.
 		for _, s := range []*session{asked, j.session} {
 			if s.ticket == in.Ticket {

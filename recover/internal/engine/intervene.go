@@ -38,6 +38,9 @@ func (s *session) inspected(answer fact.Answer) {
 	case p.Purpose == policy.WarnOfLoop:
 		p.target.tellOfLoop(p)
 		s.becomeRunning()
+	case p.Purpose == policy.ResumeSubagent:
+		s.tellOfSubagents(p)
+		s.becomeRunning()
 	default:
 		if s.plan.chosen {
 			p.NextModel, p.chosen = s.plan.NextModel, true
@@ -57,7 +60,7 @@ func (p *plan) allowedBy(reading fact.Reading) bool {
 	if !reading.Running || reading.Undone || reading.Newest == fact.NewerPrompt {
 		return false
 	}
-	if p.Purpose == policy.WarnOfLoop {
+	if p.tells() {
 		return true
 	}
 	for id, next := range p.waits {
@@ -115,6 +118,8 @@ func (s *session) interrupted(answer fact.Answer) {
 		s.windUpBy = now.Add(windUpTimeout)
 		if s.isSubagent() {
 			s.job().subagentStopped(s)
+		} else if s.plan.Purpose != policy.Halt {
+			s.job().goal.interruptedByUs = true
 		}
 		return
 	}
@@ -154,6 +159,7 @@ func (s *session) awaitInterrupt() {
 			p.NextModel = s.Models.Model
 		}
 		p.waits, p.Since, p.Due, p.fixed = nil, now, now, true
+		s.policy.CutShort = true
 		s.becomeCountingDown(p)
 	}
 }

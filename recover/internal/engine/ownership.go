@@ -89,7 +89,12 @@ func (j *job) onScreen() bool {
 
 // goesOn reports whether the job is yet to end.
 func (j *job) goesOn() bool {
-	return !j.settled() || j.AnyInFamily((*track.Session).Running)
+	for member := range j.family() {
+		if !member.settled() || member.Running() {
+			return true
+		}
+	}
+	return j.goal.underWay
 }
 
 // isJoinedBy reports whether a prompt that has just come adds to the job, and begins no new one.
@@ -97,7 +102,7 @@ func (j *job) goesOn() bool {
 func (j *job) isJoinedBy(prompt fact.Prompted) bool {
 	awaitsContinuation := j.plan != nil && j.phase != inspecting
 	subagentsRun := j.e.online() && slices.ContainsFunc(j.Children, (*track.Session).Running)
-	return prompt.Queued || awaitsContinuation || subagentsRun
+	return prompt.Queued || awaitsContinuation || subagentsRun || j.goal.underWay
 }
 
 // unprotected reports whether the job is known to run with no wrapper that acts for it.

@@ -32,6 +32,8 @@ type plan struct {
 	// waits are the ends of the retry waits that an interrupt is to cut short, by session.
 	waits     map[string]time.Time
 	subagents []*subagent
+	// resumes are the waiting subagents that the continuation names.
+	resumes []*session
 
 	// sends counts our requests for the continuation, and stored says that it has been seen in the session.
 	sends  int
@@ -50,12 +52,13 @@ func newPlan(remedy *policy.Remedy, warrant warrant) *plan {
 func (s *session) subject() *session { return cmp.Or(s.plan.target, s) }
 
 // announce counts a new plan as a recovery, and logs, records and shows it.
-func (j *job) announce(p *plan) {
+func (s *session) announce(p *plan) {
+	j := s.job()
 	j.bounds.Recoveries++
 	p.counted = true
 	wait := max(p.Due.Sub(j.e.now), 0)
 	decision := Decision{Message: "recovery planned", SessionID: j.ID, Rule: p.Rule, Reason: p.Cause, Attempt: p.Attempt, Wait: wait, Model: p.NextModel}
-	if j.policy.MovesAlongChain(p.Remedy) {
+	if s.policy.MovesAlongChain(p.Remedy) {
 		decision.Message, decision.Fallback = "Failure detected, switching to fallback", true
 	}
 	j.e.emit(decision)
@@ -66,25 +69,29 @@ func (j *job) announce(p *plan) {
 			shownModel = sub.Model
 		}
 	}
-	j.showRecovery(p, shownModel)
+	s.showRecovery(p, shownModel)
 	j.latest.Since = j.e.now
-	j.recordFailure(status.Failure{Model: p.FailedModel, Cause: p.Cause, Response: p.response() + inWords(wait)})
+	j.recordFailure(status.Failure{Model: p.FailedModel, Cause: p.Cause, Response: s.response(p) + inWords(wait)})
 	j.toast(recoveryToast, "🔄 Auto-recovering · "+j.attemptLabel(p))
 }
 
 // showRecovery makes a plan the job's latest recovery, which the displays keep in view even if it is over at once.
-func (j *job) showRecovery(p *plan, model api.Model) {
-	j.latest = status.Recovery{Activity: view.Recovery(j.e.policy, p.Remedy, p.Due), Model: model, Switch: model != j.Models.Model}
+func (s *session) showRecovery(p *plan, model api.Model) {
+	s.job().latest = status.Recovery{Activity: view.Recovery(s.e.policy, p.Remedy, p.Due), Model: model, Switch: model != s.Models.Model}
 }
 
 // response says for the journal what the plan does.
-func (p *plan) response() string {
+func (s *session) response(p *plan) string {
 	for _, sub := range slices.Backward(p.subagents) {
 		if sub.Model != p.NextModel {
 			return "moved a subagent to " + sub.Model.String()
 		}
 	}
-	switch {
+	switch forSubagent := s.isSubagent() || p.target != nil; {
+	case forSubagent && p.NextModel != p.FailedModel && p.Purpose == policy.Retry:
+		return "moved a subagent to " + p.NextModel.String()
+	case forSubagent:
+		return "resumed a subagent"
 	case p.NextModel != p.FailedModel && p.FailedModel != (api.Model{}):
 		return "moved to " + p.NextModel.String()
 	case p.Purpose == policy.Compact:
@@ -104,6 +111,8 @@ func (j *job) attemptLabel(p *plan) string {
 func (j *job) line(p *plan) string {
 	changesModel := p.NextModel != j.Models.Model
 	switch {
+	case p.Purpose == policy.ResumeSubagent:
+		return subagentLine(p)
 	case changesModel && p.NextModel != p.FailedModel && j.policy.MovesAlongChain(p.Remedy):
 		return takeOverLine(p.NextModel, p.Failure)
 	case changesModel && p.NextModel == j.policy.OwnModel():

@@ -52,27 +52,32 @@ func (j *job) planToEndWaits(purpose policy.Purpose) *plan {
 	return p
 }
 
-// switchWaits moves the next try of each wait that allows it to a free model, which takes no interrupt.
-func (j *job) switchWaits() {
-	// If the waits are about to be interrupted, that moves them too.
-	untilInterrupt := j.policy.WaitsEndAt().Sub(j.e.now)
-	if j.role() == Leader && untilInterrupt > 0 && untilInterrupt <= policy.SubagentSettleDelay {
-		return
+// isInterruptedBy reports whether an interrupt that ends the session's wait is planned for after now and no later than at.
+func (s *session) isInterruptedBy(at time.Time) bool {
+	if s.Wait == nil {
+		return false
 	}
-	for member := range j.family() {
-		if wait := member.Wait; wait != nil && wait.Switchable && !member.switchAsked && member.Models.Model == wait.Model {
-			member.switchWait()
+	due := s.job().policy.WaitsEndAt()
+	if s.isSubagent() {
+		if p := s.againstSubagentWait(); p != nil {
+			due = p.Due
 		}
 	}
+	alreadyBegun := s.isSubagent() && s.job().plan != nil && !s.job().plan.waits[s.ID].IsZero()
+	return alreadyBegun || due.After(s.e.now) && !due.After(at)
 }
 
+// switchWait moves the next try of a wait that allows it to a free model, which takes no interrupt.
 func (s *session) switchWait() {
 	j, wait, f := s.job(), s.Wait, s.policy.WaitFailure
+	if wait == nil || !wait.Switchable || s.switchAsked || s.Models.Model != wait.Model {
+		return
+	}
 	model, free, ok := j.policy.ModelForWait(s.Session)
 	if !ok || !free.Before(wait.Next) || !j.policy.ShouldFallBack(f) || j.awaitsCatalog() {
 		return
 	}
-	j.wakeAt(free)
+	s.wakeAt(free)
 	if s.e.now.Before(free) {
 		return
 	}

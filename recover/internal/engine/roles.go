@@ -67,7 +67,7 @@ type foresight struct {
 func (s *session) foresee(p *plan) {
 	switch {
 	case s.job().role() == Leader:
-	case p != nil && p.Purpose != policy.WarnOfLoop:
+	case p != nil && !p.tells():
 		s.foresight = foresight{plan: p}
 	case s.foresight.until.IsZero():
 		// Subagents end a moment before their parent does.

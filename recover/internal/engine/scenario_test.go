@@ -86,6 +86,8 @@ type story struct {
 	continuation string
 	// recording puts the Records into the transcript, and showReads the reads.
 	recording, showReads bool
+	// allPhases puts the subagents' phases there too.
+	allPhases bool
 }
 
 func newStory(fatalf func(string, ...any)) *story {
@@ -168,7 +170,7 @@ func (s *story) write(words ...any) {
 func (s *story) note(output Output) {
 	switch o := output.(type) {
 	case Transition:
-		if o.Subagent {
+		if o.Subagent && !s.allPhases {
 			break
 		}
 		// Changes that follow each other share a line.
@@ -206,14 +208,19 @@ func (s *story) noteCommand(command fact.Command) {
 	switch o := command.Do.(type) {
 	case fact.Continue:
 		s.continuation = fmt.Sprintf("line: %s\nnotice: %s\nmessage: %s.\nvariant: %s.", o.Line, o.Notice, o.Message, o.Variant)
-		for _, sub := range o.Subagents {
-			s.continuation += fmt.Sprintf("\nsubagent %s on %s, continued: %t", sub.SessionID, sub.Model.ModelID, sub.Continued)
+		s.continuation += describeSubagents(o.Subagents, "")
+		switch {
+		case o.GoalID != "":
+			moved("resume the goal on", o.Model.ModelID)
+		case o.Stored:
+			moved("restart", o.Model.ModelID)
+		default:
+			moved("continue", o.Model.ModelID)
 		}
-		moved(map[bool]string{false: "continue", true: "restart"}[o.Stored], o.Model.ModelID)
 	case fact.Compact:
 		moved("compact", o.Model.ModelID)
 	case fact.Tell:
-		s.continuation = o.Notice
+		s.continuation = o.Notice + describeSubagents(o.Subagents, "")
 		moved("tell")
 	case fact.Interrupt:
 		moved("interrupt")
@@ -238,6 +245,14 @@ func (s *story) noteCommand(command fact.Command) {
 	case fact.Toast:
 		s.write("toast:", o.Message)
 	}
+}
+
+func describeSubagents(subagents []fact.Subagent, above string) (text string) {
+	for _, sub := range subagents {
+		text += fmt.Sprintf("\nsubagent %s on %s, continued: %t", above+sub.SessionID, sub.Model.ModelID, sub.Continued)
+		text += describeSubagents(sub.Below, above+sub.SessionID+"/")
+	}
+	return text
 }
 
 // gapOf describes what a CatchUp is to cover.
@@ -275,6 +290,7 @@ func (s *story) describe(session status.Session) string {
 		words string
 	}{
 		{session.TookOver != "", session.Model.ModelID + " took over for " + session.TookOver},
+		{session.Goal.Round > 0, fmt.Sprintf("round %d/%d", session.Goal.Round, session.Goal.MaxRounds)},
 		{session.Refused, "refused"}, {session.Old, "old"}, {session.Foreign, "foreign"}, {session.Unprotected, "unprotected"}, {session.Resumable, "F5"},
 	} {
 		if qualifier.holds {

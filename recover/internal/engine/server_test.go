@@ -32,6 +32,8 @@ type fakeServer struct {
 	facts []fact.Fact
 	// switches makes waits Switchable and a change of model lasting, as on OpenCode 2.
 	switches bool
+	// cascading is set while an interrupt passes down to the subagents.
+	cascading bool
 	// sluggish keeps a stored continuation from starting.
 	sluggish bool
 	// behind is how far its clock is behind the engine's, as the time of an end shows.
@@ -60,6 +62,9 @@ type fakeSession struct {
 	// secret means that another process has written a prompt, of which no event will tell.
 	secret       bool
 	repeatsTools bool
+	goal         fact.Goal
+	// told means that a Tell waits in the inbox, and inBackground that the subagent's end wakes its parent.
+	told, inBackground bool
 	// userPromptID is the id of the user's newest prompt, and nextPromptID is the one that a client has chosen for the next.
 	userPromptID, nextPromptID string
 	lock                       fakeLock
@@ -174,7 +179,33 @@ func (f *fakeServer) beginStep(s *fakeSession) {
 	if s.compacting {
 		s.step.State = status.Compacting
 	}
+	if s.told {
+		s.told = false
+		f.say(s, fact.TellDelivered{})
+	}
 	f.say(s, *s.step)
+}
+
+func (f *fakeServer) setGoal(s *fakeSession, state fact.GoalState, pause fact.GoalPause, reason string) {
+	f.newID()
+	s.goal.State, s.goal.Pause, s.goal.Reason, s.goal.ChangedAt = state, pause, reason, f.now.Add(-f.behind)
+	if state == fact.NoGoal {
+		s.goal = fact.Goal{}
+	}
+	f.say(s, s.goal)
+}
+
+// beginRound starts a round of the session's goal.
+func (f *fakeServer) beginRound(s *fakeSession, by fact.Author) {
+	if s.goal.State != fact.GoalActive {
+		f.setGoal(s, fact.GoalActive, 0, "")
+	}
+	f.store(s, fact.Prompted{By: by, Agent: s.prompt.Agent})
+	if s.goal.Round++; by == fact.ByUser {
+		s.goal.Round = 1
+	}
+	f.say(s, s.goal)
+	f.beginStep(s)
 }
 
 // setTools changes the open calls of the step.
@@ -223,10 +254,31 @@ func (f *fakeServer) endTurn(s *fakeSession, end fact.TurnEnded) {
 	if end.Model = s.models.Model; s.step != nil {
 		end.Model = s.step.Model
 	}
-	s.step, s.wait, s.end = nil, nil, &end
+	end.Switchable = f.switches && s.info.ParentID != ""
+	if pause, pauses := pausesByOutcome[end.Outcome]; pauses && s.goal.State == fact.GoalActive {
+		f.setGoal(s, fact.GoalPaused, pause, "It did not end well")
+	}
+	s.step, s.wait, s.end, s.told = nil, nil, &end, false
 	f.say(s, end)
-	if parent := f.sessions[s.info.ParentID]; parent != nil && parent.step != nil && end.Outcome != fact.Stopped {
+	switch parent := f.sessions[s.info.ParentID]; {
+	case parent == nil:
+	case s.inBackground && parent.step == nil:
+		f.store(parent, fact.Prompted{By: fact.ByOpenCode, Agent: parent.prompt.Agent})
+		f.beginStep(parent)
+	case parent.step != nil && (end.Outcome != fact.Stopped || f.switches && !f.cascading):
 		f.setTools(parent, slices.DeleteFunc(slices.Clone(parent.step.Tools), func(tool fact.Tool) bool { return tool.SessionID == s.id }))
+	}
+}
+
+var pausesByOutcome = map[fact.Outcome]fact.GoalPause{fact.Failed: fact.PausedByFailure, fact.Stopped: fact.PausedByInterrupt, fact.CutOff: fact.PausedByRestart}
+
+// prepareSubagents puts the subagents that a message names on their models.
+func (f *fakeServer) prepareSubagents(subagents []fact.Subagent) {
+	for _, sub := range subagents {
+		if child := f.sessions[sub.SessionID]; child != nil && f.switches {
+			f.setModel(child, sub.Model, false)
+			f.prepareSubagents(sub.Below)
+		}
 	}
 }
 
@@ -237,8 +289,11 @@ func (f *fakeServer) interrupt(s *fakeSession) bool {
 		return false
 	}
 	for _, child := range f.all() {
-		if child.info.ParentID == s.id && child.step != nil {
+		if child.info.ParentID == s.id && child.step != nil && !child.inBackground {
+			before := f.cascading
+			f.cascading = true
 			f.interrupt(child)
+			f.cascading = before
 		}
 	}
 	f.endTurn(s, fact.TurnEnded{Outcome: fact.Stopped})
@@ -269,6 +324,9 @@ func (s *fakeSession) history() []fact.Body {
 	prompt := s.prompt
 	prompt.Old, prompt.Queued = true, false
 	bodies := []fact.Body{s.info, s.models, prompt, fact.StepEnded{Model: s.models.Model, Cost: 1, Old: true}}
+	if s.goal.ID != "" {
+		bodies = append(bodies, s.goal)
+	}
 	switch {
 	case s.wait != nil:
 		bodies = append(bodies, *s.wait)
@@ -287,6 +345,9 @@ func (f *fakeServer) check(s *fakeSession, check fact.Check) fact.Reading {
 	reading := fact.Reading{
 		Newest: fact.NewerStep, Running: s.step != nil || s.shell, Undone: s.info.Undone, ToolRunning: s.toolRuns(),
 		Cancel: s.info.Cancel, NextTry: map[string]time.Time{},
+	}
+	if check.Goal {
+		reading.Goal = s.goal
 	}
 	unreported := slices.ContainsFunc(f.facts, func(told fact.Fact) bool {
 		prompt, ok := told.Body.(fact.Prompted)
@@ -327,13 +388,26 @@ func (f *fakeServer) perform(command fact.Command) (answer fact.Answer) {
 		if order.Chosen {
 			f.setModel(s, order.Model, true)
 		}
-		f.continueOn(s, order.After, order.Model)
+		f.prepareSubagents(order.Subagents)
+		if order.GoalID == "" {
+			f.continueOn(s, order.After, order.Model)
+			break
+		}
+		f.setModel(s, order.Model, false)
+		if s.goal.State == fact.GoalPaused {
+			f.beginRound(s, fact.ByRecovery)
+		}
 	case fact.Compact:
 		f.setModel(s, order.Model, false)
 		f.store(s, fact.Prompted{By: fact.ByOpenCode, Agent: s.prompt.Agent})
 		s.compacting = true
 		f.beginStep(s)
 	case fact.Tell:
+		if len(order.Subagents) > 0 {
+			f.prepareSubagents(order.Subagents)
+			s.told = s.step != nil
+			break
+		}
 		f.store(s, fact.Prompted{By: fact.ByRecovery, Agent: s.prompt.Agent})
 	case fact.Interrupt:
 		answer.Ours = f.interrupt(s)

@@ -24,6 +24,8 @@ type session struct {
 	// leaveAloneUntil keeps the engine from acting on the running turn, after a check or an interrupt went wrong.
 	leaveAloneUntil time.Time
 	doubt           doubt
+	// toldOf are the subagents that a Tell names, until that has been delivered or the turn has ended.
+	toldOf []*session
 	// switchAsked means that Switch was given for the present retry wait.
 	switchAsked bool
 	// giveBackAsked means that GiveBack was given for the present Borrowed model or StrayMark.
@@ -36,6 +38,7 @@ type job struct {
 	stop   userStop
 	owner  ownership
 	bounds policy.Bounds
+	goal   goalHistory
 	// finishing means that the newest step is the one with which the top-level turn ends.
 	finishing bool
 
@@ -83,6 +86,10 @@ func (s *session) wakeAt(at time.Time) {
 // renew gives the job fresh bounds and budgets, and lifts the user's stop. It is for a new prompt, and for F5 after an end.
 func (j *job) renew() {
 	j.bounds, j.finishing, j.doubt = policy.Bounds{Waived: j.Turn.Spent, Since: j.e.now}, false, doubt{}
+	j.goal.stoppedByUser, j.goal.cleared = false, false
+	if j.InGoal() {
+		j.bounds.Round, j.bounds.MaxRounds = j.Goal.Round, j.Goal.MaxRounds
+	}
 	j.stop.forget()
 	j.policy.Renew()
 }
@@ -149,7 +156,9 @@ func (s *session) advance() {
 	case rereading:
 		j.awaitReread()
 	case ended:
-		if !s.isSubagent() {
+		if s.mayFollowMark() {
+			s.followMark()
+		} else if !s.isSubagent() {
 			j.tidyUp()
 		}
 	}

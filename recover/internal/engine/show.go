@@ -22,7 +22,10 @@ func (j *job) view() view.Job {
 		Turn: j.policy, Stage: stages[j.phase], Ending: j.ending, EndedAt: j.endedAt, Online: j.e.online(),
 		Foreign: j.foreign(), Unprotected: j.unprotected(), Following: role == Follower && !j.foreign(),
 		Old: j.old(), Resumable: j.resumable(), Recoveries: j.recoveries, Latest: j.latest,
-		Used: status.Used{Attempts: j.policy.Attempts, Recoveries: j.bounds.Recoveries, Spent: j.bounds.Spent, Waived: j.bounds.Waived, Since: j.bounds.Since},
+		Used: status.Used{
+			Attempts: j.policy.Attempts, Recoveries: j.bounds.Recoveries, Spent: j.bounds.Spent, Waived: j.bounds.Waived,
+			WaivedRounds: j.bounds.WaivedRounds, Since: j.bounds.Since,
+		},
 	}
 	if j.plan != nil && j.phase != inspecting {
 		shown.Remedy = j.plan.Remedy

@@ -26,7 +26,7 @@ func (j *job) awaitReread() {
 	if j.hasErrand(loadErrand) || j.End == nil && !j.Started {
 		return
 	}
-	if j.EndedAs(fact.Failed) {
+	if j.EndedAs(fact.Failed) || len(j.markedSubagents()) > 0 {
 		if j.readCatalog(); j.awaitsCatalog() {
 			return
 		}
@@ -36,6 +36,9 @@ func (j *job) awaitReread() {
 	switch {
 	case turn != nil && !j.inherit(turn), j.End == nil:
 		j.becomeRunning()
+	case turn != nil && turn.Resume && len(j.waitingSubagents()) > 0 && j.EndedAs(fact.Answered):
+		j.decide()
+		j.retryNow(api.Model{})
 	case turn != nil && turn.Resume:
 		_, end := j.remedy()
 		j.becomeEnded(end)
@@ -55,12 +58,20 @@ func (j *job) inherit(turn *TakeOver) bool {
 	if turn.PromptID != "" && turn.PromptID != j.Turn.Prompt.ID {
 		return false
 	}
+	// They stop following their marks while the job is still another's, or the marks would be taken back.
+	subagents := j.markedSubagents()
+	for _, subagent := range subagents {
+		subagent.becomeRunning()
+	}
 	j.owner.adopt()
 	j.bounds.Inherit(turn.Used, j.Turn.Spent)
 	j.policy.Attempts, j.recoveries = turn.Attempts, max(j.recoveries, turn.Recoveries)
 	// The attempt of a countdown that is taken up has been counted already.
-	if mark := j.Info.Countdown; j.End != nil && mark.MessageID == j.End.Position {
-		j.policy.Attempts = max(min(j.policy.Attempts, mark.Attempt)-1, 0)
+	if j.hasCountdownMark() {
+		j.policy.Attempts = max(min(j.policy.Attempts, j.Info.Countdown.Attempt)-1, 0)
+	}
+	for _, subagent := range subagents {
+		subagent.decideSubagent(true)
 	}
 	return true
 }

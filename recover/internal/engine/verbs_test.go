@@ -109,6 +109,8 @@ func (a *arguments) setUp(verb string) (known bool) {
 		a.step(Unattended{})
 	case "record":
 		a.recording = true
+	case "phases":
+		a.allPhases = true
 	case "reads":
 		a.showReads = true
 	default:
@@ -210,7 +212,7 @@ func (a *arguments) surroundings(verb string) (known bool) {
 	case "unusable":
 		a.step(Told{Body: fact.Unusable{Reason: "too new"}})
 	case "commands": // KIND MISHAP
-		kind := a.next("Join", "CatchUp", "Load", "ReadCatalog", "Check", "Continue", "Compact", "Interrupt", "Switch", "GiveBack", "MarkCancel")
+		kind := a.next("Join", "CatchUp", "Load", "ReadCatalog", "Check", "Continue", "Compact", "Tell", "Interrupt", "Switch", "GiveBack", "MarkCancel")
 		if a.mishaps[kind] = mishap(a.next()); !slices.Contains(mishaps, a.mishaps[kind]) {
 			a.failf("unknown mishap")
 		}
@@ -266,6 +268,19 @@ func (a *arguments) user(verb string) (known bool) {
 		a.setModel(s, model("main"), true)
 		a.store(s, fact.Prompted{By: fact.ByUser, Command: true})
 		a.beginStep(s)
+	case "goal": // ROUNDS, or "pause", "clear" or "resume"
+		switch word := a.next(); word {
+		case "pause":
+			a.setGoal(s, fact.GoalPaused, fact.PausedByUser, "Paused by the user")
+		case "clear":
+			a.setGoal(s, fact.NoGoal, 0, "")
+		case "resume":
+			a.beginRound(s, fact.ByUser)
+		default:
+			a.setModel(s, model("main"), true)
+			s.goal = fact.Goal{ID: a.newID(), Round: 1, MaxRounds: a.number(word)}
+			a.beginRound(s, fact.ByUser)
+		}
 	case "pick": // MODEL
 		a.setModel(s, model(a.next()), true)
 	case "store": // a prompt that starts no turn
@@ -351,7 +366,7 @@ var finishes = map[string]fact.Finish{
 
 func (a *arguments) opencode(verb string) (known bool) {
 	s := a.focused()
-	if s.step == nil && !slices.Contains([]string{"wakes", "seems-to-start", "ends-again", "fail-unstarted", "starts", "never-starts", "todos"}, verb) {
+	if s.step == nil && !slices.Contains([]string{"wakes", "seems-to-start", "ends-again", "fail-unstarted", "starts", "never-starts", "todos", "goal-idles"}, verb) {
 		a.failf("the turn does not run; its state is %q", a.state())
 	}
 	switch verb {
@@ -372,6 +387,23 @@ func (a *arguments) opencode(verb string) (known bool) {
 		a.say(s, fact.Working{Position: s.position, State: status.Waiting})
 	case "never-starts":
 		a.say(s, fact.TurnEnded{Position: s.position, Outcome: fact.NotStarted})
+	case "round": // a round ends, and the reviewer says to go on
+		a.endStep(s, fact.StepEnded{Last: true, Cost: float64(a.number(a.named("cost")))})
+		a.beginRound(s, fact.ByOpenCode)
+	case "review": // a round ends, and the reviewer says "complete" or "blocked", or its request "fails"
+		switch a.next("complete", "blocked", "fails") {
+		case "complete":
+			a.setGoal(s, fact.GoalComplete, 0, "")
+		case "blocked":
+			a.setGoal(s, fact.GoalPaused, fact.PausedOtherwise, "It needs DB_PASSWORD=secret")
+		case "fails":
+			a.setGoal(s, fact.GoalPaused, fact.PausedByReview, "The goal stopped after an error")
+		}
+		a.finish(s, fact.Reply{Text: "Done."})
+	case "goal-idles":
+		a.setGoal(s, fact.GoalPaused, fact.PausedOtherwise, "It waited too long")
+	case "restarts": // the service, which goes on with the turn
+		a.setGoal(s, fact.GoalPaused, fact.PausedByRestart, "The server restarted")
 	case "write":
 		a.say(s, fact.Wrote{Tokens: 1})
 	case "todos": // DONE TOTAL
@@ -383,10 +415,13 @@ func (a *arguments) opencode(verb string) (known bool) {
 			tools = append(tools, fact.Tool{Tool: status.Tool{Name: "bash", Since: a.now, Timeout: a.duration(a.named("timeout"))}, Running: state == "runs"})
 		}
 		a.setTools(s, tools)
-	case "task", "background": // SESSION [agent=] [model=]
+	case "task", "background", "reporting": // SESSION [agent=] [model=] [task=]; the end of a reporting one wakes its parent
 		child := a.session(a.next(), s.id)
-		a.setModel(child, model(cmp.Or(a.named("model"), s.models.Model.ModelID)), true)
-		a.store(child, fact.Prompted{Agent: cmp.Or(a.named("agent"), "general")})
+		child.inBackground = verb == "reporting"
+		if resumed := a.switches && child.end != nil; !resumed {
+			a.setModel(child, model(cmp.Or(a.named("model"), s.models.Model.ModelID)), true)
+		}
+		a.store(child, fact.Prompted{Agent: cmp.Or(a.named("agent"), "general"), Text: a.named("task")})
 		a.beginStep(child)
 		if verb == "task" {
 			a.setTools(s, append(slices.Clone(s.step.Tools), fact.Tool{Tool: status.Tool{Name: "task", Since: a.now}, Running: true, SessionID: child.id}))

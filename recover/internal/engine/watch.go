@@ -34,14 +34,20 @@ func (s *session) watch() {
 			return
 		}
 	}
-	if !s.isSubagent() {
-		j.switchWaits()
+	// An interrupt that is about to come moves the wait too.
+	if imminent := s.e.now.Add(policy.SubagentSettleDelay); j.role() != Leader || !s.isInterruptedBy(imminent) {
+		s.switchWait()
 	}
+}
+
+// tells reports whether a plan for a running turn only adds a message to it.
+func (p *plan) tells() bool {
+	return p.Purpose == policy.WarnOfLoop || p.Purpose == policy.ResumeSubagent
 }
 
 // inTurnOrder returns the kind of command that a plan for a running turn gives.
 func (p *plan) inTurnOrder() fact.Order {
-	if p.Purpose == policy.WarnOfLoop {
+	if p.tells() {
 		return fact.Tell{}
 	}
 	return fact.Interrupt{}
@@ -54,6 +60,7 @@ func (s *session) intervention() (p *plan, next time.Time) {
 	if s.isSubagent() {
 		finders = s.subagentFinders()
 	}
+	finders = append(finders, s.againstWaitingSubagents)
 	for _, find := range finders {
 		switch p := find(); {
 		case p == nil || j.refusalAs(Leader, p, p.inTurnOrder()) != nil:

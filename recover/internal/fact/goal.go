@@ -1,5 +1,7 @@
 package fact
 
+import "time"
+
 // Goal gives the session's /goal whenever any of these fields changes. The zero Goal is none, as after /goal clear.
 //
 // A goal becomes active just before the Prompted of its first or resumed round, and Round changes just after
@@ -18,6 +20,8 @@ type Goal struct {
 	// and one that reaches MaxRounds is the last. OpenCode counts from 1 again at each resume.
 	// Round does so only when the user resumes, so it can pass MaxRounds.
 	Round, MaxRounds int
+	// ChangedAt is the time of the last change, by the server's clock.
+	ChangedAt time.Time
 }
 
 // GoalState says whether OpenCode will start another round.

@@ -16,8 +16,18 @@ type Bounds struct {
 	Spent, Waived status.Spending
 	// Since is when recover.maxTimeMs began to run.
 	Since time.Time
+	// Round and MaxRounds are those of the job's goal. WaivedRounds came before the last F5.
+	Round, MaxRounds, WaivedRounds int
 	// StoppedLoop has the words for a loop for which a subagent was stopped. The rest of the job is then stopped too.
 	StoppedLoop string
+}
+
+// RoundsLeft returns how many more rounds the goal may begin. OpenCode's own count starts again at each resume.
+func (b *Bounds) RoundsLeft() int { return b.MaxRounds + b.WaivedRounds - b.Round }
+
+// RoundsUsed says that the goal may begin no more rounds.
+func (b *Bounds) RoundsUsed() string {
+	return fmt.Sprintf("the goal has used its %d rounds", b.MaxRounds)
 }
 
 // Spend counts a step.
@@ -29,7 +39,7 @@ func (b *Bounds) Spend(step fact.StepEnded) {
 // Inherit takes over what another wrapper counted. read is what a read of the turn
 // adds up to, which covers the steps since that wrapper ended but may not reach back to the start.
 func (b *Bounds) Inherit(used status.Used, read status.Spending) {
-	b.Recoveries, b.Waived = used.Recoveries, used.Waived
+	b.Recoveries, b.Waived, b.WaivedRounds = used.Recoveries, used.Waived, used.WaivedRounds
 	b.Spent.Cost = max(b.Spent.Cost, used.Spent.Cost, read.Cost-used.Waived.Cost)
 	b.Spent.Tokens = max(b.Spent.Tokens, used.Spent.Tokens, read.Tokens-used.Waived.Tokens)
 	if !used.Since.IsZero() {
@@ -55,6 +65,8 @@ func (p *Policy) Passed(b Bounds) (end Ending, passed bool) {
 		return AtLimit("max-tokens", fmt.Sprintf("used %d tokens; the limit is %d", b.Spent.Tokens, limits.MaxTokens)), true
 	case !timeIsUp.IsZero() && !p.Now.Before(timeIsUp):
 		return AtLimit("max-time", "reached the time limit of "+Span(limits.MaxTime)), true
+	case b.RoundsLeft() < 0:
+		return AtLimit("max-rounds", b.RoundsUsed()), true
 	}
 	return LoopEnding(b.StoppedLoop), b.StoppedLoop != ""
 }

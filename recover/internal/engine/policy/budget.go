@@ -23,6 +23,8 @@ const (
 // budget holds the counts that bound one turn's recoveries, and what its failures have shown about each model.
 type budget struct {
 	streak
+	// pausesInARow is the streak of a goal's pauses since a review last succeeded.
+	pausesInARow streak
 	// nudges, stalls and lengths count the recoveries of those kinds. lengths counts only those in a row.
 	nudges, stalls, lengths int
 	// compacted means that an overflow was compacted, and that no ordinary step has succeeded since.
@@ -80,6 +82,9 @@ func (t *Turn) Charge(r *Remedy) (end Ending, allowed bool) {
 		triedAlready := t.compacted || t.Session.End.InCompaction
 		t.compacted = true
 		return r.Otherwise.Because(r.Rule, ""), !triedAlready && catalog != nil && !catalog.ManualCompaction
+	}
+	if r.betweenRounds {
+		return t.chargePause(r)
 	}
 	return t.chargeFailure(r)
 }

@@ -111,7 +111,7 @@ func (f *flaw) ending() Ending {
 // EndedBadly reports whether the turn ended in an error, or with no whole answer.
 func (t *Turn) EndedBadly() bool {
 	if !t.Session.EndedAs(fact.Answered) {
-		return t.Session.EndedAs(fact.Failed)
+		return t.Session.EndedAs(fact.Failed) || t.Session.EndedAs(fact.Stopped) && t.CutShort
 	}
 	flaw := t.flaw()
 	return flaw != nil && !flaw.tolerable

@@ -47,6 +47,8 @@ type Turn struct {
 	// WaitFailure is the failure behind the session's retry wait, while it is in one.
 	WaitFailure Failure
 	Loop        Loop
+	// CutShort means that the turn's end is an interrupt of ours, made in order to move it to another model.
+	CutShort bool
 	// printedTool names the tool whose call, printed as text, ends the turn's reply.
 	printedTool string
 }
@@ -90,4 +92,4 @@ func (t *Turn) StepEnded(step fact.StepEnded) {
 }
 
 // TurnEnded takes the session's new End.
-func (t *Turn) TurnEnded() { t.printedTool = printedCall(t.Session.End.Reply.Text) }
+func (t *Turn) TurnEnded() { t.printedTool, t.CutShort = printedCall(t.Session.End.Reply.Text), false }

@@ -26,6 +26,8 @@ const (
 	Compact
 	// Unstall interrupts a silent model and continues.
 	Unstall
+	// ResumeSubagent has a parent resume a subagent that failed.
+	ResumeSubagent
 	// WarnOfLoop tells the model of a running turn that it repeats itself.
 	WarnOfLoop
 	// Halt interrupts a turn and leaves it unfinished.
@@ -47,6 +49,7 @@ var notices = map[Purpose]string{
 	Lengthen: automatic + "Your last response reached the limit on output. Go on from exactly where it ended, in smaller pieces, and repeat nothing.",
 	Nudge: automatic + "Your turn ended without a proper answer (CAUSE). If work remains, go on with it, and make tool calls as real calls. " +
 		"If you have finished, say so and give your answer.",
+	ResumeSubagent: automatic + "A subagent's work was interrupted (CAUSE), and can now go on. The user did not stop it.",
 	WarnOfLoop: automatic + "You are going round in circles (CAUSE). Do not repeat those steps. " +
 		"Try another way, or stop and tell the user what is in the way.",
 }
@@ -65,10 +68,17 @@ type Remedy struct {
 	Since, Due time.Time
 	// backoffEnd is the earliest time for another try on the same model.
 	backoffEnd time.Time
+	// betweenRounds marks the remedy for a goal whose last round ended well.
+	betweenRounds bool
 }
 
 // Notice returns what the model is told.
-func (r *Remedy) Notice() string { return strings.Replace(notices[r.Purpose], "CAUSE", r.Cause, 1) }
+func (r *Remedy) Notice() string {
+	if r.betweenRounds {
+		return automatic + "The goal was paused by a technical problem. The user did not stop you. Go on with it, and repeat nothing."
+	}
+	return strings.Replace(notices[r.Purpose], "CAUSE", r.Cause, 1)
+}
 
 // NewRemedy returns a first attempt that is due now.
 func (t *Turn) NewRemedy(purpose Purpose, f Failure, otherwise Ending) *Remedy {
@@ -102,6 +112,13 @@ func (t *Turn) ForCrash() *Remedy {
 	f := Trouble("crash", "OpenCode crashed")
 	f.NextStep = "send a prompt to go on"
 	return t.NewRemedy(Retry, f, f.Ending())
+}
+
+// ForSubagent returns the remedy by which the turn resumes a subagent that has a remedy of its own.
+func (t *Turn) ForSubagent(own *Remedy) *Remedy {
+	r := t.NewRemedy(ResumeSubagent, own.Failure, Ending{State: status.Unfinished, Cause: "a subagent failed: " + own.Cause, Detail: own.Detail})
+	r.Attempt, r.Since, r.Due = own.Attempt, own.Since, own.Due
+	return r
 }
 
 // ForAnswer returns the remedy for a turn that was Answered, or nil, and how the turn stands without one.

@@ -22,6 +22,8 @@ func (s *Session) Apply(body fact.Body, now time.Time) (news bool) {
 		s.Models = body
 	case fact.Prompted:
 		s.prompted(body, now)
+	case fact.Goal:
+		s.Goal = body
 	case fact.HasImages:
 		s.HasImages = true
 	case fact.StepEnded:
@@ -53,6 +55,9 @@ func (s *Session) LoseServer() {
 
 func (s *Session) prompted(prompt fact.Prompted, now time.Time) {
 	s.Prompt = prompt
+	if s.Task.ID == "" {
+		s.Task = prompt
+	}
 	if !prompt.Queued {
 		if !s.Running() {
 			s.Started, s.Heard = false, now
@@ -72,6 +77,7 @@ func (s *Session) prompted(prompt fact.Prompted, now time.Time) {
 }
 
 func (s *Session) stepEnded(step fact.StepEnded) {
+	s.Steps++
 	job := &s.Root().Turn
 	job.Spent.Cost += step.Cost
 	job.Spent.Tokens += step.Input + step.Output

@@ -47,6 +47,12 @@ type Session struct {
 	// ContextTokens is the size of the conversation at the last step.
 	ContextTokens int
 	HasImages     bool
+	// Steps counts the steps that have succeeded.
+	Steps int
+	// Task is the first prompt that we have seen, which for a subagent is the task that its parent gave it.
+	Task fact.Prompted
+	// Goal is the session's, also if that is from before the turn. See GoalIs.
+	Goal fact.Goal
 
 	Turn Turn
 }
@@ -121,6 +127,11 @@ func (s *Session) walk(yield func(*Session) bool) bool {
 // AnyInFamily reports whether test holds for the session or for one below it.
 func (s *Session) AnyInFamily(test func(*Session) bool) bool {
 	return !s.walk(func(member *Session) bool { return !test(member) })
+}
+
+// RunsAbove reports whether a session above this one is running, and so may yet call it.
+func (s *Session) RunsAbove() bool {
+	return s.Parent != nil && (s.Parent.Running() || s.Parent.RunsAbove())
 }
 
 // Child returns the child with that id, or nil.

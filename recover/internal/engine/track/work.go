@@ -20,6 +20,25 @@ func (s *Session) EndedAs(outcomes ...fact.Outcome) bool {
 // UserPromptQueued reports whether the newest prompt is the user's, and came while an earlier one was being answered.
 func (s *Session) UserPromptQueued() bool { return s.Prompt.Queued && s.Prompt.By == fact.ByUser }
 
+// InGoal reports whether the turn is part of a goal. It is not if the goal was paused or complete before the user's prompt.
+func (s *Session) InGoal() bool {
+	prompted := s.Turn.Prompt.At.Add(-s.Turn.Prompt.Offset)
+	return s.Goal.State == fact.GoalActive || s.Goal.State != fact.NoGoal && !s.Goal.ChangedAt.Before(prompted)
+}
+
+// GoalIs reports whether the turn is part of a goal in that state.
+func (s *Session) GoalIs(state fact.GoalState) bool { return s.InGoal() && s.Goal.State == state }
+
+// Repeats reports whether this subagent was started for the same task as another, after that one had ended.
+func (s *Session) Repeats(other *Session) bool {
+	if other.End == nil || s == other || s.Task.At.Add(-s.Task.Offset).Before(other.End.At) {
+		return false
+	}
+	sameText := s.Task.Text != "" && s.Task.Text == other.Task.Text
+	sameTitle := s.Info.Title != "" && s.Info.Title == other.Info.Title
+	return s.Task.Agent == other.Task.Agent && (sameText || sameTitle)
+}
+
 // Tools returns the open calls of the session's present step.
 func (s *Session) Tools() []fact.Tool {
 	if s.Working == nil {

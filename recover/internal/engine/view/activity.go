@@ -6,6 +6,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -47,6 +48,9 @@ func (j Job) afterTurn() status.Activity {
 	now := status.Activity{State: end.State, Cause: end.Cause, Detail: end.Detail, NextStep: end.NextStep, ByUser: end.ByUser || end.AtLimit}
 	if j.Stage == NoTurn || j.Session.Info.Undone {
 		now = status.Activity{State: status.Ready}
+	}
+	if now.State == status.Done && j.Session.GoalIs(fact.GoalActive) {
+		return j.withBackground(status.Activity{State: status.Waiting, Since: j.EndedAt, Heard: j.Now})
 	}
 	if until := j.shellsAwaitedUntil(); !until.IsZero() && !j.Now.Before(until) && len(j.Session.Shells.User) == 0 {
 		now.Tools = j.backgroundShells()

@@ -17,6 +17,7 @@ type recordKey struct {
 	state                           status.State
 	model                           api.Model
 	next                            time.Time
+	round                           int
 	following                       bool
 }
 
@@ -25,7 +26,7 @@ func (r *Recorder) Change(j Job) (event status.Event, changed bool) {
 	now := j.Status()
 	key := recordKey{
 		promptID: now.PromptID, title: now.Title, cause: now.SafeCause, warning: now.Warning,
-		state: now.State, model: now.Model, following: now.Following,
+		state: now.State, model: now.Model, round: now.Goal.Round, following: now.Following,
 	}
 	switch now.State {
 	case status.Waiting, status.Thinking, status.UsingTools, status.Compacting:

@@ -11,6 +11,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -69,6 +70,9 @@ func (j Job) Status() status.Session {
 		Cost: turn.Spent.Cost, TodosDone: turn.Todos.Done, Todos: turn.Todos.Total,
 		Started: turn.Began, Ended: j.EndedAt, Recoveries: j.Recoveries, Latest: j.Latest, LastMessage: s.Position,
 	}
+	if s.InGoal() {
+		session.Goal = status.Goal{Round: s.Goal.Round, MaxRounds: s.Goal.MaxRounds + j.Used.WaivedRounds}
+	}
 	session.SafeCause = cmp.Or(session.SafeCause, session.Cause)
 	session.Resumable = j.Resumable && session.State != status.NeedsYou
 	moved := j.LeftFor != nil || s.Models.Model != session.OwnModel
@@ -116,7 +120,7 @@ func (j Job) shownModel() api.Model {
 // Otherwise it returns the zero time.
 func (j Job) shellsAwaitedUntil() time.Time {
 	answered := j.Stage == Ended && j.Ending.State == status.Done && !j.Session.AnyInFamily((*track.Session).Running)
-	if !answered || len(j.backgroundShells()) == 0 {
+	if !answered || j.Session.GoalIs(fact.GoalActive) || len(j.backgroundShells()) == 0 {
 		return time.Time{}
 	}
 	return j.EndedAt.Add(backgroundTimeout)
@@ -166,6 +170,9 @@ func (j Job) remarks() (remarks []string) {
 	}
 	if failed > 0 {
 		remarks = append(remarks, counted(failed, "subagent")+" failed")
+	}
+	if s.Goal.State == fact.GoalPaused {
+		remarks = append(remarks, "the goal is still paused")
 	}
 	if turn.Refusals > 0 {
 		remarks = append(remarks, counted(turn.Refusals, "permission")+" refused")

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+)
+
+// This file keeps a /goal alive. OpenCode pauses a goal at every failure, interrupt and restart,
+// and a continuation alone would finish one round. So the continuation of such a job resumes the goal.
+
+// goalHistory is what the engine has seen happen to the job's goal, which the goal's own state does not show.
+type goalHistory struct {
+	// underWay means that a round has begun, and that the goal has been active since.
+	underWay bool
+	// interruptedByUs means that the pause is the doing of an interrupt that we made in order to go on.
+	interruptedByUs bool
+	// stoppedByUser means that the user has stopped the job since the goal was last active.
+	// Unlike the stop itself, a queued prompt does not lift it.
+	stoppedByUser bool
+	cleared       bool
+}
+
+// goalChanged takes the session's new goal. wasInGoal says whether the job was an unfinished goal before.
+func (j *job) goalChanged(before fact.Goal, wasInGoal bool) {
+	goal := j.Goal
+	if j.InGoal() {
+		j.bounds.Round, j.bounds.MaxRounds = goal.Round, goal.MaxRounds
+	}
+	if goal.State == fact.GoalActive {
+		j.goal = goalHistory{underWay: j.goal.underWay && goal.ID == before.ID}
+		return
+	}
+	j.goal.underWay = false
+	cleared := goal.State == fact.NoGoal
+	if wasInGoal && (cleared || goal.Pause == fact.PausedByUser) {
+		j.goal.cleared, j.stop.holds = cleared, true
+		j.cancelPlan("recovery cancelled")
+	}
+	// A goal that waits for background work is paused or completed with no end of a turn.
+	if before.State == fact.GoalActive && j.phase == ended && j.ending.State == status.Done {
+		j.becomeRunning()
+	}
+}
+
+// mayResumeGoal reports whether the job's goal was paused by something that we recover from.
+func (j *job) mayResumeGoal() bool {
+	if !j.GoalIs(fact.GoalPaused) || j.goal.stoppedByUser {
+		return false
+	}
+	switch j.Goal.Pause {
+	case fact.PausedByFailure, fact.PausedByReview, fact.PausedByRestart:
+		return true
+	}
+	return j.Goal.Pause == fact.PausedByInterrupt && j.goal.interruptedByUs
+}
+
+// goalToResume returns the id of the goal that the plan's continuation resumes, or "". F5 resumes a goal whatever paused it.
+func (j *job) goalToResume() string {
+	if j.compacts() {
+		return "" // the goal is resumed when the compaction's turn has ended
+	}
+	if j.mayResumeGoal() || j.plan.warrant == retryKey && j.GoalIs(fact.GoalPaused) {
+		return j.Goal.ID
+	}
+	return ""
+}
+
+// goalRemedy is remedy for a goal whose turn was Answered.
+func (j *job) goalRemedy() (*policy.Remedy, policy.Ending) {
+	switch {
+	case j.goal.cleared:
+		return nil, policy.Ending{State: status.Stopped, Cause: "the goal was cleared", ByUser: true}
+	case j.mayResumeGoal():
+		remedy := j.policy.ForPausedGoal()
+		return remedy, remedy.Otherwise
+	case j.GoalIs(fact.GoalPaused):
+		return nil, policy.GoalPaused(j.Goal)
+	}
+	// An active goal waits for background work. The view does not show it as Done.
+	return nil, policy.Ending{State: status.Done}
+}
