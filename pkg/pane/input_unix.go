@@ -9,7 +9,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/keys"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/record"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
-	"golang.org/x/sys/unix"
 )
 
 // CaptureF5 sets whether F5 is an event for the owner or a key for the child.
@@ -19,7 +18,7 @@ func (p *Pane) CaptureF5(on bool) { p.input.captureF5.Store(on) }
 // it can stop without taking a key from the next reader.
 type input struct {
 	pane      *Pane
-	waiter    *tty.Waiter
+	keyboard  *tty.Keyboard
 	captureF5 atomic.Bool
 	stopping  atomic.Bool
 	ended     atomic.Bool
@@ -30,8 +29,8 @@ type input struct {
 	unsent  []byte
 }
 
-func newInput(p *Pane, waiter *tty.Waiter) *input {
-	in := &input{pane: p, waiter: waiter}
+func newInput(p *Pane, keyboard *tty.Keyboard) *input {
+	in := &input{pane: p, keyboard: keyboard}
 	in.watcher.Report = in.report
 	if !p.noRow {
 		in.watcher.ChildRows = p.childRows
@@ -70,7 +69,7 @@ func (in *input) start() {
 
 func (in *input) stop() {
 	in.stopping.Store(true)
-	in.waiter.Wake()
+	in.keyboard.Wake()
 	// It is in a read only if another process took the key that was ready.
 	await(in.stopped, stallLimit)
 }
@@ -78,7 +77,7 @@ func (in *input) stop() {
 // end stops reading for good, without waiting.
 func (in *input) end() {
 	in.ended.Store(true)
-	in.waiter.Wake()
+	in.keyboard.Wake()
 }
 
 func (in *input) wanted() bool { return !in.stopping.Load() && !in.ended.Load() }
@@ -91,20 +90,14 @@ func (in *input) relay() {
 		} else if in.watcher.Waiting() {
 			timeout = keys.Patience
 		}
-		if !in.waiter.Wait(in.pane.in, tty.Readable, timeout) {
-			in.unsent = in.watcher.Expire(in.watcher.Feed(in.unsent, in.pane.record.Expire(), time.Now()))
-			continue
-		}
-		if !in.wanted() {
-			return
-		}
-		n, err := unix.Read(in.pane.in, in.chunk[:])
-		if tty.Temporary(err) {
-			continue
-		}
-		if n <= 0 {
+		n, ended := in.keyboard.Read(in.chunk[:], timeout)
+		if ended {
 			in.pane.endChild() // the terminal has closed
 			return
+		}
+		if n == 0 {
+			in.unsent = in.watcher.Expire(in.watcher.Feed(in.unsent, in.pane.record.Expire(), time.Now()))
+			continue
 		}
 		in.take(in.chunk[:n])
 	}
@@ -137,13 +130,13 @@ func (in *input) awaitAnswer() {
 func (in *input) send() {
 	rest := in.unsent
 	for len(rest) > 0 && in.wanted() {
-		n, err := unix.Write(in.pane.master, rest)
+		n, err := tty.WriteNow(in.pane.master, rest)
 		switch {
 		case err == nil:
 			rest = rest[n:]
 		case !tty.Temporary(err):
 			rest = nil // nothing has the PTY open
-		case !in.waiter.Wait(in.pane.master, tty.Writable, hangupCheck):
+		case !in.keyboard.Wait(in.pane.master, tty.Writable, hangupCheck):
 			if _, err := tty.Modes(in.pane.in); err != nil {
 				in.pane.endChild()
 			}

@@ -275,7 +275,6 @@ func TestEndSparesDescendantsOnlyIfAsked(t *testing.T) {
 		if exit := next[Exited](t, p); exit.Crashed {
 			t.Errorf("our own signal counts as a crash: %+v", exit)
 		}
-		p.Close()
 		if !keep {
 			term.awaitGone(service)
 		} else if err := syscall.Kill(service, syscall.SIGKILL); err != nil {

@@ -127,11 +127,11 @@ func (p *Pane) open(o Options) (slave *os.File, err error) {
 	if p.out, err = p.duplicate(o.Out); err != nil {
 		return nil, err
 	}
-	waiter, err := tty.NewWaiter()
+	keyboard, err := tty.NewKeyboard(p.in)
 	if err != nil {
 		return nil, err
 	}
-	p.resources = append(p.resources, waiter.Close)
+	p.resources = append(p.resources, keyboard.Close)
 
 	master, slave, err := pty.Open()
 	if err != nil {
@@ -151,7 +151,7 @@ func (p *Pane) open(o Options) (slave *os.File, err error) {
 	}
 	sink := tty.NewSink(p.out)
 	p.resources = append(p.resources, source.Close, sink.Close)
-	p.input, p.output = newInput(p, waiter), newOutput(p, source, sink)
+	p.input, p.output = newInput(p, keyboard), newOutput(p, source, sink)
 	p.record.OnAnswer = func() { p.events.post(TakesStatus{}) }
 	return slave, nil
 }
