@@ -87,7 +87,7 @@ func goalFact(goal v2.Goal, round int) fact.Goal {
 	if goal.ID == "" {
 		return fact.Goal{}
 	}
-	result := fact.Goal{ID: goal.ID, Round: max(round, 1), MaxRounds: goal.MaxRounds}
+	result := fact.Goal{ID: goal.ID, Round: max(round, 1), MaxRounds: goal.MaxRounds, ChangedAt: goal.UpdatedAt.Time()}
 	switch goal.Status {
 	case "active":
 		result.State = fact.GoalActive

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
@@ -157,7 +158,7 @@ func TestAnEndWaitsOnlyBrieflyForItsGoalsPause(t *testing.T) {
 func TestRoundsAreCountedFromTheGoalsStart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := unheard(t, "waiting")
-		r.answers[goalPath] = `{"output": {"id": "g", "status": "active", "maxRounds": 50}}`
+		r.answers[goalPath] = `{"output": {"id": "g", "status": "active", "maxRounds": 50, "updatedAt": 7}}`
 		round := func(id, goal, more string) string {
 			return fmt.Sprintf(`{"id": %q, "type": "synthetic", "time": {"created": 1}, "metadata": {"source": "goal", "goalID": %q}%s}`, id, goal, more)
 		}
@@ -167,7 +168,7 @@ func TestRoundsAreCountedFromTheGoalsStart(t *testing.T) {
 			round("2", "g", ""), round("1", "g", `, "description": "Goal: g"`), round("0", "earlier", ""),
 		}, ",")+"]")
 		r.do(fact.Load{})
-		want := fact.Goal{ID: "g", State: fact.GoalActive, Round: 3, MaxRounds: 50}
+		want := fact.Goal{ID: "g", State: fact.GoalActive, Round: 3, MaxRounds: 50, ChangedAt: api.Millis(7).Time()}
 		if facts := r.take(); !slices.Equal(all[fact.Goal](facts), []fact.Goal{want}) || len(all[fact.Prompted](facts)) != 1 {
 			t.Error(transcript(facts))
 		}

@@ -26,7 +26,7 @@ func (a *adapter) handBack(ctx context.Context, subagents []fact.Subagent) (stri
 		case errors.Is(err, v2.ErrNoSession):
 		case err != nil:
 			return "", err
-		case child.phase == ended && child.end.Outcome == fact.Answered:
+		case child.phase == ended && child.end.Outcome == fact.Answered && len(subagent.Below) == 0:
 			paragraphs = append(paragraphs, fmt.Sprintf(
 				"The subagent with sessionID %s has since finished, so do not call it again for the same work. Its answer:\n%s",
 				subagent.SessionID, adapt.Shorten(child.end.Reply.Text, keptResult)))

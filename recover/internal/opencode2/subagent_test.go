@@ -69,6 +69,11 @@ func TestASubagentThatHasFinishedIsNotResumed(t *testing.T) {
 		if writes := r.written(); len(writes) != 1 || !strings.Contains(writes[0], "Found it.") || strings.Contains(writes[0], "Resume it") {
 			t.Errorf("wrote %q", writes)
 		}
+		r.copySession("ses_below")
+		r.do(fact.Continue{After: position, Subagents: []fact.Subagent{{SessionID: "ses_child", Below: []fact.Subagent{{SessionID: "ses_below"}}}}})
+		if writes := r.written(); len(writes) != 2 || !strings.Contains(writes[1], "Resume it") {
+			t.Errorf("with a subagent of its own to resume, it wrote %q", writes)
+		}
 	})
 }
 
