@@ -192,6 +192,7 @@ func entryOf(event status.Event) Entry {
 		State: stateOf(session.State), Since: event.At, Cause: safe(session.SafeCause), Model: session.Model.String(),
 		Attempt: session.Attempt, MaxAttempts: session.MaxAttempts, Next: session.Next, Recoveries: session.Recoveries,
 		Warning: safe(session.Warning), Remarks: session.Remarks, NextStep: safe(session.NextStep),
+		BrokeOff: session.State == status.Unfinished && !session.ByUser,
 	}}
 	if entry.Started.IsZero() {
 		entry.Started = event.At

@@ -1,13 +1,11 @@
 package journal
 
 import (
-	"fmt"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
-	"sync"
-	"unicode"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/printed"
 )
 
 // OpenArgs returns the wrapper's arguments that open the session.
@@ -38,19 +36,21 @@ func (s Session) OpenCommand(home string) string {
 	command := "opencode-turbo"
 	for _, arg := range s.OpenArgs() {
 		if rest, below := strings.CutPrefix(arg, home+"/"); below && home != "" && runtime.GOOS != "windows" {
-			command += " ~/" + quote(rest)
+			command += " ~/" + printed.Quote(rest)
 		} else {
-			command += " " + quote(arg)
+			command += " " + printed.Quote(arg)
 		}
 	}
 	return command
 }
 
 // ResumeCommand returns the shell command that goes on with the session's turn.
-func (s Session) ResumeCommand() string { return "opencode-turbo turbo resume " + quote(s.Session) }
+func (s Session) ResumeCommand() string {
+	return "opencode-turbo turbo resume " + printed.Quote(s.Session)
+}
 
 // StopCommand returns the shell command that cancels the session's recovery.
-func (s Session) StopCommand() string { return "opencode-turbo turbo stop " + quote(s.Session) }
+func (s Session) StopCommand() string { return "opencode-turbo turbo stop " + printed.Quote(s.Session) }
 
 // OnlyInItsTerminal reports whether the turn runs in a server that no second OpenCode can reach.
 func (s Session) OnlyInItsTerminal() bool {
@@ -61,52 +61,4 @@ func (s Session) OnlyInItsTerminal() bool {
 func (s Session) Within(folder string) bool {
 	relative, err := filepath.Rel(s.Folder, folder)
 	return err == nil && filepath.IsLocal(relative)
-}
-
-var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_./:@+-]+$`) })
-
-// quote makes one word of text for sh, bash, zsh and fish alike, or on Windows for PowerShell.
-func quote(text string) string {
-	switch {
-	case plainWord().MatchString(text):
-		return text
-	case runtime.GOOS == "windows":
-		return quoteForPowerShell(text)
-	case strings.ContainsFunc(text, unprintable):
-		return quoteWithPrintf(text)
-	}
-	// Inside single quotes fish gives a meaning to a backslash, so that goes outside them too.
-	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(text) + "'"
-}
-
-func unprintable(r rune) bool { return !unicode.IsPrint(r) }
-
-// quoteWithPrintf writes in octal what a terminal would act on, or would not copy.
-func quoteWithPrintf(text string) string {
-	if strings.HasSuffix(text, "\n") {
-		text += "/" // a shell drops a last newline from a command's output, and a folder may end in a slash
-	}
-	var format strings.Builder
-	for i, b := range []byte(text) {
-		if plainWord().Match([]byte{b}) && (i > 0 || b != '-') {
-			format.WriteByte(b)
-		} else {
-			fmt.Fprintf(&format, `\%03o`, b)
-		}
-	}
-	return `"$(printf '` + format.String() + `')"`
-}
-
-// quoteForPowerShell doubles each kind of single quote, since PowerShell also takes the curly ones.
-func quoteForPowerShell(text string) string {
-	var quoted strings.Builder
-	for _, r := range text {
-		if unprintable(r) {
-			r = '?'
-		} else if strings.ContainsRune("'‘’‚‛", r) {
-			quoted.WriteRune(r)
-		}
-		quoted.WriteRune(r)
-	}
-	return "'" + quoted.String() + "'"
 }

@@ -60,7 +60,6 @@ func (j Journal) Await(ctx context.Context, session Session, wanted func(Session
 	for {
 		select {
 		case <-ctx.Done():
-			return session, ctx.Err()
 		case <-time.After(answerPollInterval):
 		}
 		now, err := j.Find(session.Session)
@@ -69,6 +68,9 @@ func (j Journal) Await(ctx context.Context, session Session, wanted func(Session
 		}
 		if session = now; wanted(session) {
 			return session, nil
+		}
+		if ctx.Err() != nil {
+			return session, ctx.Err()
 		}
 	}
 }
@@ -94,7 +96,7 @@ func (r *Recorder) obeyRequests(supervisor Supervisor) {
 			if supervisor.Snapshot().Session(last.Session).PromptID == last.Prompt {
 				supervisor.RetryNow(last.Session)
 			} else {
-				supervisor.TakeOver(last.resumption())
+				supervisor.TakeOver(last.Resumption())
 			}
 		}
 	}

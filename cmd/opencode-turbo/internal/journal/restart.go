@@ -24,8 +24,8 @@ const (
 // Serves reports whether the mode is one that takes up its turns after a restart.
 func Serves(mode string) bool { return mode == "serve" || mode == "web" }
 
-// lockTakeOvers keeps two processes from deciding about one turn at the same time.
-func (j Journal) lockTakeOvers(ctx context.Context) (unlock func(), err error) {
+// LockTakeOvers keeps two processes from deciding about one turn at the same time.
+func (j Journal) LockTakeOvers(ctx context.Context) (unlock func(), err error) {
 	lock := flock.New(j.path("takeover"))
 	if _, err := lock.TryLockContext(ctx, lockRetryInterval); err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (r *Recorder) TakeOvers(ctx context.Context, settings config.Recover, now t
 	if _, err := os.Stat(string(journal)); err != nil || !settings.Enabled {
 		return nil, nil
 	}
-	unlock, err := journal.lockTakeOvers(ctx)
+	unlock, err := journal.LockTakeOvers(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // CanResume reports whether F5 could do anything for the turn: end a wait or a stall, or continue it.
@@ -19,9 +19,9 @@ func (t Turn) CanResume() bool {
 // takesResume reports whether the wrapper whose last line this is obeys `turbo resume` for the turn.
 func (e Entry) takesResume() bool { return e.CanResume() && e.Left.IsZero() }
 
-// resumption names the turn for a supervisor that is to do what F5 does.
-func (t Turn) resumption() recovery.Turn {
-	return recovery.Turn{Directory: t.Folder, SessionID: t.Session, PromptID: t.Prompt}
+// Resumption names the turn for a supervisor that is to do what F5 does.
+func (t Turn) Resumption() status.Turn {
+	return status.Turn{Directory: t.Folder, SessionID: t.Session, PromptID: t.Prompt, Resume: true}
 }
 
 // AwaitsResume reports whether `turbo resume --all` takes the turn: it was left undone
@@ -65,4 +65,15 @@ func (j Journal) AskToResume(ctx context.Context, session Session) error {
 		return ErrNoWrapper // it was about to end, as a `run` is after a failure
 	}
 	return err
+}
+
+// Outdated records that a session has had a newer prompt than the turn's, where no wrapper saw it.
+func (r *Recorder) Outdated(turn status.Turn, now time.Time) {
+	r.flush()
+	session, err := r.writer.journal.Find(turn.SessionID)
+	if err == nil && session.Prompt == turn.PromptID && session.State != Done && session.State != Replaced {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.write(Entry{At: now, Turn: session.replaced(now)})
+	}
 }

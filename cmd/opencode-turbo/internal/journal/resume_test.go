@@ -51,6 +51,8 @@ func TestWhatAwaitsResume(t *testing.T) {
 	play("long-ago", -25*3600, status.Activity{State: status.Failed})
 	play("failed", 1, status.Activity{State: status.Failed})
 	play("countdown", 2, status.Activity{State: status.Recovering})
+	play("empty", 3, status.Activity{State: status.Unfinished})
+	play("costly", 3, status.Activity{State: status.Unfinished, ByUser: true})
 	play("stopped", 4, status.Activity{State: status.Stopped})
 	play("done", 5, status.Activity{State: status.Done})
 	a.leaves(9)
@@ -60,5 +62,5 @@ func TestWhatAwaitsResume(t *testing.T) {
 		ids = append(ids, session.Session)
 	}
 	want(t, "error", err, nil)
-	want(t, "sessions", strings.Join(ids, " "), "failed countdown")
+	want(t, "sessions", strings.Join(ids, " "), "failed countdown empty")
 }

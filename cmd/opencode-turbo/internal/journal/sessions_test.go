@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -149,7 +150,7 @@ func TestAShellReadsTheFolderBack(t *testing.T) {
 		home := t.TempDir()
 		for _, name := range names {
 			command := Session{Turn: Turn{Session: "ses a", Folder: home + "/" + name}}.OpenCommand(home)
-			if strings.ContainsFunc(command, unprintable) {
+			if strings.ContainsFunc(command, func(r rune) bool { return !unicode.IsPrint(r) }) {
 				t.Errorf("%q cannot be shown", command)
 			}
 			run := exec.Command(shell, "-c", strings.Replace(command, "opencode-turbo", "printf '[%s]'", 1))
@@ -158,7 +159,6 @@ func TestAShellReadsTheFolderBack(t *testing.T) {
 			want(t, shell+": "+command, strings.Replace(string(output), "\n/]", "\n]", 1), "["+home+"/"+name+"][-s][ses a]")
 		}
 	}
-	want(t, "PowerShell", quoteForPowerShell(`C:\it's $x ’`), `'C:\it''s $x ’’'`)
 }
 
 // BenchmarkStatus reads a journal that is at both its bounds, with a session in each file.

@@ -51,7 +51,7 @@ func (j Journal) stop(ctx context.Context, r request, session Session, canStop f
 
 // stopAbandoned ends a turn in the journal, so that the next `serve` leaves it alone.
 func (j Journal) stopAbandoned(ctx context.Context, session Session) (Session, error) {
-	unlock, err := j.lockTakeOvers(ctx)
+	unlock, err := j.LockTakeOvers(ctx)
 	if err != nil {
 		return session, err
 	}

@@ -32,3 +32,9 @@ func TestCommands(t *testing.T) {
 		}
 	}
 }
+
+func TestQuoteForPowerShell(t *testing.T) {
+	if got := quoteForPowerShell(`C:\it's $x ’`); got != `'C:\it''s $x ’’'` {
+		t.Error(got)
+	}
+}

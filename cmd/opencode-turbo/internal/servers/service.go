@@ -42,6 +42,14 @@ func GivenServer2(env process.Env, call cmdline.Call) opencode.Server {
 	return opencode.Server{URL: call.Value("server"), Password: Password2(env)}
 }
 
+// At returns the server at url, with the login that a client of that generation finds in env.
+func At(env process.Env, url string, generation cmdline.Generation) opencode.Server {
+	if generation == cmdline.V1 {
+		return RunningServer(env, url, cmdline.Call{})
+	}
+	return opencode.Server{URL: url, Password: Password2(env)}
+}
+
 // Password2 returns the password that OpenCode 2 finds in env, or "".
 func Password2(env process.Env) string {
 	return cmp.Or(env.Get(PasswordVariable2), env.Get(passwordVariable))

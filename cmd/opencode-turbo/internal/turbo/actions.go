@@ -21,7 +21,10 @@ func (c journalCommand) actions() view.Actions {
 			self, err := os.Executable()
 			return exec.Command(self, session.OpenArgs()...), err
 		},
-		Resume: func(session journal.Session) string { return c.resumeEach([]journal.Session{session})[0].line },
+		Resume: func(session journal.Session) string {
+			outcome := c.resumer().Resume([]journal.Session{session}, true)[0]
+			return outcome.Title + ": " + outcome.Done()
+		},
 		Stop: func(session journal.Session) string {
 			ctx, cancel := context.WithTimeout(context.Background(), journal.RequestTimeout)
 			defer cancel()
@@ -33,6 +36,7 @@ func (c journalCommand) actions() view.Actions {
 		},
 		Story: func(session journal.Session) journal.Story {
 			stories := []journal.Story{session.Story(c.Now())}
+			c.addLastSentences(stories)
 			return stories[0]
 		},
 	}

@@ -141,6 +141,7 @@ func (c journalCommand) report(args []string) error {
 	if *asJSON {
 		return view.ReportJSON(c.Stdout, stories)
 	}
+	c.addLastSentences(stories)
 	var text string
 	if period > 0 && len(named) == 0 && !*full {
 		text = screen.Overview(stories, screen.Now.Add(-period))

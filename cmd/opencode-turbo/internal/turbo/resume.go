@@ -1,22 +1,15 @@
 package turbo
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/resume"
 )
 
-// resumeTimeout is how long a job may take to show that it goes on. Its server may have to start first.
-const resumeTimeout = time.Minute
-
-// resumed is what came of resuming one job.
-type resumed struct {
-	ok   bool
-	line string
+func (c journalCommand) resumer() resume.Resumer {
+	return resume.Resumer{Journal: c.journal, System: c.System}
 }
 
 func (c journalCommand) resume(args []string) error {
@@ -45,9 +38,9 @@ func (c journalCommand) resume(args []string) error {
 		fmt.Fprintln(c.Stdout, "No job of the last day has broken off.")
 	}
 	failures := 0
-	for _, outcome := range c.resumeEach(sessions) {
-		fmt.Fprintln(c.Stdout, outcome.line)
-		if !outcome.ok {
+	for _, outcome := range c.resumer().Resume(sessions, !*all) {
+		fmt.Fprint(c.Stdout, c.screen().Resumed(outcome.Session, outcome.Done()))
+		if outcome.Err != nil {
 			failures++
 		}
 	}
@@ -55,29 +48,4 @@ func (c journalCommand) resume(args []string) error {
 		return fmt.Errorf("%d of %d did not go on", failures, len(sessions))
 	}
 	return nil
-}
-
-// resumeEach does what F5 does for each session, and says what came of it.
-func (c journalCommand) resumeEach(sessions []journal.Session) []resumed {
-	outcomes := make([]resumed, len(sessions))
-	var jobs sync.WaitGroup
-	for i, session := range sessions {
-		jobs.Go(func() {
-			asked := c.Now()
-			ctx, cancel := context.WithTimeout(context.Background(), journal.RequestTimeout)
-			defer cancel()
-			err := c.journal.AskToResume(ctx, session)
-			if err == nil {
-				ctx, cancel := context.WithTimeout(context.Background(), resumeTimeout)
-				defer cancel()
-				session, err = c.journal.Await(ctx, session, func(s journal.Session) bool { return s.ChangedAfter(asked) })
-			}
-			outcomes[i] = resumed{err == nil, c.screen().Standing(session)}
-			if err != nil {
-				outcomes[i].line += ": " + err.Error()
-			}
-		})
-	}
-	jobs.Wait()
-	return outcomes
 }

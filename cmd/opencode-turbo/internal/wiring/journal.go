@@ -61,10 +61,11 @@ func (l *journalLink) server() journal.Server {
 	// The client knows the generation by the time of any event, and then asks nothing.
 	server.Generation, _ = followed.client.Generation(ctx)
 	switch {
+	// OpenCode 1 has no service. With no address, it is reached through a relay that only this wrapper has.
+	case followed.sharing == recovery.Private, server.URL == "" && server.Generation < 2:
+		server.Kind, server.URL = journal.Private, ""
 	case server.URL == "":
 		server.Kind = journal.Service
-	case followed.sharing == recovery.Private:
-		server.Kind, server.URL = journal.Private, ""
 	case followed.sharing == recovery.Hosted:
 		server.Kind = journal.Hosted
 	}

@@ -107,9 +107,13 @@ func (s Screen) spent(stories []journal.Story) string {
 func (s Screen) job(job journal.Story) string {
 	figures := s.pick(" · ", " | ") + s.list(length(job.Length()), count(len(job.Files), "file", "files"))
 	text := pad(s.heading(job.State), stateWidth) + s.title(job.Turn, stateWidth+ansi.StringWidth(figures)) + figures + "\n"
-	id := s.list(job.Session.Session[max(len(job.Session.Session)-shortIDLength, 0):])
 	details := s.wrapList(stateWidth, append(s.details(job.Turn), s.quoted(job.LastSentence))...)
-	return text + strings.TrimRight(pad("  "+s.paint(faint, id), stateWidth)+details, " ") + "\n"
+	return text + strings.TrimRight(s.shortID(job.Turn)+details, " ") + "\n"
+}
+
+// shortID fills the column below a heading with enough of the session's id to name it in a command.
+func (s Screen) shortID(turn journal.Turn) string {
+	return pad("  "+s.paint(faint, s.list(turn.Session[max(len(turn.Session)-shortIDLength, 0):])), stateWidth)
 }
 
 func (s Screen) quoted(sentence string) string {

@@ -147,6 +147,8 @@ func advice(session journal.Session) string {
 	switch state := session.State; {
 	case state == journal.Suspended:
 		return fmt.Sprintf("Type `fg` in its terminal (pid %d). Until then nothing recovers it.", session.Wrapper.PID)
+	case session.OnlyInItsTerminal() && session.Wrapper.Mode == journal.Detached:
+		return "Nothing: it goes on in the background, in a private server. Open the session once it has ended."
 	case session.OnlyInItsTerminal() && state == journal.NeedsYou:
 		return fmt.Sprintf("Answer it in its terminal (pid %d).", session.Wrapper.PID)
 	case session.OnlyInItsTerminal():

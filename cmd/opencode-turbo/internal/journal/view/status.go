@@ -101,10 +101,10 @@ func where(session journal.Session) string {
 	switch {
 	case session.State == journal.Suspended:
 		return ""
-	case session.OnlyInItsTerminal():
-		return fmt.Sprintf("runs in another terminal (pid %d)", session.Wrapper.PID)
 	case session.Wrapper.Mode == journal.Detached && (session.State.InTurn() || session.State == journal.Done):
 		return "in the background"
+	case session.OnlyInItsTerminal():
+		return fmt.Sprintf("runs in another terminal (pid %d)", session.Wrapper.PID)
 	}
 	return ""
 }

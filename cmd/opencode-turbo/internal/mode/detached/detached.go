@@ -1,6 +1,7 @@
 // Package detached supervises turns after their TUI has gone. On OpenCode 2 a turn
 // lives in the server and outlasts its terminal, so a small process of ours stays
 // with it, and exits when the turn has ended or the server has stopped.
+// `turbo resume` starts the same process, with a server of its own if need be.
 package detached
 
 import (
@@ -36,23 +37,36 @@ const (
 // Args are the arguments that make the wrapper's executable call Main.
 var Args = []string{"turbo", "detached"}
 
+// Work is what the process is to do.
+type Work struct {
+	// Server has no URL for the background service.
+	Server opencode.Server
+	// Private, if set, stands in for Server.
+	Private *PrivateServer
+	Turns   []status.Turn
+}
+
 // job goes through a pipe, since it may hold a password.
 type job struct {
 	Format int
-	// Server has no URL for the background service.
-	Server opencode.Server
-	Turns  []status.Turn
+	Work
 	// Copy is the executable, if that is a copy made for this process alone.
 	Copy string
 }
 
-// Start starts the process for these turns.
+// Start starts the process for turns that go on in a running server.
 func Start(env process.Env, server opencode.Server, turns []status.Turn) error {
+	_, err := Work{Server: server, Turns: turns}.Start(env)
+	return err
+}
+
+// Start starts the process, and returns a channel that is closed when it has ended.
+func (w Work) Start(env process.Env) (<-chan struct{}, error) {
 	self, copied, err := executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	work := job{Format: jobFormat, Server: server, Turns: turns}
+	work := job{Format: jobFormat, Work: w}
 	if copied {
 		work.Copy = self
 	}
@@ -61,15 +75,33 @@ func Start(env process.Env, server opencode.Server, turns []status.Turn) error {
 	child.Detach(command)
 	input, err := command.StdinPipe()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := command.Start(); err != nil {
-		return err
+		return nil, err
 	}
-	return errors.Join(json.NewEncoder(input).Encode(work), input.Close(), command.Process.Release())
+	err = errors.Join(json.NewEncoder(input).Encode(work), input.Close())
+	ended := make(chan struct{})
+	go func() {
+		_ = command.Wait() // it says in the log what went wrong
+		close(ended)
+	}()
+	return ended, err
 }
 
-// Main is the detached process. It only connects, and so never starts the service.
+// supervise follows the work's server until stop.
+func (w Work) supervise(wrapper *wiring.Wrapper) (stop func(), err error) {
+	if w.Private != nil {
+		return w.Private.supervise(wrapper)
+	}
+	client, err := servers.NewClient(wrapper.Env, w.Server, wrapper.Log)
+	if err != nil {
+		return nil, err
+	}
+	return wrapper.Supervise(client, recovery.Shared), nil
+}
+
+// Main is the detached process.
 func Main(inputs wiring.Inputs) int {
 	var work job
 	if process.IsTerminal(inputs.Stdin) || json.NewDecoder(inputs.Stdin).Decode(&work) != nil || work.Format != jobFormat {
@@ -81,15 +113,15 @@ func Main(inputs wiring.Inputs) int {
 	}
 	w := wiring.NewWrapper(inputs, "detached", "")
 	defer w.Close()
-	client, err := servers.NewClient(inputs.Env, work.Server, w.Log)
+	for _, turn := range work.Turns {
+		w.TakeOver(turn)
+	}
+	stop, err := work.supervise(w)
 	if err != nil {
 		w.Log.Error("recovery is off", "reason", err)
 		return process.ExitFailed
 	}
-	for _, turn := range work.Turns {
-		w.TakeOver(turn)
-	}
-	defer w.Supervise(client, recovery.Shared)()
+	defer stop()
 
 	ctx, end := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer end()
@@ -100,6 +132,7 @@ func Main(inputs wiring.Inputs) int {
 		}
 	})()
 	awaitEnd(ctx, w, work.Turns)
+	w.RecordOutdated(work.Turns)
 	w.Log.Info("the detached process ends")
 	return 0
 }
