@@ -58,9 +58,6 @@ func (m *model) Init() tea.Cmd {
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	if event, ok := msg.(pane.Event); ok && m.OnPaneEvent != nil {
-		m.OnPaneEvent(event)
-	}
 	switch msg := msg.(type) {
 	case frameMsg:
 		return m, m.nextFrame(m.draw())
@@ -139,6 +136,9 @@ func (m *model) paneEvent(event pane.Event) {
 		m.draw() // a key that follows must act on the new session
 	case pane.Enter:
 		m.display.Picker.Enter(event.At)
+		if m.OnEnter != nil {
+			m.OnEnter(event.Line, event.At)
+		}
 	case pane.Look:
 		m.display.Renderer.Indent = event.Indent
 		m.display.Renderer = coloured(m.display.Renderer, event.Background)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"image/color"
 	"os"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -39,8 +40,8 @@ type Options struct {
 	EndToolsOnCrash bool
 	// Fault is told of a panic in drawing the row, after which the row is off.
 	Fault func(error)
-	// OnPaneEvent, if set, is told of every event in the pane, in order. It must not block.
-	OnPaneEvent func(pane.Event)
+	// OnEnter, if set, is told of each [pane.Enter]. It must not block.
+	OnEnter func(line string, at time.Time)
 	// OnRetryOffer, if set, is told which key the program should report, or "" while there is
 	// nothing to retry. It is called only after Screen.ReportsKeys, and must not block.
 	OnRetryOffer func(retryKey string)

@@ -63,5 +63,5 @@ func TestATurnThatEndsWithTheTUIIsReported(t *testing.T) {
 	check(t, s.Process.Signal(syscall.SIGHUP))
 	await(t, "the exit", func() bool { return s.Exit() != nil })
 	contains(t, b.read("notice"), `"event":"failed"`, "the terminal was closed")
-	contains(t, s.Output(), `"hangup" is unfinished. To go on: opencode-turbo -s ses_`)
+	contains(t, s.Output(), `"hangup" is unfinished. To go on, press F5 in: opencode-turbo `+b.Project+" -s ses_")
 }

@@ -51,6 +51,9 @@ func (j *job) giveBackTime() time.Time {
 		return j.endedAt.Add(cutOffTimeout)
 	case j.Info.Countdown.MessageID == j.Position:
 		return track.Later(j.endedAt, j.Info.Countdown.Due.Time()).Add(followerGrace)
+	case j.onScreen() && (j.old() || j.EndedAs(fact.Answered)):
+		// No continuation is on its way, and the user may prompt at any moment.
+		return j.e.now
 	}
 	return j.endedAt.Add(followerGrace)
 }

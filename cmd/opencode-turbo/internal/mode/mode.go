@@ -58,7 +58,7 @@ func Main(system process.System, args []string) int {
 	}
 	switch call.Mode {
 	case cmdline.TUI, cmdline.Mini, cmdline.Attach:
-		return tui.Main(wiring.UserInputs(system), binary, call)
+		return tui.Main(wiring.UserInputs(system), binary, version.Number, call)
 	case cmdline.Run:
 		code := run.Main(wiring.UserInputs(system), binary, call)
 		if process.IsTerminal(system.Stdin) || process.IsTerminal(system.Stderr) {

@@ -121,7 +121,7 @@ func TestStandalone(t *testing.T) {
 	s.row("Working")
 	check(t, s.Process.Signal(syscall.SIGHUP))
 	s.exits()
-	s.shows(`"alone" is unfinished\. To go on: opencode-turbo --standalone -s ses_`)
+	s.shows(`"alone" is unfinished\. To go on, press F5 in: opencode-turbo --standalone \S+/project -s ses_`)
 	b.notified("the terminal was closed")
 
 	report, err := b.Command(b.Wrapper, "turbo", "doctor").Output()

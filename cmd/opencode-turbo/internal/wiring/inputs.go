@@ -21,6 +21,8 @@ type Inputs struct {
 	Journal  journal.Journal
 	// LockDir is as in recovery.Options.
 	LockDir string
+	// Toast, if set, is as in recovery.Options.
+	Toast func(message string)
 }
 
 // UserInputs reads the user's settings, and names the user's log, journal and locks.

@@ -38,7 +38,7 @@ func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 	callBack := func() {
 		defer t.Ring(t.Stdout)()
 		t.Abandon(interrupted, "OpenCode crashed")
-		t.sayOfEach(interrupted, t.unfinishedLine())
+		t.sayUnfinished(interrupted)
 	}
 	if !t.Settings().Recover.RestartOnCrash {
 		callBack()
@@ -60,7 +60,7 @@ func (t *tui) afterCrash(result ui.Result, count *crashCount) string {
 		return ""
 	}
 	if t.declined() {
-		t.sayOfEach(interrupted, t.unfinishedLine())
+		t.sayUnfinished(interrupted)
 		return ""
 	}
 	t.Crashed()

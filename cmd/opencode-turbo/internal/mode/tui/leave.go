@@ -3,10 +3,11 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"syscall"
-	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/printed"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/redact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -14,73 +15,57 @@ import (
 )
 
 const (
-	// exitWindow is how long before its exit OpenCode may have stopped a turn on its way out.
-	exitWindow = 4 * time.Second
 	// maxNamed is how many sessions the exit text names.
 	maxNamed    = 3
 	maxTitleLen = 40
 )
 
-// unfinishedLine is the exit text for a turn that has lost its server. It keeps
-// --standalone, or its command would start OpenCode 2's shared service, which
-// takes up the turns that other private servers are running.
-func (t *tui) unfinishedLine() string {
-	command := "opencode-turbo"
-	if t.call.On("standalone") {
-		command += " --standalone"
-	}
-	return "%s is unfinished. To go on: " + command + " -s %s, then F5"
+// ownJobs returns the jobs that this wrapper has answered for: those that are yet
+// to end, and those that have ended Failed or Unfinished.
+func ownJobs(snapshot status.Snapshot) (going, undone []status.Session) {
+	own := filter(snapshot.Sessions, func(s status.Session) bool { return !s.Old && !s.Foreign })
+	going = filter(own, func(s status.Session) bool { return s.State.InTurn() })
+	undone = filter(own, func(s status.Session) bool { return s.State == status.Failed || s.State == status.Unfinished })
+	return going, undone
 }
 
-// leaveEnded says which turns are unfinished now that their server has ended with the TUI.
+// leaveEnded says which jobs are unfinished now that their server has ended with the TUI.
 func (t *tui) leaveEnded(result ui.Result) {
-	var cutOff, unfinished []status.Session
-	for _, session := range t.Snapshot().Sessions {
-		stoppedByExit := session.State == status.Stopped && t.Now().Sub(session.Ended) < exitWindow
-		switch {
-		case session.Old, session.Foreign:
-		case session.State.InTurn(), stoppedByExit:
-			cutOff = append(cutOff, session)
-		case session.State == status.Failed, session.State == status.Unfinished:
-			unfinished = append(unfinished, session)
-		}
-	}
-	t.sayOfEach(append(cutOff, unfinished...), t.unfinishedLine())
+	cutOff, undone := ownJobs(t.Snapshot())
+	t.sayUnfinished(append(cutOff, undone...))
 	t.callBack(result, cutOff)
 }
 
-// leaveRunning says what becomes of the turns on a server that outlives the TUI,
+// leaveRunning says what becomes of the jobs on a server that outlives the TUI,
 // when no process of ours takes them over.
 func (t *tui) leaveRunning(result ui.Result, snapshot status.Snapshot) {
-	var running, dropped, unfinished []status.Session
-	for _, session := range snapshot.Sessions {
-		switch {
-		case session.Old, session.Foreign, session.Following, snapshot.Following:
-		case session.State == status.Recovering, session.State.InTurn() && !monitor.ServerAnswers(snapshot):
-			dropped = append(dropped, session)
-		case session.State.InTurn():
-			running = append(running, session)
-		case session.State == status.Failed, session.State == status.Unfinished:
-			unfinished = append(unfinished, session)
-		}
-	}
-	t.sayOfEach(running, "%s (%s) goes on in the server, but will not be recovered if it fails")
-	t.sayOfEach(append(dropped, unfinished...), "%s is unfinished. To go on, open it with -s %s and press F5")
+	snapshot.Sessions = filter(snapshot.Sessions, func(s status.Session) bool { return !s.Following && !snapshot.Following })
+	going, undone := ownJobs(snapshot)
+	// A countdown ends with us, and a turn with its server.
+	drops := func(s status.Session) bool { return s.State == status.Recovering || !monitor.ServerAnswers(snapshot) }
+	dropped := filter(going, drops)
+	t.sayOfEach(slices.DeleteFunc(going, drops), func(s status.Session) string {
+		return "goes on in the server, but will not be recovered if it fails. To look: " + printed.Open(t.call, s)
+	})
+	t.sayUnfinished(append(dropped, undone...))
 	t.callBack(result, dropped)
 }
 
-// sayOfEach writes a line for each session. format takes its title and its id.
-func (t *tui) sayOfEach(sessions []status.Session, format string) {
+func (t *tui) sayUnfinished(sessions []status.Session) {
+	t.sayOfEach(sessions, func(s status.Session) string {
+		return "is unfinished. To go on, press F5 in: " + printed.Open(t.call, s)
+	})
+}
+
+// sayOfEach writes a line for each session: its name, and what words gives for it.
+func (t *tui) sayOfEach(sessions []status.Session, words func(status.Session) string) {
 	for _, session := range sessions[:min(len(sessions), maxNamed)] {
-		t.Say(format, nameOf(session), session.ID)
+		name := cmp.Or(redact.Name(session.Title, session.PromptText), "New session")
+		t.Say(`"%s" %s`, redact.Line(name, maxTitleLen), words(session))
 	}
 	if more := len(sessions) - maxNamed; more > 0 {
 		t.Say("and %d more; see `opencode-turbo turbo status`", more)
 	}
-}
-
-func nameOf(session status.Session) string {
-	return fmt.Sprintf(`"%s"`, redact.Line(cmp.Or(session.Title, "New session"), maxTitleLen))
 }
 
 // callBack sends the failed notice for turns that end with the TUI, unless the user

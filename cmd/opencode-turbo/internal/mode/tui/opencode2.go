@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/printed"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
@@ -22,7 +22,10 @@ import (
 const serverStartTimeout = time.Minute
 
 // asClient runs OpenCode 2's TUI or `mini`, which are clients of a server in another process.
-func (t *tui) asClient() (ui.Result, error) {
+func (t *tui) asClient(version string) (ui.Result, error) {
+	if t.plugin = t.newPlugin(); t.plugin != nil {
+		defer t.plugin.Close()
+	}
 	switch servers.ChooseServer(t.Env, t.call) {
 	case servers.OwnServer:
 		return t.onOwnServer()
@@ -31,6 +34,11 @@ func (t *tui) asClient() (ui.Result, error) {
 			return t.unsupervised(status.Offline, "--server names no server")
 		}
 		return t.onSharedServer(servers.GivenServer2(t.Env, t.call))
+	}
+	if t.plugin != nil {
+		if result, signalled := t.beforePane(func(ctx context.Context) { t.prepareService(ctx, version) }); signalled {
+			return result, nil
+		}
 	}
 	return t.onSharedServer(opencode.Server{})
 }
@@ -44,32 +52,20 @@ func (t *tui) onSharedServer(server opencode.Server) (ui.Result, error) {
 		return t.unsupervised(status.Offline, err.Error())
 	}
 	detached.HoldExecutable()
-	claims := t.newClaimer()
+	if server.URL == "" {
+		t.SetEnvironment(t.Env)
+	}
 	stop := t.Supervise(client, recovery.Shared)
-	stopClaiming := t.Background(func(ctx context.Context) { claims.run(ctx, t.Wrapper) })
 	stopReporting := t.Background(t.ReportDeadServer)
 
 	options := t.uiOptions(t.call.Args)
 	options.Pane.KeepDescendants = true // the service may be the TUI's child
-	options.OnPaneEvent = func(event pane.Event) { claims.see(event, t.Now()) }
-	result, err := ui.Run(options)
+	result, err := t.runClient(client, options)
 
 	stopReporting()
-	stopClaiming()
 	stop()
 	t.leaveRunning(result, t.handOver(server, t.Snapshot()))
 	return result, err
-}
-
-func (t *tui) newClaimer() *claimer {
-	claims := newClaimer(t.Directory, t.call.Mode == cmdline.Mini)
-	if session := t.call.Value("session"); session != "" && !t.call.On("fork") {
-		claims.ours = []string{session}
-	}
-	if t.call.Value("prompt") != "" {
-		claims.expectPrompt(t.Now())
-	}
-	return claims
 }
 
 // handOver leaves the turns that go on in the server to a detached process, and
@@ -88,7 +84,9 @@ func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.
 		t.Log.Warn("no process took over", "reason", err)
 		return snapshot
 	}
-	t.sayOfEach(sessions, "%s goes on in the background. Look: opencode-turbo turbo status. Stop: opencode-turbo turbo stop %s")
+	t.sayOfEach(filter(sessions, func(s status.Session) bool { return s.State.InTurn() }), func(s status.Session) string {
+		return "goes on in the background. Look: opencode-turbo turbo status. Stop: opencode-turbo turbo stop " + printed.Quote(s.ID)
+	})
 	snapshot.Sessions = filter(snapshot.Sessions, func(s status.Session) bool { return !goesOn(s) })
 	return snapshot
 }
@@ -96,22 +94,21 @@ func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.
 // onOwnServer starts the private server that the TUI would start, whose password we
 // could not learn otherwise, and points the TUI at it. The server ends with the TUI.
 func (t *tui) onOwnServer() (ui.Result, error) {
-	// Until there is a pane to pass them on to, these signals would be lost.
-	signalled, stopWatching := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGTERM)
-	defer stopWatching()
-	ctx, cancel := context.WithTimeout(signalled, serverStartTimeout)
-	defer cancel()
 	logs := io.Discard
 	if t.call.On("printlogs") {
 		logs = t.Stderr
 	}
-	server, err := servers.StartPrivate(ctx, t.Env, t.binary, t.Directory, t.call.Only("printlogs", "loglevel"), logs)
+	var server *servers.Headless
+	var err error
+	result, signalled := t.beforePane(func(ctx context.Context) {
+		server, err = servers.StartPrivate(ctx, t.Env, t.binary, t.Directory, t.call.Only("printlogs", "loglevel"), logs)
+	})
 	if err == nil {
 		defer server.Stop()
 	}
 	switch {
-	case signalled.Err() != nil:
-		return ui.Result{Exited: pane.Exited{Code: process.ExitSignalBase + int((<-t.signals).(syscall.Signal))}}, nil
+	case signalled:
+		return result, nil
 	case err != nil:
 		return t.unsupervised(status.Unsupported, err.Error())
 	}
@@ -124,10 +121,23 @@ func (t *tui) onOwnServer() (ui.Result, error) {
 
 	options := t.uiOptions(t.call.Rewrite([]string{"standalone"}, "--server", server.URL))
 	options.Pane.Env = server.At.Environ(t.Env).With(servers.PasswordVariable2, server.Password)
-	result, err := ui.Run(options)
+	result, err = t.runClient(client, options)
 
 	stopReporting()
 	stop()
 	t.leaveEnded(result)
 	return result, err
+}
+
+// beforePane runs the start of a server. Until there is a pane to pass them on to,
+// the signals that end the wrapper would be lost, so they end the start and give a result.
+func (t *tui) beforePane(start func(context.Context)) (result ui.Result, signalled bool) {
+	watching, stopWatching := signal.NotifyContext(context.Background(), syscall.SIGHUP, syscall.SIGTERM)
+	defer stopWatching()
+	ctx, cancel := context.WithTimeout(watching, serverStartTimeout)
+	defer cancel()
+	if start(ctx); watching.Err() == nil {
+		return ui.Result{}, false
+	}
+	return ui.Result{Exited: pane.Exited{Code: process.ExitSignalBase + int((<-t.signals).(syscall.Signal))}}, true
 }

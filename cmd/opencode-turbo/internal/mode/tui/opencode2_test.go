@@ -24,7 +24,7 @@ func TestASignalEndsTheStartOfAPrivateServer(t *testing.T) {
 	}
 	system := process.OS()
 	system.Replace = func(string, []string, []string) (int, error) { return 0, nil }
-	if code := Main(wiring.UserInputs(system), binary, cmdline.V2.Parse([]string{"--standalone"}, true)); code != 143 {
+	if code := Main(wiring.UserInputs(system), binary, "2.2.5", cmdline.V2.Parse([]string{"--standalone"}, true)); code != 143 {
 		t.Errorf("the exit code is %d, want 143", code)
 	}
 }

@@ -16,5 +16,12 @@ func (t *tui) uiOptions(args []string) ui.Options {
 
 // show notes that OpenCode has this session on screen, or with "" none.
 func (t *tui) show(sessionID string) {
+	t.Show(sessionID)
 	t.screen.Show(sessionID)
+}
+
+// suggest is show for a session that OpenCode may have left since. The row names it.
+func (t *tui) suggest(sessionID string) {
+	t.Show(sessionID)
+	t.screen.Suggest(sessionID)
 }

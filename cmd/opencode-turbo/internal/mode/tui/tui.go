@@ -9,6 +9,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2/tuiplugin"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
@@ -20,17 +21,19 @@ type tui struct {
 	call   cmdline.Call
 	// screen says which session OpenCode shows.
 	screen ui.Screen
+	// plugin is the one in OpenCode 2's TUI, or nil.
+	plugin *tuiplugin.Plugin
 	// resume is the session to start on, in place of the user's arguments.
 	resume string
 	// signals has the first signal that told the wrapper to end.
 	signals chan os.Signal
 }
 
-// Main runs the TUI, `attach` or `mini`, and returns its exit code.
-func Main(inputs wiring.Inputs, binary string, call cmdline.Call) int {
+// Main runs the TUI, `attach` or `mini`, and returns its exit code. version is that of the binary.
+func Main(inputs wiring.Inputs, binary, version string, call cmdline.Call) int {
 	run := (*tui).withOwnPort
 	if call.Generation == cmdline.V2 {
-		run = (*tui).asClient
+		run = func(t *tui) (ui.Result, error) { return t.asClient(version) }
 	} else if call.Mode == cmdline.Attach {
 		run = (*tui).attach
 	}
@@ -43,7 +46,11 @@ func Unsupported(inputs wiring.Inputs, binary string, call cmdline.Call, reason 
 }
 
 func start(inputs wiring.Inputs, binary string, call cmdline.Call, run func(*tui) (ui.Result, error)) int {
-	t := &tui{Wrapper: wiring.NewWrapper(inputs, string(call.Mode), folderOf(call)), binary: binary, call: call, signals: make(chan os.Signal, 1)}
+	t := &tui{binary: binary, call: call, signals: make(chan os.Signal, 1)}
+	if call.Generation == cmdline.V2 {
+		inputs.Toast = t.toast
+	}
+	t.Wrapper = wiring.NewWrapper(inputs, string(call.Mode), folderOf(call))
 	defer t.Close()
 	// The pane passes these on to OpenCode. They are caught here too, because a closed
 	// terminal sends SIGHUP more than once, and there is work to do after the pane.

@@ -1,0 +1,38 @@
+package tui
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2/tuiplugin"
+)
+
+func TestWhichNewSessionsHaveALentModel(t *testing.T) {
+	loans := map[string]v2.Loan{"lent": {Version: v2.LoanVersion, Own: v2.ModelRef{ID: "main"}, Lent: []v2.ModelRef{{ID: "spare"}}, Switch: "msg_1"}}
+	// Each word is a screen, as session:model, or a pause.
+	for screens, want := range map[string]bool{
+		"lent:spare :spare":                       true,
+		"lent:spare :main :spare":                 true,
+		"lent:spare :spare own:main pause :spare": true,
+		"lent:spare :main pause :spare":           false,
+		"lent:spare :spare :main :spare":          false,
+		"lent:spare :spare own:spare :spare":      false,
+		"own:spare :spare":                        false,
+	} {
+		var copied copiedLoan
+		var now time.Time
+		for screen := range strings.FieldsSeq(screens) {
+			if session, model, ok := strings.Cut(screen, ":"); ok {
+				copied.see(tuiplugin.Report{SessionID: session, Model: api.Model{ModelID: model}}, now, func(id string) v2.Loan { return loans[id] })
+			} else {
+				now = now.Add(time.Minute)
+			}
+		}
+		if mark, lent := copied.markFor(api.Model{ModelID: "spare"}); lent != want || lent && (mark.Own.ID != "main" || mark.Switch != "") {
+			t.Errorf("%s: got %+v and %v", screens, mark, lent)
+		}
+	}
+}

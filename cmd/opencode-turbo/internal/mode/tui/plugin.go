@@ -1,0 +1,181 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2/tuiplugin"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+	"github.com/opencode-turbo/opencode-turbo/ui"
+)
+
+const (
+	// defaultRetryKey is in OpenCode's notation. It works beside status.retryKey.
+	defaultRetryKey = "f5"
+	// commandEventDelay is how long after the answer to a command its prompt may still
+	// reach us. After that the command is known to have begun nothing.
+	commandEventDelay = 3 * time.Second
+)
+
+// newPlugin returns the plugin for this launch, or nil where there can be none.
+func (t *tui) newPlugin() *tuiplugin.Plugin {
+	if t.call.Generation != cmdline.V2 || t.call.Mode != cmdline.TUI {
+		return nil
+	}
+	plugin, err := tuiplugin.New(tuiplugin.Options{
+		ConfigDir: v2.FindService(t.Env.Get, "").ConfigFolder, Content: t.Env.Get(tuiplugin.Variable),
+		SendsEnvironment: servers.ChooseServer(t.Env, t.call) == servers.SharedService,
+	})
+	if err != nil {
+		t.Log.Warn("the TUI gets no plugin", "reason", err)
+	}
+	return plugin
+}
+
+// toast shows the engine's notices, for which OpenCode 2's server has no route.
+func (t *tui) toast(text string) {
+	if t.plugin != nil {
+		t.plugin.Toast(text)
+	}
+}
+
+// runClient runs OpenCode 2's TUI or `mini` in the pane, and tells the supervisor
+// what it shows and sends: by the plugin's word, and where none answers by what is typed.
+func (t *tui) runClient(client *opencode.Client, options ui.Options) (ui.Result, error) {
+	typed := newTypedLines(t.Directory)
+	if prompt := t.call.Value("prompt"); prompt != "" {
+		typed.add(prompt, t.Now(), startTimeout)
+	}
+	options.OnEnter = func(line string, at time.Time) { typed.add(line, at, promptTimeout) }
+	defer t.Background(func(ctx context.Context) { t.claimTyped(ctx, typed) })()
+	if session := t.call.Value("session"); session != "" && !t.call.On("fork") {
+		t.suggest(session)
+	}
+
+	if t.plugin != nil {
+		options.Pane.Env = process.Env(options.Pane.Env).With(tuiplugin.Variable, t.plugin.Content)
+		options.OnRetryOffer = func(key string) {
+			var keys []string
+			if key != "" {
+				keys = slices.Compact([]string{key, defaultRetryKey})
+			}
+			t.plugin.BindRetry(keys)
+		}
+		listener := &listener{tui: t, server: v2.On(client), commands: map[string]int{}}
+		defer t.Background(func(ctx context.Context) {
+			t.plugin.Listen(ctx, func(report tuiplugin.Report) {
+				typed.stop()
+				listener.hear(ctx, report)
+			})
+			t.screen.ReportsKeys("")
+		})()
+	}
+	return ui.Run(options)
+}
+
+// listener acts on the plugin's reports.
+type listener struct {
+	*tui
+	server *v2.Client
+	copied copiedLoan
+	// creating is a session that the TUI shows before the server has it. The supervisor would take it for deleted.
+	creating string
+
+	mu sync.Mutex
+	// commands counts, by session, the commands that may yet begin a job.
+	commands map[string]int
+}
+
+func (l *listener) hear(ctx context.Context, report tuiplugin.Report) {
+	session := report.SessionID
+	if sends := report.Kind == tuiplugin.Prompt || report.Kind == tuiplugin.Command; sends && session == l.creating {
+		l.creating = ""
+		l.show(l.copied.shown.SessionID)
+	}
+	switch report.Kind {
+	case tuiplugin.Screen:
+		if session != "" && session == l.creating {
+			l.screen.Show(session)
+		} else {
+			l.show(session)
+		}
+		l.screen.ReportsKeys(cmp.Or(l.Settings().Status.RetryKey, defaultRetryKey))
+		l.copied.see(report, l.Now(), func(left string) v2.Loan { return l.loanOf(ctx, left) })
+	case tuiplugin.Create:
+		l.creating = session
+		if mark, lent := l.copied.markFor(report.Model); lent {
+			go l.markLoan(ctx, session, mark)
+		}
+	case tuiplugin.Off:
+		l.screen.Suggest("")
+		l.screen.ReportsKeys("")
+	case tuiplugin.Prompt:
+		l.claim(session, report.PromptID)
+	case tuiplugin.Command:
+		l.commandSent(report)
+	case tuiplugin.Answer:
+		if report.Accepted {
+			time.AfterFunc(commandEventDelay, func() { l.commandOver(session) })
+		} else {
+			l.commandOver(session)
+		}
+	case tuiplugin.Retry:
+		l.retry(session, report.Model)
+	case tuiplugin.Cancel:
+		if session != "" {
+			l.Cancel(session)
+		}
+	case tuiplugin.Fault:
+		l.Log.Warn("a fault in the TUI's plugin", "reason", report.Text)
+	}
+}
+
+func (l *listener) commandSent(command tuiplugin.Report) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.commands[command.SessionID]++
+	if command.HaltsGoal() {
+		if l.Snapshot().Session(command.SessionID).Goal != (status.Goal{}) {
+			l.Cancel(command.SessionID)
+		}
+		return
+	}
+	l.claim(command.SessionID, "")
+}
+
+// commandOver takes back a claim that no prompt has met, or it would fall to another client's.
+func (l *listener) commandOver(sessionID string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.commands[sessionID]--; l.commands[sessionID] <= 0 {
+		delete(l.commands, sessionID)
+		l.Unclaim(sessionID)
+	}
+}
+
+// retry is the retry key or /retry. picked is the selector's model if the session does not have it yet.
+func (l *listener) retry(sessionID string, picked api.Model) {
+	snapshot := l.Snapshot()
+	switch session := snapshot.Session(sessionID); {
+	case snapshot.Link != status.Online || !session.Resumable:
+		l.toast("Nothing to retry here")
+	case picked == api.Model{} || session.Unprotected:
+		l.RetryNow(sessionID)
+	default:
+		l.RetryOn(sessionID, picked)
+	}
+}
+
+func (t *tui) claim(sessionID, promptID string) {
+	t.Claim(sessionID, promptID)
+	t.Log.Info("prompted in this terminal", "session", sessionID)
+}
