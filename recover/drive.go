@@ -212,7 +212,10 @@ func (s *Supervisor) perform(r *run, adapter fact.Adapter, command fact.Command)
 	default:
 		answer = adapter.Perform(r.ctx, command)
 	}
-	if answer.Err != nil && r.ctx.Err() == nil {
+	// A TUI shows each new session before the server has it.
+	_, loads := command.Do.(fact.Load)
+	notStored := loads && errors.Is(answer.Err, fact.ErrGone)
+	if answer.Err != nil && !notStored && r.ctx.Err() == nil {
 		s.log.Warn("request failed", "request", fmt.Sprintf("%T", command.Do), unlessZero("session", command.SessionID), "reason", answer.Err)
 	}
 	return answer

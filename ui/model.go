@@ -27,8 +27,6 @@ type model struct {
 	display row.Display
 	// frame is the row as last drawn.
 	frame row.Frame
-	// asked is the last title that OnTitle was considered for.
-	asked row.Title
 	// screen is what the program had said of itself when the row was last drawn.
 	screen screenState
 	// offered is the key last given to OnRetryOffer.
@@ -131,11 +129,7 @@ func (m *model) View() string { return "" }
 
 func (m *model) paneEvent(event pane.Event) {
 	switch event := event.(type) {
-	case pane.Title:
-		m.display.Picker.SetWindowTitle(string(event))
-		m.draw() // a key that follows must act on the new session
 	case pane.Enter:
-		m.display.Picker.Enter(event.At)
 		if m.OnEnter != nil {
 			m.OnEnter(event.Line, event.At)
 		}
@@ -162,19 +156,6 @@ func (m *model) paneEvent(event pane.Event) {
 		m.pane.Suspend()
 		m.draw()
 	}
-}
-
-// askForHistory tells OnTitle of a new title, once there is a server to ask.
-func (m *model) askForHistory(snapshot status.Snapshot) {
-	if snapshot.Link != status.Online {
-		m.asked = row.Title{}
-		return
-	}
-	title := m.display.Picker.Title()
-	if m.OnTitle != nil && !m.screen.OnScreen && title != m.asked && title.Lacking(snapshot) {
-		m.OnTitle(title.Text)
-	}
-	m.asked = title
 }
 
 func (m *model) exited(exit pane.Exited) {
@@ -219,7 +200,6 @@ func (m *model) draw() (again time.Duration) {
 		}
 	}()
 	now, snapshot := time.Now().Round(0), m.Supervisor.Snapshot()
-	m.askForHistory(snapshot)
 	snapshot.Warnings = slices.Concat(m.Warnings, snapshot.Warnings)
 	width := m.pane.Width() - 1
 	if m.Pane.NoRow {

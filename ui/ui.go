@@ -45,11 +45,6 @@ type Options struct {
 	// OnRetryOffer, if set, is told which key the program should report, or "" while there is
 	// nothing to retry. It is called only after Screen.ReportsKeys, and must not block.
 	OnRetryOffer func(retryKey string)
-	// OnTitle, if set, is told when the window title names a session, so that it
-	// can load that session's history. It gets the session's title, or the start
-	// of one that OpenCode has cut. It is not called for a whole title that the
-	// snapshot already has. It must not block.
-	OnTitle func(title string)
 }
 
 // Result is how the program in the pane ended.

@@ -77,16 +77,7 @@ type output struct {
 }
 
 func newOutput(p *Pane, source *tty.Source, sink *tty.Sink) *output {
-	var last Event
-	onTitle := func(title string) {
-		if last == Title(title) {
-			p.events.post(TitleRepeated{})
-			return
-		}
-		last = Title(title)
-		p.events.post(last)
-	}
-	followed := screen.New(onTitle)
+	followed := new(screen.Screen)
 	followed.OnLook = func(look screen.Look) { p.events.post(Look(look)) }
 	return &output{pane: p, source: source, sink: sink, screen: followed}
 }

@@ -34,15 +34,9 @@ type Options struct {
 // newest. Close closes the channel, leaving an unread [Exited] in it.
 func (p *Pane) Events() <-chan Event { return p.events.out }
 
-// Event is one of [Title], [TitleRepeated], [Look], [Focus], [Enter], [DoubleEscape],
+// Event is one of [Look], [Focus], [Enter], [DoubleEscape],
 // [F5], [TakesStatus], [Resized], [Stopped] and [Exited].
 type Event interface{ event() }
-
-// Title is the child's new window title (OSC 0 or 2).
-type Title string
-
-// TitleRepeated says that the child has set its title to what it already was.
-type TitleRepeated struct{}
 
 // Enter is a press of that key, outside a paste and the child's editor. The child gets it too.
 type Enter struct {
@@ -80,13 +74,11 @@ type Exited struct {
 	Signal  string // such as "SIGKILL", or ""
 }
 
-func (Title) event()         {}
-func (TitleRepeated) event() {}
-func (Enter) event()         {}
-func (Focus) event()         {}
-func (DoubleEscape) event()  {}
-func (F5) event()            {}
-func (TakesStatus) event()   {}
-func (Resized) event()       {}
-func (Stopped) event()       {}
-func (Exited) event()        {}
+func (Enter) event()        {}
+func (Focus) event()        {}
+func (DoubleEscape) event() {}
+func (F5) event()           {}
+func (TakesStatus) event()  {}
+func (Resized) event()      {}
+func (Stopped) event()      {}
+func (Exited) event()       {}

@@ -145,9 +145,6 @@ func TestEvents(t *testing.T) {
 	p := term.run(`enter; printf '\033]0;OC | 本\007'; draw; dd bs=1 count=6 2>/dev/null | cat -v
 		leave; enter() { stty raw -echo; printf '\033[?1049h\033[?2004h'; }; enter; draw editor
 		dd bs=1 count=7 2>/dev/null | cat -v; key >/dev/null`)
-	if got := next[Title](t, p); got != "OC | 本" {
-		t.Errorf("title %q", got)
-	}
 	term.seeRow("ROW")
 	p.CaptureF5(true)
 	term.send("\x1b[15~\x1b[O\x1b\x1b")

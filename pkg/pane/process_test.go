@@ -283,14 +283,13 @@ func TestEndSparesDescendantsOnlyIfAsked(t *testing.T) {
 	}
 }
 
-func TestEnterAndARepeatedTitle(t *testing.T) {
+func TestEnter(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
-	p := term.run(`enter; printf '\033]0;same\007'; draw; key; key; printf '\033]0;same\007'; key`)
-	next[Title](t, p)
+	p := term.run(`enter; draw; key; key; key`)
+	term.seeRow("ROW")
 	term.send("a\r")
 	if enter := next[Enter](t, p); enter.Line != "a" || enter.At.IsZero() {
 		t.Errorf("got %+v", enter)
 	}
-	next[TitleRepeated](t, p)
 }

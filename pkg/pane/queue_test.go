@@ -11,7 +11,7 @@ func TestSlowReaderGetsTheNewestOfEachKind(t *testing.T) {
 	defer q.close()
 	q.post(F5{})
 	for i := range 10_000 {
-		q.post(Title(strconv.Itoa(i)))
+		q.post(Enter{Line: strconv.Itoa(i)})
 		q.post(Focus(i%2 == 0))
 	}
 	q.post(Exited{Code: 3})
@@ -21,7 +21,7 @@ func TestSlowReaderGetsTheNewestOfEachKind(t *testing.T) {
 			break
 		}
 	}
-	last := []Event{Title("9999"), Focus(false), Exited{Code: 3}}
+	last := []Event{Enter{Line: "9999"}, Focus(false), Exited{Code: 3}}
 	if len(got) > 2*backlog || got[0] != (F5{}) || !slices.Equal(got[len(got)-3:], last) {
 		t.Errorf("got %v", got)
 	}

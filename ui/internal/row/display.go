@@ -9,7 +9,6 @@ import (
 // Display is the row under OpenCode, from one frame to the next.
 type Display struct {
 	Choice   Choice
-	Picker   Picker
 	Renderer Renderer
 	settler  Settler
 }
@@ -28,11 +27,8 @@ type Frame struct {
 // Draw returns a row of at most width cells.
 func (d *Display) Draw(snapshot status.Snapshot, now time.Time, width int) Frame {
 	session, name := d.Choice.session(snapshot)
-	if d.Choice == (Choice{}) && d.Picker != (Picker{}) {
-		session, name = d.Picker.Pick(snapshot)
-	}
 	view, again := d.settler.Settle(NewView(snapshot, session, name), now)
 	text, named := d.Renderer.Row(view, now, width)
-	retry := snapshot.Link == status.Online && (session.CanRetry() || session.Unprotected) && (name == "" || named)
+	retry := snapshot.Link == status.Online && session.Resumable && (name == "" || named)
 	return Frame{Text: text, SessionID: session.ID, Retry: retry, Again: again}
 }

@@ -141,7 +141,7 @@ func (r Renderer) done(s status.Session, now time.Time) (pieces []piece) {
 
 // keys says what the retry key and Esc Esc would do.
 func (r Renderer) keys(s status.Session) []piece {
-	if !r.InPane || !s.CanRetry() && !s.Unprotected {
+	if !r.InPane || !s.Resumable {
 		return nil
 	}
 	key := func(text string) piece { return piece{text: text, worth: keys, tone: faint} }

@@ -25,7 +25,7 @@ func doing(a status.Activity) View {
 }
 
 func recovering() View {
-	view := doing(status.Activity{State: status.Recovering, Attempt: 2, MaxAttempts: 10, Next: ago(-3.2), Cause: "rate limit", Detail: "Please slow down a great deal"})
+	view := doing(status.Activity{State: status.Recovering, Resumable: true, Attempt: 2, MaxAttempts: 10, Next: ago(-3.2), Cause: "rate limit", Detail: "Please slow down a great deal"})
 	view.Session.Model, view.others[running] = api.Model{ModelID: "big-model"}, []string{"b", "c"}
 	return view
 }
@@ -65,7 +65,7 @@ func TestStates(t *testing.T) {
 		"⚠️ Retrying · attempt 2 · in 1h (15:30) · Overloaded": doing(status.Activity{State: status.Retrying, Attempt: 2, Next: ago(-3600), Cause: "Overloaded"}),
 		"✋ Needs you · Which one?":                             doing(status.Activity{State: status.NeedsYou, Cause: "Which one?"}),
 		"✅ Done · 1m 30s · 14:30:22 · 2 recoveries":            done,
-		"❌ Failed · bad key · F5 retry":                        doing(status.Activity{State: status.Failed, Cause: "bad key", Detail: "Bad key"}),
+		"❌ Failed · bad key · F5 retry":                        doing(status.Activity{State: status.Failed, Resumable: true, Cause: "bad key", Detail: "Bad key"}),
 		"■ Stopped · by you":                                   doing(status.Activity{State: status.Stopped}),
 		"○ Connecting":                                         {},
 	} {
@@ -142,8 +142,8 @@ func TestEndings(t *testing.T) {
 	for want, view := range map[string]View{
 		"⚠️ Unfinished · empty reply · F5 continue":     doing(status.Activity{State: status.Unfinished, Cause: "empty reply", Resumable: true}),
 		"■ Stopped · recovery cancelled · F5 continue":  doing(status.Activity{State: status.Stopped, Cause: "recovery cancelled", Resumable: true}),
-		"❌ Failed · too long · F5 retry · try /compact": doing(status.Activity{State: status.Failed, Cause: "too long", NextStep: "try /compact"}),
-		"❌ Failed · bad key · Jan 6 14:30 · F5 retry":   with(doing(status.Activity{State: status.Failed, Cause: "bad key"}), yesterday),
+		"❌ Failed · too long · F5 retry · try /compact": doing(status.Activity{State: status.Failed, Resumable: true, Cause: "too long", NextStep: "try /compact"}),
+		"❌ Failed · bad key · Jan 6 14:30 · F5 retry":   with(doing(status.Activity{State: status.Failed, Resumable: true, Cause: "bad key"}), yesterday),
 		"✅ Done · 5.0s · Jan 6 14:30":                   with(done, yesterday),
 		"✅ Done · Jan 7 2029":                           with(done, func(s *status.Session) { s.Ended = now.AddDate(-1, 0, 0) }),
 		"✅ Done · no final answer · 3 todos open":       with(done, func(s *status.Session) { s.Remarks = []string{"no final answer", "3 todos open"} }),
@@ -186,7 +186,7 @@ func TestAt80Columns(t *testing.T) {
 	countdown := with(recovering(), func(s *status.Session) { s.Attempt, s.Next, s.Cause, s.TookOver = 10, ago(-3599), long, long })
 	named := countdown
 	named.Name = long
-	failure := doing(status.Activity{State: status.Failed, Cause: long, Detail: long, NextStep: "run opencode auth login"})
+	failure := doing(status.Activity{State: status.Failed, Resumable: true, Cause: long, Detail: long, NextStep: "run opencode auth login"})
 	failure.Warnings = []string{long}
 	for pattern, view := range map[string]View{
 		`in 59m 59s · many words.* · F5 now · Esc Esc cancel$`:        countdown,
@@ -207,6 +207,7 @@ func TestOtherSessions(t *testing.T) {
 	foreign.Foreign, old.Old, stalled.Stalled = true, true, true
 	parent.Tools = []status.Tool{{Subagent: &status.Activity{State: status.Retrying}}}
 	shown := in(status.Failed, "shown")
+	shown.Resumable = true
 	view := NewView(status.Snapshot{Link: status.Online, Sessions: []status.Session{
 		shown, foreign, old, stalled, parent, in(status.Failed, "Parser"), in(status.Failed, "Docs"), in(status.Done, "done"),
 		in(status.Recovering, "a"), in(status.Retrying, "b"), in(status.Thinking, "c"), in(status.Unfinished, "Tests"),
@@ -264,7 +265,7 @@ func TestTextCanBeReadOnAnyBackground(t *testing.T) {
 
 func BenchmarkFrame(b *testing.B) {
 	display := Display{Renderer: inPane.InColour(color.Black)}
-	display.Picker.SetWindowTitle("OC | Fix the parser")
+	display.Choice = Choice{SessionID: "a", OnScreen: true}
 	snapshot := status.Snapshot{Link: status.Online, Sessions: []status.Session{{
 		ID: "a", Title: "Fix the parser", Started: ago(100), Cost: 1, Model: api.Model{ModelID: "main"},
 		Activity: status.Activity{State: status.Working, Since: ago(3), Heard: now, Tokens: 1234},

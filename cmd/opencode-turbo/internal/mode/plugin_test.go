@@ -389,6 +389,10 @@ func TestMiniClaimsByText(t *testing.T) {
 	release()
 	s.row("Done.*1 recovery")
 	b.wantRequests("afternew", 1)
+
+	b.failsPlainly("newest")
+	s = b.open("mini", "--continue")
+	s.row(`Failed.*F5 retry.*in "newest"`)
 }
 
 func TestAFallbackStaysALoan(t *testing.T) {

@@ -140,11 +140,6 @@ func (s *Screen) followOSC(body []byte) {
 		return
 	}
 	switch command, text := number(body); command {
-	case 0, 2:
-		if string(text) != s.title { // so that a repeat allocates nothing
-			s.title = string(text)
-		}
-		s.onTitle(s.title)
 	case 10, 11, 12:
 		if !bytes.HasPrefix(text, []byte("?")) {
 			s.modes.colours[command-10] = true

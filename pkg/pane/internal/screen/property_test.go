@@ -34,7 +34,7 @@ func TestChildBytesAreUnchangedUnderAnyChunking(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		tokens := rapid.SliceOfN(rapid.SampledFrom(wholeTokens), 20, 200).Draw(t, "tokens")
-		s := New(func(string) {})
+		s := new(Screen)
 		s.Resize(usual)
 		var out []byte
 		for rest := []byte(strings.Join(tokens, "")); len(rest) > 0; {
@@ -88,9 +88,7 @@ func FuzzScanner(f *testing.F) {
 	f.Add([]byte(strings.Join(wholeTokens, "")), uint8(2))
 	f.Add([]byte(openCodeEnters+frame+openCodeLeaves+vimEnters+"\x1b[>1u\x1b[r\x1bP"), uint8(0))
 	f.Fuzz(func(t *testing.T, stream []byte, size uint8) {
-		var wholeTitles, cutTitles []string
-		whole := New(func(title string) { wholeTitles = append(wholeTitles, title) })
-		cut := New(func(title string) { cutTitles = append(cutTitles, title) })
+		whole, cut := new(Screen), new(Screen)
 		withRow := running()
 		whole.Relay(nil, stream)
 		var out, woven []byte
@@ -107,8 +105,7 @@ func FuzzScanner(f *testing.F) {
 			}
 		}
 		if whole.scanner.state != cut.scanner.state || whole.scanner.missing != cut.scanner.missing ||
-			whole.modes != cut.modes || whole.presence != cut.presence ||
-			!slices.Equal(wholeTitles, cutTitles) {
+			whole.modes != cut.modes || whole.presence != cut.presence {
 			t.Fatal("the state depends on the chunking")
 		}
 		whole.Relay(nil, cut.Finish(nil))

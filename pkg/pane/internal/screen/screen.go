@@ -58,12 +58,7 @@ type Screen struct {
 	emitted []byte
 
 	rescued modes
-	title   string
-	onTitle func(string)
 }
-
-// New returns a Screen that calls onTitle when the child sets its title.
-func New(onTitle func(string)) *Screen { return &Screen{onTitle: onTitle} }
 
 // Away reports whether the child has lent the terminal to its editor or left it.
 func (s *Screen) Away() bool { return s.presence.away }

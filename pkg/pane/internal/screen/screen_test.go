@@ -1,7 +1,6 @@
 package screen
 
 import (
-	"slices"
 	"strings"
 	"testing"
 )
@@ -23,7 +22,7 @@ func relay(s *Screen, chunk string) string { return string(s.Relay(nil, []byte(c
 
 // running returns a screen on which OpenCode has drawn and the row is up.
 func running() *Screen {
-	s := New(func(string) {})
+	s := new(Screen)
 	s.Resize(usual)
 	s.SetRow("ROW")
 	relay(s, openCodeEnters+frame)
@@ -134,21 +133,12 @@ func TestAway(t *testing.T) {
 		"child without OpenCode's habit":  {{vimEnters + vimLeaves, true}, {vimEnters, false}},
 		"child on the main screen":        {{"\x1b[?2004h\x1b[?2004l", true}, {"\x1b[?2004h", false}},
 	} {
-		s := New(func(string) {})
+		s := new(Screen)
 		for i, step := range steps {
 			if relay(s, step.output); s.Away() != step.away {
 				t.Errorf("%s, step %d: Away() = %v", name, i, s.Away())
 			}
 		}
-	}
-}
-
-func TestTitles(t *testing.T) {
-	var got []string
-	s := New(func(title string) { got = append(got, title) })
-	relay(s, "\x1b]0;OC | 本;x\a\x1b]0;OC | 本;x\a\x1b]1;icon\a\x1b]L;label\a\x1b]2;two\x1b\\\x1b]0;cut\x18\x1b]0;\a")
-	if want := []string{"OC | 本;x", "OC | 本;x", "two", ""}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -164,7 +154,7 @@ func TestFinishUndoesOnlyWhatIsLeftOn(t *testing.T) {
 		"\x1b[?25l\x1b[?7l\x1b=":              wrapOn + "\x1b>" + showCursor,
 		beginFrame + "\x1b]52;":               cutShort + endFrame,
 	} {
-		s := New(func(string) {})
+		s := new(Screen)
 		relay(s, left)
 		if got := string(s.Finish(nil)); got != undo+plainText {
 			t.Errorf("after %q: got %q, want %q", left, got, undo+plainText)

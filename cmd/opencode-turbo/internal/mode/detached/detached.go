@@ -89,6 +89,8 @@ func (w Work) Start(env process.Env) (<-chan struct{}, error) {
 	return ended, err
 }
 
+func (w Work) onService() bool { return w.Private == nil && w.Server.URL == "" }
+
 // supervise follows the work's server until stop.
 func (w Work) supervise(wrapper *wiring.Wrapper) (stop func(), err error) {
 	if w.Private != nil {
@@ -97,6 +99,9 @@ func (w Work) supervise(wrapper *wiring.Wrapper) (stop func(), err error) {
 	client, err := servers.NewClient(wrapper.Env, w.Server, wrapper.Log)
 	if err != nil {
 		return nil, err
+	}
+	if w.onService() {
+		wrapper.SetEnvironment(wrapper.Env)
 	}
 	return wrapper.Supervise(client, recovery.Shared), nil
 }
@@ -126,15 +131,24 @@ func Main(inputs wiring.Inputs) int {
 	ctx, end := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer end()
 	defer w.Background(func(watching context.Context) {
-		if monitor.AwaitDeadServer(watching, w) {
-			w.Abandon(monitor.OwnTurns(w.Snapshot()), "OpenCode's server is gone")
-			end()
+		for restart := w.ServiceRestarter(); monitor.AwaitDeadServer(watching, w); {
+			if !work.onService() || restart(watching) != nil {
+				w.Abandon(monitor.OwnTurns(w.Snapshot()), "OpenCode's server is gone")
+				end()
+				return
+			}
 		}
 	})()
 	awaitEnd(ctx, w, work.Turns)
 	w.RecordOutdated(work.Turns)
 	w.Log.Info("the detached process ends")
 	return 0
+}
+
+// GoesOn reports whether a job of ours still needs a wrapper. One that is Done
+// does while a command runs in the background, whose end wakes the model.
+func GoesOn(s status.Session) bool {
+	return !s.Foreign && (s.State.InTurn() || s.State == status.Done && len(s.Tools) > 0)
 }
 
 // awaitEnd returns when none of the turns goes on. A new prompt from another
@@ -155,7 +169,7 @@ func awaitEnd(ctx context.Context, source status.Source, turns []status.Turn) {
 		snapshot := source.Snapshot()
 		unseen = slices.DeleteFunc(unseen, func(t status.Turn) bool { return snapshot.Session(t.SessionID).State != status.Ready })
 		switch {
-		case len(unseen) > 0 || len(monitor.OwnTurns(snapshot)) > 0:
+		case len(unseen) > 0 || slices.ContainsFunc(snapshot.Sessions, GoesOn):
 			ended = nil
 		case over:
 			return

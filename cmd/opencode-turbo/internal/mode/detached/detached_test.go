@@ -58,6 +58,15 @@ func TestItStaysUntilTheTurnHasEnded(t *testing.T) {
 			})
 		})
 	}
+	t.Run("a command runs on", func(t *testing.T) {
+		endsAfter(t, 600, wait, func(seconds int) status.Snapshot {
+			done := session(status.Done, false)
+			if seconds < 600 {
+				done.Sessions[0].Tools = []status.Tool{{Name: "shell", Background: true}}
+			}
+			return done
+		})
+	})
 	t.Run("never read", func(t *testing.T) { endsAfter(t, 45, wait, func(int) status.Snapshot { return status.Snapshot{} }) })
 }
 

@@ -71,7 +71,7 @@ func (t *tui) onSharedServer(server opencode.Server) (ui.Result, error) {
 // handOver leaves the turns that go on in the server to a detached process, and
 // returns the snapshot without them.
 func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.Snapshot {
-	goesOn := func(s status.Session) bool { return s.State.InTurn() && !s.Foreign && !s.Following }
+	goesOn := func(s status.Session) bool { return detached.GoesOn(s) && !s.Following }
 	sessions, settings := filter(snapshot.Sessions, goesOn), t.Settings().Recover
 	if len(sessions) == 0 || !monitor.ServerAnswers(snapshot) || !settings.AfterExit || !settings.Enabled {
 		return snapshot

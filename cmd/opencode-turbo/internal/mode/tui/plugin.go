@@ -57,8 +57,8 @@ func (t *tui) runClient(client *opencode.Client, options ui.Options) (ui.Result,
 	}
 	options.OnEnter = func(line string, at time.Time) { typed.add(line, at, promptTimeout) }
 	defer t.Background(func(ctx context.Context) { t.claimTyped(ctx, typed) })()
-	if session := t.call.Value("session"); session != "" && !t.call.On("fork") {
-		t.suggest(session)
+	if t.call.Mode == cmdline.Mini && t.call.On("continue") && !t.call.On("session") && !t.call.On("fork") {
+		defer t.Background(func(ctx context.Context) { t.suggestNewest(ctx, v2.On(client)) })()
 	}
 
 	if t.plugin != nil {
@@ -87,8 +87,6 @@ type listener struct {
 	*tui
 	server *v2.Client
 	copied copiedLoan
-	// creating is a session that the TUI shows before the server has it. The supervisor would take it for deleted.
-	creating string
 
 	mu sync.Mutex
 	// commands counts, by session, the commands that may yet begin a job.
@@ -97,21 +95,12 @@ type listener struct {
 
 func (l *listener) hear(ctx context.Context, report tuiplugin.Report) {
 	session := report.SessionID
-	if sends := report.Kind == tuiplugin.Prompt || report.Kind == tuiplugin.Command; sends && session == l.creating {
-		l.creating = ""
-		l.show(l.copied.shown.SessionID)
-	}
 	switch report.Kind {
 	case tuiplugin.Screen:
-		if session != "" && session == l.creating {
-			l.screen.Show(session)
-		} else {
-			l.show(session)
-		}
+		l.show(session)
 		l.screen.ReportsKeys(cmp.Or(l.Settings().Status.RetryKey, defaultRetryKey))
 		l.copied.see(report, l.Now(), func(left string) v2.Loan { return l.loanOf(ctx, left) })
 	case tuiplugin.Create:
-		l.creating = session
 		if mark, lent := l.copied.markFor(report.Model); lent {
 			go l.markLoan(ctx, session, mark)
 		}

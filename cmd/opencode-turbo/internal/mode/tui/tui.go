@@ -55,6 +55,9 @@ func start(inputs wiring.Inputs, binary string, call cmdline.Call, run func(*tui
 	// The pane passes these on to OpenCode. They are caught here too, because a closed
 	// terminal sends SIGHUP more than once, and there is work to do after the pane.
 	signal.Notify(t.signals, syscall.SIGHUP, syscall.SIGTERM)
+	if session := call.Value("session"); session != "" && !call.On("fork") {
+		t.suggest(session) // until a plugin says what is on screen
+	}
 	result, err := run(t)
 	if err == nil {
 		return result.Code

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -140,6 +141,17 @@ func (t *tui) claimTyped(ctx context.Context, lines *typedLines) {
 		case <-lines.added:
 		case <-ctx.Done():
 		}
+	}
+}
+
+// suggestNewest puts on the row the session that `mini --continue` opens, which is the folder's newest.
+func (t *tui) suggestNewest(ctx context.Context, server *v2.Client) {
+	for ctx.Err() == nil && t.Snapshot().Link != status.Online {
+		monitor.Pause(ctx, lookInterval)
+	}
+	sessions, _ := server.SessionsIn(ctx, t.Directory, t.Now()) // without them the row starts empty
+	if at := slices.IndexFunc(sessions, func(s v2.Session) bool { return s.ParentID == "" }); at >= 0 {
+		t.suggest(sessions[at].ID)
 	}
 }
 

@@ -1,0 +1,114 @@
+//go:build unix
+
+package mode_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
+	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+)
+
+// playGoal gives the replies to a goal's rounds in order. Its reviewer is content after the last.
+func (b bed) playGoal(name string, rounds ...oc.Reply) {
+	played := make(chan oc.Reply, len(rounds))
+	for _, round := range rounds {
+		played <- round
+	}
+	close(played)
+	b.Model.Script(name, func(r oc.Request) oc.Reply {
+		switch {
+		case r.IsReview() && len(played) == 0:
+			return oc.Verdict("done", "All is there.")
+		case r.IsReview():
+			return oc.Verdict("continue", "More is needed.")
+		}
+		return <-played
+	})
+}
+
+func (b bed) goalBecomes(script, wanted string) {
+	b.t.Helper()
+	session := b.asked(script, 1).SessionID
+	b.await("a goal that is "+wanted, func() bool {
+		service, err := b.Service()
+		if err != nil {
+			return false
+		}
+		goal, _ := service.GoalStatus(session)
+		return goal == wanted
+	})
+}
+
+func TestGoals(t *testing.T) {
+	slowtest.Skip(t)
+	b := newBed(t, `{}`)
+	work := oc.Reply{Calls: []oc.Call{oc.Bash("true")}}
+	s := b.open()
+	s.shows(ready)
+
+	// A limit in the second round.
+	b.playGoal("limited", work, fine, hourLimit, work, fine)
+	s.enter("/goal limited")
+	s.row(counting + ".*goal round 1/50") // OpenCode numbers the first two rounds alike
+	s.Type(f5)
+	s.row("Done.*1 recovery")
+	b.goalBecomes("limited", "complete")
+
+	// The user's two ways to stop a goal in its countdown. The server tells of neither.
+	for name, stop := range map[string]func(){"escaped": func() { s.Type(esc + esc) }, "paused": func() { s.enter("/goal pause") }} {
+		s.home()
+		b.playGoal(name, oc.Failure(403, "quota exceeded, try again in 20 seconds", 0), fine)
+		s.enter("/goal " + name)
+		s.row("Auto-recovering")
+		stop()
+		s.row("Stopped")
+		s.Type("\x15") // a command that fails is put back into the input box
+	}
+
+	// The terminal closes in the first round, and the goal then meets a failure.
+	s.home()
+	first, release := held(work)
+	b.playGoal("night", first, fine, oc.GatewayFailure(), work, fine)
+	s.enter("/goal night")
+	s.row("goal round 1/50")
+	check(t, s.Process.Signal(syscall.SIGHUP))
+	s.exits()
+	b.logged("msg=connected", 2)
+	release()
+	b.goalBecomes("night", "complete")
+	b.logged("the detached process ends", 1)
+
+	for _, name := range []string{"escaped", "paused"} {
+		time.Sleep(time.Until(b.asked(name, 1).At.Add(30 * time.Second)))
+		b.wantRequests(name, 1)
+		b.goalBecomes(name, "paused")
+	}
+}
+
+func TestTheDetachedProcessStartsAKilledService(t *testing.T) {
+	slowtest.Skip(t)
+	b := newBed(t, `{}`)
+	b.Model.Play("killed", oc.Reply{Text: "For ever", Hold: oc.Forever}, oc.GatewayFailure(), fine)
+	s := b.open("--prompt", "killed")
+	s.row("Working")
+	s.Type(quit)
+	s.exits()
+	b.await("the detached process to have read the job", func() bool {
+		status, _ := b.Command(b.Wrapper, "turbo", "status", "--json").Output()
+		return strings.Contains(string(status), "detached")
+	})
+
+	var service struct{ PID int }
+	content, err := os.ReadFile(b.ServiceFile())
+	check(t, err)
+	check(t, json.Unmarshal(content, &service))
+	check(t, syscall.Kill(service.PID, syscall.SIGKILL))
+	b.asked("killed", 3)
+	b.logged("the detached process ends", 1)
+}
