@@ -2,7 +2,7 @@
 // Relay carries requests to its server, and Watch hears from its TUI.
 //
 // The plugins' files and sockets are in a temporary folder that only the user can
-// enter. Each plugin dials its socket before OpenCode takes a prompt. The wrapper
+// enter; on Windows the sockets are named pipes. Each plugin dials its socket before OpenCode takes a prompt. The wrapper
 // accepts that one connection and removes the socket, so the agent finds nothing
 // to connect to. The user's own settings and files are not touched.
 package plugin
@@ -12,7 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -31,14 +31,16 @@ const launchVariable = "OPENCODE_TURBO_LAUNCH"
 type Launch struct {
 	getenv func(string) string
 	// variables are those that the launch adds to the environment.
-	variables map[string]string
-	told      launchFacts
-	listeners []net.Listener
+	variables     map[string]string
+	told          launchFacts
+	stopListening []func()
 }
 
 // launchFacts is the value of launchVariable.
 type launchFacts struct {
 	Folder string `json:"folder"`
+	// Sockets is what stands before the name of each socket.
+	Sockets string `json:"sockets"`
 	// Restore has the user's own value of each variable that the launch sets, or "".
 	Restore  map[string]string `json:"restore"`
 	RelayURL string            `json:"relayURL,omitempty"`
@@ -51,7 +53,7 @@ func NewLaunch(getenv func(string) string) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Launch{getenv: getenv, variables: map[string]string{}, told: launchFacts{Folder: folder, Restore: map[string]string{launchVariable: ""}}}
+	l := &Launch{getenv: getenv, variables: map[string]string{}, told: launchFacts{Folder: folder, Sockets: socketPrefix(folder), Restore: map[string]string{launchVariable: ""}}}
 	if err := os.CopyFS(folder, sources); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
@@ -67,8 +69,8 @@ func (l *Launch) Variables() map[string]string {
 
 // Close removes the plugins' files, and the sockets that were never dialled.
 func (l *Launch) Close() error {
-	for _, listener := range l.listeners {
-		listener.Close()
+	for _, stop := range l.stopListening {
+		stop()
 	}
 	return os.RemoveAll(l.told.Folder)
 }
@@ -79,20 +81,12 @@ func (l *Launch) set(name, value string) {
 }
 
 // listen opens a socket, and calls serve with its first connection on a goroutine of its own.
-func (l *Launch) listen(name string, serve func(net.Conn)) error {
-	listener, err := net.Listen("unix", filepath.Join(l.told.Folder, name))
-	if err != nil {
-		return err
+func (l *Launch) listen(name string, serve func(io.ReadWriteCloser)) error {
+	stop, err := acceptOne(l.told.Sockets+name, serve)
+	if err == nil {
+		l.stopListening = append(l.stopListening, stop)
 	}
-	l.listeners = append(l.listeners, listener)
-	go func() {
-		connection, err := listener.Accept()
-		listener.Close()
-		if err == nil {
-			serve(connection)
-		}
-	}()
-	return nil
+	return err
 }
 
 func (l *Launch) urlOf(file string) string { return fileURL(filepath.Join(l.told.Folder, file)) }

@@ -1,7 +1,6 @@
 // What both of opencode-turbo's plugins need: their launch, and a connection to the wrapper.
 import fs from "node:fs"
 import net from "node:net"
-import path from "node:path"
 
 const variable = "OPENCODE_TURBO_LAUNCH"
 
@@ -17,7 +16,7 @@ for (const [name, value] of Object.entries(launch?.restore ?? {})) {
 // connect dials one of the wrapper's sockets, and calls heard with each line of JSON from it.
 // Without the wrapper, OpenCode works on.
 export function connect(name, heard) {
-  const socket = net.connect(path.join(launch.folder, name))
+  const socket = net.connect(launch.sockets + name)
   let unread = ""
   socket.setEncoding("utf8")
   socket.on("data", (chunk) => {

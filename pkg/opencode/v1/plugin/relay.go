@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -46,7 +45,7 @@ type report struct {
 type Relay struct {
 	// connected is closed once connection is set.
 	connected  chan struct{}
-	connection net.Conn
+	connection io.ReadWriteCloser
 	// writing keeps lines apart.
 	writing sync.Mutex
 
@@ -172,7 +171,7 @@ func (r *Relay) take(id int) *answer {
 }
 
 // serve reads the plugin's reports until it hangs up.
-func (r *Relay) serve(connection net.Conn) {
+func (r *Relay) serve(connection io.ReadWriteCloser) {
 	r.connection = connection
 	close(r.connected)
 	for lines := bufio.NewReaderSize(connection, 32<<10); r.readReport(lines) == nil; {

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -57,7 +57,7 @@ func readTUISettings(file string) (string, error) {
 }
 
 // serve reads lines such as {"kind": "shown", "session": ID}, and answers {"kind": "leaving"} with any line.
-func (w Watcher) serve(connection net.Conn) {
+func (w Watcher) serve(connection io.ReadWriteCloser) {
 	defer connection.Close()
 	for lines := json.NewDecoder(connection); ; {
 		var report struct{ Kind, Session string }
