@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 
@@ -118,4 +119,61 @@ func TestAReopenedSessionOfOpenCode1(t *testing.T) {
 	s.shows(t, "again to interrupt")
 	s.Type(esc)
 	s.row(t, "Stopped · by you")
+
+	b.Play("lent", oc.Failure(400, "Usage limit reached", 0), fine, fine)
+	b.launch(t, "", wrapper, "run", "lent").exits(t, 0)
+	s = b.open(t, 30, wrapper, "-s", b.asked(t, "lent", 2).SessionID)
+	s.row(t, "Done")
+	s.shows(t, "All done")
+	s.enter(t, "once more")
+	if before, after := b.asked(t, "lent", 2).Model, b.asked(t, "lent", 3).Model; before != "spare" || after != "main" {
+		t.Errorf("after a turn on %s, the reopened session asked %s", before, after)
+	}
+
+	// A session keeps such a title if the request for one fails too, as during a limit.
+	b.Play("untitled", oc.Failure(401, "key revoked", 0), fine)
+	b.launch(t, "", wrapper, "run", "--title", "New session - 2027-01-02T00:00:00.000Z", "untitled").exits(t, 1)
+	s = b.open(t, 30, wrapper, "-c")
+	s.row(t, "Failed")
+	s.Type(f5)
+	s.row(t, "Done")
+}
+
+func TestOtherClientsRunsAreLeftAlone(t *testing.T) {
+	slowtest.Skip(t)
+	t.Run("by an attached run", func(t *testing.T) {
+		b := newBed(t, "")
+		s := b.serve(t, b.OpenCode)
+		hold, release := gate()
+		b.Play("ours", oc.Reply{Hold: hold, Error: oc.StreamCut}, fine)
+		ours := b.launch(t, "", wrapper, "run", "--attach", s.URL, "-p", oc.Password, "ours")
+		b.asked(t, "ours", 1)
+		theirs := s.start(t, "theirs", []oc.Reply{cut, fine})
+		await(t, "the failure", func() bool { return strings.HasSuffix(outline(must(s.Messages(theirs))(t)), "failed") })
+		release()
+		ours.exits(t, 0)
+		b.wantRequests(t, "theirs", 1)
+	})
+	t.Run("by a TUI that was suspended", func(t *testing.T) {
+		b := newBed(t, "")
+		s := b.open(t, 30, "bash", "--norc")
+		s.Type(wrapper + "\r")
+		s.row(t, "Ready")
+		b.logs(t, "", "msg=connected")
+		s.shows(t, ready)
+		s.Type("\x1a")
+		s.shows(t, "Stopped")
+		// Longer than the server may be silent.
+		suspension := time.After(35 * time.Second)
+		b.Play("theirs", cut, fine)
+		b.launch(t, "", b.OpenCode, "run", "theirs").exits(t, 1)
+		<-suspension
+		s.Type("fg\r")
+		s.row(t, "Ready")
+		b.Play("ours", cut, fine)
+		s.enter(t, "ours")
+		s.row(t, "Done")
+		b.wantRequests(t, "theirs", 1)
+		lacks(t, b.Log("auto-recover.log"), "disconnected")
+	})
 }

@@ -10,7 +10,9 @@ import (
 	"net/http"
 	"net/url"
 	"os/exec"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
@@ -126,12 +128,13 @@ func (s *Server) call(timeout time.Duration, method, path, body string) ([]byte,
 }
 
 // Messages reads a session's whole history, on OpenCode 1 only. History works on both.
+// It leaves out the notes with which a wrapper gives the user's model back.
 func (s *Server) Messages(session string) (history []v1.Entry, err error) {
 	answer, err := s.Call("GET", "/session/"+session+"/message", "")
 	if err == nil {
 		err = json.Unmarshal(answer, &history)
 	}
-	return history, err
+	return slices.DeleteFunc(history, func(e v1.Entry) bool { return strings.HasSuffix(e.Info.ID, "backturbo") }), err
 }
 
 // LastMessage reads a session's newest message, which is zero if it has none. It is for OpenCode 1 only.

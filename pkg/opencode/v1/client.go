@@ -16,7 +16,7 @@ import (
 // closes on a reload. Its timeout is three missed heartbeats.
 var feed = opencode.Feed{Generation: 1, Path: "/global/event", SilenceTimeout: 30 * time.Second}
 
-// Client makes OpenCode 1's calls. It is safe for concurrent use.
+// Client makes OpenCode 1's calls. The times that it gives and takes go by our clock. It is safe for concurrent use.
 type Client struct {
 	*opencode.Client
 	// patching keeps one change of metadata from undoing another.
@@ -42,6 +42,11 @@ func (c *Client) FollowRaw(ctx context.Context, handle func(event Event, data []
 		Event: func(data []byte) bool {
 			event, ok := events.event(data)
 			if ok {
+				if c.ClockAhead() != 0 {
+					converted := event // which keeps the usual event off the heap
+					c.ToOurClock(&converted)
+					event = converted
+				}
 				handle(event, data)
 			}
 			_, delta := event.Body.(PartDelta)
@@ -67,5 +72,7 @@ func (r route) request() opencode.Request {
 }
 
 func get[T any](ctx context.Context, c *Client, r route) (T, error) {
-	return opencode.Fetch[T](ctx, c.Client, r.request())
+	answer, err := opencode.Fetch[T](ctx, c.Client, r.request())
+	c.ToOurClock(&answer)
+	return answer, err
 }

@@ -18,10 +18,7 @@ type Message struct {
 	} `json:"time"`
 
 	// Of a user's message.
-	Asked struct {
-		api.Model
-		Variant string `json:"variant"`
-	} `json:"model"`
+	Asked  Choice          `json:"model"`
 	System string          `json:"system"`
 	Format json.RawMessage `json:"format"`
 
@@ -43,6 +40,12 @@ type Message struct {
 			Write int `json:"write"`
 		} `json:"cache"`
 	} `json:"tokens"`
+}
+
+// Choice is a model with one of its variants, or with "".
+type Choice struct {
+	api.Model
+	Variant string `json:"variant"`
 }
 
 // FromUser tells a prompt from an answer.

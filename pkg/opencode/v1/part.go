@@ -36,6 +36,9 @@ type Part struct {
 	Tool  string    `json:"tool"`
 	State ToolState `json:"state"`
 
+	// Prompt is the task that a subtask part gives its subagent.
+	Prompt string `json:"prompt"`
+
 	// Mime is the media type of an attached file.
 	Mime string `json:"mime"`
 
@@ -45,7 +48,15 @@ type Part struct {
 
 // PartMetadata marks the parts that opencode-turbo wrote.
 type PartMetadata struct {
-	Turbo bool `json:"opencodeTurbo"`
+	Turbo bool     `json:"opencodeTurbo,omitzero"`
+	Own   OwnModel `json:"opencodeTurboOwn,omitzero"`
+}
+
+// OwnModel is the model that the user chose, on a message of ours that asks for another.
+type OwnModel struct {
+	// Version is 1.
+	Version int `json:"version"`
+	Choice
 }
 
 // Span is when a part began and ended.

@@ -31,10 +31,19 @@ func (c *Client) Session(ctx context.Context, directory, id string) (Session, er
 	return get[Session](ctx, c, route{path: sessionPath(id), directory: directory})
 }
 
+// IsDeleted reports whether the server, which is seen to answer, has no such session.
+func (c *Client) IsDeleted(ctx context.Context, directory, id string) bool {
+	if _, err := c.Session(ctx, directory, id); !errors.Is(err, opencode.ErrNotFound) {
+		return false
+	}
+	_, err := c.Running(ctx, directory)
+	return err == nil
+}
+
 // SessionsSince lists a folder's sessions that changed after since. All
 // OpenCode processes of a user share one database, so some may run elsewhere.
 func (c *Client) SessionsSince(ctx context.Context, directory string, since time.Time) ([]Session, error) {
-	query := url.Values{"start": {strconv.FormatInt(since.UnixMilli(), 10)}, "limit": {"1000"}}
+	query := url.Values{"start": {strconv.FormatInt(max(since.Add(c.ClockAhead()).UnixMilli(), 0), 10)}, "limit": {"1000"}}
 	return get[[]Session](ctx, c, route{path: "/session", directory: directory, query: query})
 }
 

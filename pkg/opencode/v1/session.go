@@ -11,6 +11,11 @@ type Session struct {
 	Time      struct {
 		Created api.Millis `json:"created"`
 	} `json:"time"`
+	// Permission has the rules that the session was made with.
+	Permission []struct {
+		Permission string `json:"permission"`
+		Action     string `json:"action"`
+	} `json:"permission"`
 	// Revert is set after /undo. Any prompt then deletes the undone messages for good.
 	Revert   *Revert `json:"revert"`
 	Metadata struct {
@@ -18,6 +23,16 @@ type Session struct {
 		Countdown api.Countdown `json:"opencodeTurboCountdown"`
 		Closed    Closed        `json:"opencodeTurboClosed"`
 	} `json:"metadata"`
+}
+
+// MadeByRun reports whether `opencode run` made the session. It alone forbids a session to enter plan mode.
+func (s *Session) MadeByRun() bool {
+	for _, rule := range s.Permission {
+		if rule.Permission == "plan_enter" && rule.Action == "deny" {
+			return s.ParentID == ""
+		}
+	}
+	return false
 }
 
 // Revert says from which message on a session is undone.

@@ -152,13 +152,11 @@ func (p *play) fallBackAndHold() (release func()) {
 // borrowed one. On OpenCode 1 each prompt names its model, so nothing is borrowed.
 func (p *play) getsModel(want string) {
 	p.Helper()
-	if p.bed.Generation == oc.V2 {
-		p.await("the model "+want, func() bool {
-			time.Sleep(100 * time.Millisecond)
-			model, marked := p.sessionModel()
-			return model == want && !marked
-		})
-	}
+	p.await("the model "+want, func() bool {
+		time.Sleep(100 * time.Millisecond)
+		model, marked := p.sessionModel()
+		return model == want && !marked
+	})
 }
 
 // resumeChildren does as a model would with a continuation: it resumes each

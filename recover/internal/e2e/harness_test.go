@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -280,7 +281,7 @@ func (p *play) wantAsked(models string, continuations int) {
 // pause lets a wrong move show: it is longer than the backoff and than any grace of the cases.
 func (p *play) pause() { time.Sleep(2 * time.Second) }
 
-// sessionModel returns the model that OpenCode 2 has for the session, such as "main#high",
+// sessionModel returns the model that OpenCode has for the session, such as "main#high",
 // and whether the session has our mark of a borrowed model.
 func (p *play) sessionModel() (model string, marked bool) {
 	p.Helper()
@@ -290,9 +291,13 @@ func (p *play) sessionModel() (model string, marked bool) {
 			Metadata struct{ OpencodeTurboModel *struct{} }
 		}
 	}
-	answer, err := p.server.Call("GET", "/api/session/"+p.session, "")
-	p.must(err)
-	p.must(json.Unmarshal(answer, &session))
+	if p.bed.Generation == oc.V1 {
+		answer, err := p.server.Call("GET", "/session/"+p.session, "")
+		p.must(errors.Join(err, json.Unmarshal(answer, &session.Data)))
+	} else {
+		answer, err := p.server.Call("GET", "/api/session/"+p.session, "")
+		p.must(errors.Join(err, json.Unmarshal(answer, &session)))
+	}
 	model = fmt.Sprint(session.Data.Model.ID, "#", session.Data.Model.Variant)
 	return strings.TrimSuffix(strings.TrimSuffix(model, "default"), "#"), session.Data.Metadata.OpencodeTurboModel != nil
 }

@@ -304,6 +304,8 @@ const (
 	FinishError
 	// FinishFiltered is the provider's content filter.
 	FinishFiltered
+	// FinishNoSummary is any end after a compaction that brought no summary, so that the model has forgotten its task.
+	FinishNoSummary
 )
 
 // StopAsked says that someone asked to stop a session whose turn had already ended.

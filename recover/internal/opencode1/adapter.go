@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/plugin"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
+
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
@@ -70,37 +73,24 @@ type adapter struct {
 
 // Follow implements fact.Adapter.
 func (a *adapter) Follow(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
 	timer := time.NewTimer(0)
-	a.with(func(*translator, time.Time) { a.timer = timer })
-	var tasks sync.WaitGroup
-	var fault any
-	defer func() {
-		cancel()
-		tasks.Wait()
-		a.with(func(t *translator, now time.Time) {
-			a.timer = nil
-			a.lose(t, now)
-		})
-		if fault != nil {
-			panic(fault)
-		}
-	}()
-	tasks.Go(func() {
-		// A panic is passed to Follow's caller, who turns recovery off and leaves OpenCode running.
-		defer cancel()
-		defer func() { fault = recover() }()
-		a.keepTime(ctx, timer)
+	name, _ := a.client.Name()
+	a.with(func(t *translator, _ time.Time) { a.timer, t.seesEveryPrompt = timer, name == plugin.ClientName })
+	defer a.with(func(t *translator, _ time.Time) {
+		a.timer = nil
+		a.lose(t)
 	})
-	a.client.Follow(ctx, func(event v1.Event) {
-		if prompt, needed := a.handle(event); needed {
-			a.log.Info("continuation given the agent of a prompt that crossed it", "session", event.SessionID)
-			tasks.Go(func() {
-				if err := a.client.Prompt(ctx, event.Directory, event.SessionID, prompt); err != nil {
-					a.log.Warn("request failed", "reason", err)
-				}
-			})
-		}
+	adapt.WithTasks(ctx, func(ctx context.Context, start func(func())) {
+		start(func() { a.keepTime(ctx, timer) })
+		a.client.Follow(ctx, func(event v1.Event) {
+			cure := a.handle(event)
+			if cure.abort {
+				start(func() { a.restart(ctx, event.Directory, event.SessionID, cure.prompt) })
+			}
+			if cure.store {
+				start(func() { a.restore(ctx, event.Directory, event.SessionID, cure.prompt) })
+			}
+		})
 	})
 }
 
@@ -120,8 +110,8 @@ func (a *adapter) keepTime(ctx context.Context, timer *time.Timer) {
 	}
 }
 
-// handle takes one event, and returns a prompt to post if the event calls for a repair.
-func (a *adapter) handle(event v1.Event) (repair v1.Prompt, needed bool) {
+// handle takes one event, and returns what a crossing of prompts calls for.
+func (a *adapter) handle(event v1.Event) (needed cure) {
 	a.order.Lock()
 	defer a.order.Unlock()
 	a.with(func(t *translator, now time.Time) {
@@ -133,7 +123,7 @@ func (a *adapter) handle(event v1.Event) (repair v1.Prompt, needed bool) {
 				t.say("", fact.Unusable{Reason: "OpenCode " + body.Version + " is newer than this wrapper knows"})
 			}
 		case v1.Disconnected:
-			a.lose(t, now)
+			a.lose(t)
 			if errors.Is(body.Err, opencode.ErrUnknownAPI) {
 				t.say("", fact.Unusable{Reason: opencode.ErrUnknownAPI.Error()})
 			} else {
@@ -149,16 +139,16 @@ func (a *adapter) handle(event v1.Event) (repair v1.Prompt, needed bool) {
 			}
 			t.event(now, event)
 			if updated, ok := body.(v1.MessageUpdated); ok {
-				repair, needed = t.repair(event.SessionID, updated.Message)
+				needed = t.cureFor(event.SessionID, updated.Message)
 			}
 		}
 	})
-	return repair, needed
+	return needed
 }
 
 // lose notes that the stream is down.
-func (a *adapter) lose(t *translator, now time.Time) {
-	t.disconnected(now)
+func (a *adapter) lose(t *translator) {
+	t.disconnected()
 	for token := range a.echoes {
 		a.endEcho(token, errStreamDown)
 	}
@@ -181,11 +171,11 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	case fact.Check:
 		answer.Reading, answer.Err = a.check(ctx, directory, id, order)
 	case fact.Continue:
-		answer.Err = a.post(ctx, directory, id, func(t *translator) (v1.Prompt, error) { return t.continuation(id, order) })
+		answer.Err = a.post(ctx, command, func(t *translator) (v1.Prompt, error) { return t.continuation(id, order) })
 	case fact.Tell:
-		answer.Err = a.post(ctx, directory, id, func(t *translator) (v1.Prompt, error) { return t.tell(id, order) })
+		answer.Err = a.post(ctx, command, func(t *translator) (v1.Prompt, error) { return t.tell(id, order) })
 	case fact.Compact:
-		answer.Err = a.compact(ctx, directory, id, order)
+		answer.Err = a.compact(ctx, command, order)
 	case fact.Interrupt:
 		answer.Ours, answer.Err = a.interrupt(ctx, directory, id)
 	case fact.MarkCancel:
@@ -194,13 +184,21 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 		answer.Err = a.client.AnnounceCountdown(ctx, directory, id, order.Countdown)
 	case fact.Toast:
 		answer.Err = a.client.Toast(ctx, directory, v1.Toast{Message: order.Message, Variant: "warning"})
-	case fact.Withdraw, fact.GiveBack:
-		// A stored message cannot be taken back, and a prompt's model is never the session's.
+	case fact.GiveBack:
+		answer.Err = a.post(ctx, command, func(t *translator) (v1.Prompt, error) { return t.giveBack(id) })
+	case fact.Withdraw:
+		// A stored message cannot be taken back.
 	default:
 		answer.Err = errors.ErrUnsupported
 	}
-	if id != "" && errors.Is(answer.Err, opencode.ErrNotFound) {
+	if id != "" && a.isGone(ctx, directory, id, answer.Err) {
 		answer.Err = fact.ErrGone
 	}
 	return answer
+}
+
+// isGone reports whether a request failed because its session has been deleted.
+// A 404 alone does not say so: a proxy gives one too, as does a route that is missing.
+func (a *adapter) isGone(ctx context.Context, directory, id string, err error) bool {
+	return errors.Is(err, opencode.ErrNotFound) && a.client.IsDeleted(ctx, directory, id)
 }

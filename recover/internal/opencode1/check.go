@@ -2,11 +2,11 @@ package opencode1
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
+
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
@@ -24,7 +24,7 @@ func (a *adapter) check(ctx context.Context, directory, id string, order fact.Ch
 			continue
 		}
 		reading, err := a.client.Probe(ctx, directory, subagent)
-		if err != nil && !errors.Is(err, opencode.ErrNotFound) {
+		if err != nil && !a.isGone(ctx, directory, subagent, err) {
 			return answer, err
 		}
 		statuses[subagent], answer.ToolRunning = reading.Status, answer.ToolRunning || toolRunning(reading)
@@ -77,9 +77,9 @@ func (a *adapter) otherWork(ctx context.Context, directory, id string, since tim
 			continue
 		}
 		// A fork's copies are older than the fork.
-		from := later(since, session.Time.Created.Time().Add(-time.Millisecond))
+		from := adapt.Later(since, session.Time.Created.Time().Add(-time.Millisecond))
 		messages, complete, err := a.client.MessagesSince(ctx, directory, session.ID, from)
-		if errors.Is(err, opencode.ErrNotFound) {
+		if a.isGone(ctx, directory, session.ID, err) {
 			continue
 		}
 		if err != nil {
@@ -93,14 +93,14 @@ func (a *adapter) otherWork(ctx context.Context, directory, id string, since tim
 }
 
 func promptedByUser(messages []v1.Entry, since time.Time) bool {
-	var previous *draft
+	var previous *prompt
 	var follows v1.Message
 	for _, entry := range messages {
 		if !entry.Info.FromUser() {
 			follows = entry.Info
 			continue
 		}
-		d := &draft{Entry: entry, follows: follows}
+		d := &prompt{Entry: entry, follows: follows}
 		if entry.Info.Time.Created.Time().After(since) && d.author(previous) == fact.ByUser {
 			return true
 		}
@@ -111,9 +111,5 @@ func promptedByUser(messages []v1.Entry, since time.Time) bool {
 
 func (a *adapter) catalog(ctx context.Context, directory string) (fact.Catalog, error) {
 	offered, err := a.client.Catalog(ctx, directory)
-	catalog := fact.Catalog{PinnedAgents: offered.PinnedAgents, Tools: offered.Tools, ManualCompaction: offered.ManualCompaction}
-	for _, model := range offered.Models {
-		catalog.Models = append(catalog.Models, fact.Offer{Model: model, Window: offered.Windows[model], SeesImages: offered.SeesImages[model]})
-	}
-	return catalog, err
+	return adapt.Catalog(offered), err
 }

@@ -2,43 +2,30 @@ package opencode1
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/handover"
 )
-
-// handedOverBytes of a text's end hold its last 12,000 characters.
-const handedOverBytes = 4 * 12_000
 
 // These suffixes make a message id of a position, so that however often and
 // by whomever a message is posted, one is stored. Released wrappers use the first too.
 const (
 	continuationSuffix = "turbo"
 	tellSuffix         = "tell" + continuationSuffix
+	giveBackSuffix     = "back" + continuationSuffix
 )
 
 func continuationID(position string) string { return position + continuationSuffix }
 
-// sentPrompt is a prompt that we posted, and the user message that it copied.
-type sentPrompt struct {
-	id, agent string
-	copied    v1.Message
-	// stored is our prompt as the server announced it, once it has.
-	stored *v1.Message
-}
-
 // writable returns a session that nothing speaks against writing to, or nil.
 func (t *translator) writable(id string) *session {
 	s := t.sessions[id]
-	if s == nil || s.knowledge == unread || !s.promptKnown() || s.Info.Revert != nil {
+	if s == nil || s.knowledge == unread || !s.promptKnown() || s.info.Revert != nil {
 		return nil
 	}
-	if d := s.draft; d != nil && len(d.Parts) == 0 && d.Info.After(&s.Prompt.Message) {
+	if d := s.draft; d != nil && len(d.Parts) == 0 && d.Info.After(&s.prompt.Info) {
 		return nil // a message is being stored
 	}
 	return s
@@ -46,7 +33,7 @@ func (t *translator) writable(id string) *session {
 
 // endedAt returns a writable session whose turn has ended at that position, or nil.
 func (t *translator) endedAt(id, position string) *session {
-	if s := t.writable(id); s != nil && s.position() == position && s.hasEnded() && !s.Status.Running() {
+	if s := t.writable(id); s != nil && s.position() == position && s.hasEnded() && !s.status.Running() {
 		return s
 	}
 	return nil
@@ -56,10 +43,10 @@ func (t *translator) endedAt(id, position string) *session {
 func (t *translator) continuation(id string, order fact.Continue) (v1.Prompt, error) {
 	if s := t.writable(id); order.Stored && s != nil && s.position() == continuationID(order.After) {
 		// Posting it again would also start one that was stopped, be it in a gap of the stream.
-		if s.Prompt.Ran || s.Prompt.At.Before(t.gapEnd) {
+		if s.prompt.ran || s.prompt.at.Before(t.gapEnd) {
 			return v1.Prompt{}, fact.ErrMovedOn
 		}
-		return s.copyPrompt(s.Prompt.ID, s.Prompt.Asked.Model), nil
+		return promptLike(s.prompt.Info.ID, s.prompt.Info), nil
 	}
 	s := t.endedAt(id, order.After)
 	if s == nil || order.Stored {
@@ -69,50 +56,74 @@ func (t *translator) continuation(id string, order fact.Continue) (v1.Prompt, er
 	if order.Message != "" {
 		parts = append(parts, v1.PromptPart{Text: order.Message})
 	}
-	return s.newPrompt(continuationID(order.After), order.Model, parts), nil
+	model := s.modelFor(order)
+	parts = marked(model, s.own, parts...)
+	if order.Chosen {
+		parts[0].Metadata.Own = v1.OwnModel{Version: 1, Choice: model}
+	}
+	return s.newPrompt(continuationID(order.After), model, parts), nil
 }
 
 // tell returns the prompt that reaches a running turn's next step.
 func (t *translator) tell(id string, order fact.Tell) (v1.Prompt, error) {
 	s := t.writable(id)
-	if s == nil || !s.Status.Running() || s.hasEnded() {
+	if s == nil || !s.status.Running() || s.hasEnded() {
 		return v1.Prompt{}, fact.ErrMovedOn
 	}
-	prompt := s.newPrompt(order.Position+tellSuffix, s.Prompt.Asked.Model, []v1.PromptPart{{Text: order.Line, Ignored: true}, {Text: order.Notice, Synthetic: true}})
+	model := s.prompt.Info.Asked
+	parts := marked(model, s.own, v1.PromptPart{Text: order.Line, Ignored: true}, v1.PromptPart{Text: order.Notice, Synthetic: true})
+	prompt := s.newPrompt(order.Position+tellSuffix, model, parts)
 	// The running turn reads it by itself. Without this, it would resume one that was stopped meanwhile.
 	prompt.NoReply = true
 	return prompt, nil
 }
 
-func (s *session) newPrompt(id string, model api.Model, parts []v1.PromptPart) v1.Prompt {
-	prompt := s.copyPrompt(id, model)
+// newPrompt returns a message of ours with the other choices of the newest prompt,
+// so that one which was queued behind a failure is answered by its own agent.
+func (s *session) newPrompt(id string, model v1.Choice, parts []v1.PromptPart) v1.Prompt {
 	// OpenCode orders parts by id.
 	for i := range parts {
-		parts[i].ID = "prt" + strings.TrimPrefix(id, "msg") + string(rune('0'+i))
-		parts[i].Type, parts[i].Metadata.Turbo = v1.PartText, true
+		parts[i].ID, parts[i].Type = "prt"+strings.TrimPrefix(id, "msg")+string(rune('0'+i)), v1.PartText
 	}
+	source := s.prompt.Info
+	s.sent = &sentPrompt{id: id, agent: source.Agent, model: model, copied: source}
+	source.Asked = model
+	prompt := promptLike(id, source)
 	prompt.Parts = parts
-	s.sent = &sentPrompt{id: id, agent: prompt.Agent, copied: s.Prompt.Message}
 	return prompt
 }
 
-// copyPrompt copies the choices of the newest prompt, so that one which was
-// queued behind the failure is answered by its own agent.
-func (s *session) copyPrompt(id string, model api.Model) v1.Prompt {
-	newest := s.Prompt.Message
-	prompt := v1.Prompt{MessageID: id, Agent: newest.Agent, Model: cmp.Or(model, newest.Asked.Model), System: newest.System, Format: newest.Format}
-	// A variant belongs to its model.
-	for _, source := range []v1.Message{s.own, newest} {
-		if source.Asked.Model == prompt.Model {
-			prompt.Variant = source.Asked.Variant
+// promptLike returns a message with no parts, and with the choices of source.
+func promptLike(id string, source v1.Message) v1.Prompt {
+	return v1.Prompt{MessageID: id, Agent: source.Agent, Model: source.Asked.Model, Variant: source.Asked.Variant, System: source.System, Format: source.Format}
+}
+
+// modelFor returns the model that a continuation asks for. A variant belongs to its model.
+func (s *session) modelFor(order fact.Continue) v1.Choice {
+	newest := s.prompt.Info.Asked
+	model := v1.Choice{Model: cmp.Or(order.Model, newest.Model), Variant: order.Variant}
+	for _, known := range []v1.Choice{newest, s.own} {
+		if model.Variant == "" && known.Model == model.Model {
+			return known
 		}
 	}
-	return prompt
+	return model
+}
+
+// marked returns parts with the mark of a wrapper, and of the user's own model if the message asks for another.
+func marked(asked, own v1.Choice, parts ...v1.PromptPart) []v1.PromptPart {
+	for i := range parts {
+		parts[i].Metadata.Turbo = true
+	}
+	if asked != own {
+		parts[0].Metadata.Own = v1.OwnModel{Version: 1, Choice: own}
+	}
+	return parts
 }
 
 // story gathers what the model would not otherwise know of the ended turn.
 func (t *translator) story(s *session, order fact.Continue) handover.Story {
-	story := handover.Story{Notice: order.Notice, Queued: s.Current() != nil && !s.Answered() && s.Prompt.Author == activity.ByUser}
+	story := handover.Story{Notice: order.Notice, Queued: s.currentStep() != nil && !s.answered() && !s.prompt.resumes && writer(s.prompt.Entry) == fact.ByUser}
 	for _, subagent := range order.Subagents {
 		if subagent.Continued {
 			story.Results = append(story.Results, t.resultOf(subagent.SessionID))
@@ -120,19 +131,21 @@ func (t *translator) story(s *session, order fact.Continue) handover.Story {
 			story.Paused = append(story.Paused, subagent.SessionID)
 		}
 	}
-	reply := s.Current()
-	if reply == nil {
+	reply := s.currentStep()
+	if reply == nil || reply.succeeded() {
 		return story
 	}
-	story.Text, story.Tools = cmp.Or(reply.Text(), lastBytes(s.step.text(), handedOverBytes)), reply.Tools
-	if reply.Error != nil && !reply.Error.Aborted() {
-		return story
+	// The model sees a message that did not fail. It then lacks only text that
+	// was never stored, and a warning about calls that were cut off.
+	hidden := reply.Error != nil && !reply.Error.Aborted()
+	if seen := reply.textSeen(); hidden || !strings.HasSuffix(reply.text(), seen) {
+		story.Text = seen
 	}
-	// The model sees this message. It lacks only text that was never stored, and a warning about calls that were cut off.
-	if strings.HasSuffix(s.step.text(), story.Text) {
-		story.Text = ""
+	for _, tool := range reply.tools {
+		if call := tool.forHandover(); hidden || call.Unknown {
+			story.Calls = append(story.Calls, call)
+		}
 	}
-	story.Tools = slices.DeleteFunc(slices.Clone(story.Tools), func(tool *activity.Tool) bool { return !tool.CutOff && !tool.Open() })
 	return story
 }
 
@@ -147,30 +160,4 @@ func (t *translator) resultOf(id string) handover.Result {
 		}
 	}
 	return result
-}
-
-// repair mends the one race that no read can close: a prompt of the user's that
-// lands between our read and our post. The newest message's agent answers both,
-// so it returns ours again with the user's choices.
-func (t *translator) repair(id string, message v1.Message) (prompt v1.Prompt, needed bool) {
-	s := t.sessions[id]
-	if s == nil || s.sent == nil || !message.FromUser() {
-		return prompt, false
-	}
-	sent := s.sent
-	switch {
-	case message.ID == sent.id:
-		sent.stored = &message
-	case message.After(&sent.copied) && !strings.HasSuffix(message.ID, continuationSuffix):
-		sent.copied = message
-	}
-	if sent.stored == nil || sent.copied.Agent == sent.agent {
-		return prompt, false
-	}
-	s.sent = nil
-	user := sent.copied
-	return v1.Prompt{
-		MessageID: sent.id, NoReply: true,
-		Agent: user.Agent, Model: user.Asked.Model, Variant: user.Asked.Variant, System: user.System, Format: user.Format,
-	}, sent.stored.After(&user)
 }

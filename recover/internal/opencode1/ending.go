@@ -5,9 +5,8 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
-	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 )
 
 const (
@@ -46,22 +45,22 @@ type idleState struct {
 	quietUntil time.Time
 	// stoppedAt is the position at which a further idle event came, until that is reported.
 	stoppedAt string
+	// restartsAt is the position of a step that we abort only to start the turn again.
+	restartsAt string
 	// stops counts the further idle events.
 	stops int
 	// aborting is set while our own abort may yet give one.
 	aborting bool
 }
 
-func (s *session) observeStatus(now time.Time, status v1.Status) {
-	idle, reply := &s.idle, s.Current()
-	if status.Running() {
-		return
-	}
+// takeIdle takes an idle event.
+func (s *session) takeIdle(now time.Time) {
+	idle, reply := &s.idle, s.currentStep()
 	s.shell.running = nil
 	isLast := now.Before(idle.lastDueBy)
 	idle.lastDueBy = time.Time{}
 	switch {
-	case s.Status.Running():
+	case s.status.Running():
 		idle.cause, idle.since = idleByEvent, now
 	case isLast || !s.hasEnded() && !s.awaitsStart() && (reply == nil || !reply.Completed()):
 	case idle.aborting && reply != nil && endedByItself(reply):
@@ -75,23 +74,26 @@ func (s *session) observeStatus(now time.Time, status v1.Status) {
 
 // awaitsStart reports whether a prompt is stored, and nothing has come of it yet.
 func (s *session) awaitsStart() bool {
-	return s.Current() == nil && s.Prompt != nil && !s.Prompt.Ran && s.Error == nil
+	return s.currentStep() == nil && s.prompt != nil && !s.prompt.ran && s.failure == nil
 }
 
-func endedByItself(reply *activity.Reply) bool {
+func endedByItself(reply *step) bool {
 	if reply.Error != nil {
 		return !reply.Error.Aborted()
 	}
-	return reply.Succeeded() && !asksAgain(&reply.Message)
+	return reply.succeeded() && !asksAgain(&reply.Message)
 }
 
 // reportEnd reports the end of an idle session's turn, once it is certain.
 func (t *translator) reportEnd(now time.Time, s *session) {
 	end, due := s.ending()
+	if s.idle.restartsAt == end.Position && end.Outcome == fact.Stopped {
+		due = adapt.Later(due, s.idle.since.Add(windUpTimeout))
+	}
 	if s.isNews(end) {
-		if due = later(due, s.idle.quietUntil); now.Before(due) {
+		if due = adapt.Later(due, s.idle.quietUntil); now.Before(due) {
 			if t.online {
-				t.wakes[s.ID] = due
+				t.wakes[s.id] = due
 			}
 			// The engine would otherwise start a continuation that was stopped before it ran.
 			if s.awaitsStart() {
@@ -100,7 +102,8 @@ func (t *translator) reportEnd(now time.Time, s *session) {
 			return
 		}
 		s.told.working, s.told.retry, s.told.end = nil, nil, &end
-		t.say(s.ID, end)
+		t.reportLoan(s, end)
+		t.say(s.id, end)
 	}
 	t.reportStopAsked(s)
 }
@@ -108,8 +111,8 @@ func (t *translator) reportEnd(now time.Time, s *session) {
 // reportStopAsked reports an abort that found nothing running. Stopping a parent
 // aborts its subagents several times, so theirs say nothing.
 func (t *translator) reportStopAsked(s *session) {
-	if s.idle.stoppedAt == s.position() && s.Info.ParentID == "" {
-		t.say(s.ID, fact.StopAsked{})
+	if s.idle.stoppedAt == s.position() && s.info.ParentID == "" {
+		t.say(s.id, fact.StopAsked{})
 	}
 	s.idle.stoppedAt = ""
 }
@@ -130,17 +133,18 @@ func isGuess(outcome fact.Outcome) bool { return outcome == fact.CutOff || outco
 
 // ending says how an idle session's turn ended, and from when on that is certain.
 func (s *session) ending() (end fact.TurnEnded, due time.Time) {
-	reply := s.Current()
+	reply := s.currentStep()
 	end = fact.TurnEnded{Position: s.position(), At: s.idle.since}
 	if !s.promptKnown() {
 		end.Obstacle = "its prompt could not be read"
 	}
 	if reply == nil {
-		end.Model, end.InCompaction = s.Prompt.Asked.Model, s.Prompt.Compaction
-		end.Old = s.told.promptOld && !s.Prompt.Ran
+		_, compacts := s.prompt.compaction()
+		end.Model, end.InCompaction = s.prompt.Info.Asked.Model, compacts
+		end.Old = s.told.promptOld && !s.prompt.ran
 		end.Outcome, due = s.outcomeWithoutReply()
 	} else {
-		end.Model, end.InCompaction = reply.Model, bool(reply.Summary) && !reply.Succeeded()
+		end.Model, end.InCompaction = reply.Model, bool(reply.Summary) && !reply.succeeded()
 		end.Old = !s.step.witnessed
 		end.Outcome, due = s.outcomeOf(reply)
 	}
@@ -153,15 +157,15 @@ func (s *session) ending() (end fact.TurnEnded, due time.Time) {
 	case end.Old && reply != nil:
 		end.At = reply.Time.Created.Time()
 	case end.Old:
-		end.At = s.Prompt.Time.Created.Time()
+		end.At = s.prompt.Info.Time.Created.Time()
 	}
 	switch {
 	case end.Outcome == fact.Answered:
-		end.Reply = fact.Reply{Finish: finishOf(reply), Text: s.step.text(), Reasoned: s.step.reasoned, ToolsRan: s.toolsRan}
+		end.Reply = fact.Reply{Finish: s.finishOf(reply), Text: reply.text(), Reasoned: reply.reasoned(), ToolsRan: s.toolsRan, Step: s.steps}
 	case end.Outcome == fact.Failed && reply != nil:
-		end.Error = *cmp.Or(reply.Error, s.Error)
+		end.Error = *cmp.Or(reply.Error, s.failure)
 	case end.Outcome == fact.Failed:
-		end.Error = *s.Error
+		end.Error = *s.failure
 	}
 	if s.idle.cause == idleAfterCrash {
 		due = time.Time{}
@@ -171,18 +175,18 @@ func (s *session) ending() (end fact.TurnEnded, due time.Time) {
 
 // wasClosed reports whether the TUI ended while it was answering the newest prompt.
 func (s *session) wasClosed() bool {
-	closed := s.Info.Metadata.Closed.PromptID
-	return s.Prompt != nil && closed == s.Prompt.ID
+	closed := s.info.Metadata.Closed.PromptID
+	return s.prompt != nil && closed == s.prompt.Info.ID
 }
 
-func (s *session) outcomeOf(reply *activity.Reply) (outcome fact.Outcome, due time.Time) {
+func (s *session) outcomeOf(reply *step) (outcome fact.Outcome, due time.Time) {
 	switch {
 	case !reply.Completed():
 		// A prompt that is posted before the message is complete is stored and never run.
-		if s.step.witnessed || s.Error != nil {
-			due = later(s.idle.since, s.ErrorAt).Add(windUpTimeout)
+		if s.step.witnessed || s.failure != nil {
+			due = adapt.Later(s.idle.since, s.failureAt).Add(windUpTimeout)
 		}
-		if failure := cmp.Or(reply.Error, s.Error); failure != nil {
+		if failure := cmp.Or(reply.Error, s.failure); failure != nil {
 			return outcomeOfError(failure), due
 		}
 		return fact.CutOff, due
@@ -191,7 +195,7 @@ func (s *session) outcomeOf(reply *activity.Reply) (outcome fact.Outcome, due ti
 		return fact.Answered, due
 	case reply.Error != nil:
 		return outcomeOfError(reply.Error), due
-	case s.step.refused || reply.Refused:
+	case reply.refused:
 		return fact.Refused, due
 	case reply.Finish == "" && !bool(reply.Structured):
 		// An abort in a retry wait leaves no error.
@@ -204,22 +208,22 @@ func (s *session) outcomeOf(reply *activity.Reply) (outcome fact.Outcome, due ti
 
 func (s *session) outcomeWithoutReply() (outcome fact.Outcome, due time.Time) {
 	switch {
-	case s.Error != nil, s.idle.cause == idleAfterCrash && !s.told.promptOld, s.Prompt.Ran && s.idle.cause != idleByRead:
+	case s.failure != nil, s.idle.cause == idleAfterCrash && !s.told.promptOld, s.prompt.ran && s.idle.cause != idleByRead:
 		return s.outcomeBetweenSteps()
-	case s.Prompt.Ran:
+	case s.prompt.ran:
 		// The busy status that it came under may have been out of date.
-		return fact.Stopped, s.Prompt.At.Add(startTimeout)
+		return fact.Stopped, s.prompt.at.Add(startTimeout)
 	}
-	return fact.NotStarted, s.Prompt.At.Add(startTimeout)
+	return fact.NotStarted, s.prompt.at.Add(startTimeout)
 }
 
 // outcomeBetweenSteps judges an end that no message explains. It is an abort, a
 // crash, or an error such as an unknown model or a locked database.
 func (s *session) outcomeBetweenSteps() (outcome fact.Outcome, due time.Time) {
 	switch {
-	case s.Error != nil && !s.Error.Aborted():
-		return fact.Failed, s.ErrorAt.Add(looseErrorDelay)
-	case s.Error != nil || s.idle.cause == idleAfterAbort:
+	case s.failure != nil && !s.failure.Aborted():
+		return fact.Failed, s.failureAt.Add(looseErrorDelay)
+	case s.failure != nil || s.idle.cause == idleAfterAbort:
 		return fact.Stopped, due
 	case s.idle.cause == idleByEvent:
 		// An error that breaks OpenCode's loop is announced after the idle event.
@@ -235,8 +239,10 @@ func outcomeOfError(err *api.Error) fact.Outcome {
 	return fact.Failed
 }
 
-func finishOf(reply *activity.Reply) fact.Finish {
+func (s *session) finishOf(reply *step) fact.Finish {
 	switch {
+	case s.lostSummary:
+		return fact.FinishNoSummary
 	case bool(reply.Structured):
 		return fact.FinishNoText
 	case reply.Finish == "content-filter":

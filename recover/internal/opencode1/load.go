@@ -59,9 +59,10 @@ func (a *adapter) loadUnlessAhead(ctx context.Context, directory, id, awaited st
 	a.order.Lock()
 	defer a.order.Unlock()
 	h, err := a.fetch(ctx, directory, id)
+	gone := a.isGone(ctx, directory, id, err)
 	a.with(func(t *translator, now time.Time) {
 		switch {
-		case errors.Is(err, opencode.ErrNotFound):
+		case gone:
 			t.deleted(id)
 		case err != nil:
 		case t.unheardPrompt(h.Reading) == "", t.unheardPrompt(h.Reading) == awaited:
@@ -110,18 +111,19 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 	}
 	for _, id := range slices.Sorted(maps.Keys(reasons)) {
 		h, err := a.fetch(ctx, directory, id)
+		gone := a.isGone(ctx, directory, id, err)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		a.with(func(t *translator, now time.Time) {
 			switch {
-			case errors.Is(err, opencode.ErrNotFound):
+			case gone:
 				t.deleted(id)
 				return
 			case err == nil && reasons[id] == changed && t.sessions[id] == nil && !t.promptedInGap(h.Reading):
 				return
 			}
-			s := t.session(now, cmp.Or(directory, h.Session.Directory), id)
+			s := t.session(cmp.Or(directory, h.Session.Directory), id)
 			s.crashed = s.crashed || order.AfterCrash
 			if reasons[id] == running {
 				s.activeSince = t.gapStart
@@ -149,7 +151,7 @@ func (a *adapter) candidates(ctx context.Context, directory string, order fact.C
 		t.setGapStart(order.Since)
 		since, searched = t.gapStart, a.searched[directory]
 		for id, s := range t.sessions {
-			if s.Directory == directory && (s.unfinished() || s.knowledge == unread) {
+			if s.directory == directory && (s.unfinished() || s.knowledge == unread) {
 				named = append(named, id)
 			}
 		}

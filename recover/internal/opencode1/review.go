@@ -8,7 +8,6 @@ import (
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -16,7 +15,7 @@ import (
 type told struct {
 	described fact.Described
 	model     fact.ModelSet
-	prompt    *draft
+	prompt    *prompt
 	promptOld bool
 	hasImages bool
 	step      v1.Message
@@ -31,7 +30,7 @@ type told struct {
 
 // review reports how a session differs from what the engine was told.
 func (t *translator) review(now time.Time, s *session) {
-	delete(t.wakes, s.ID)
+	delete(t.wakes, s.id)
 	if s.knowledge != current {
 		return
 	}
@@ -39,30 +38,31 @@ func (t *translator) review(now time.Time, s *session) {
 	if s.draft != nil {
 		t.reportPrompt(now, s, s.draft, !s.draft.live)
 	}
+	t.reportReturn(s)
 	if s.hasImages && !s.told.hasImages {
 		s.told.hasImages = true
-		t.say(s.ID, fact.HasImages{})
+		t.say(s.id, fact.HasImages{})
 	}
 	if s.step != nil {
 		t.reportStep(s, s.step)
 	}
 	if s.todos != s.told.todos {
 		s.told.todos = s.todos
-		t.say(s.ID, s.todos)
+		t.say(s.id, s.todos)
 	}
 	t.reportRequests(s)
 	t.reportShell(s)
 
-	reply := s.Current()
+	reply := s.currentStep()
 	switch {
 	case s.position() == "":
-	case !s.Status.Running():
+	case !s.status.Running():
 		t.reportEnd(now, s)
 	case reply != nil && reply.Completed() && !asksAgain(&reply.Message):
 		// The turn is about to end.
-	case s.hasEnded() && (reply == nil || reply.Completed() || s.Status.Type == v1.Busy):
+	case s.hasEnded() && (reply == nil || reply.Completed() || s.status.Type == v1.Busy):
 		// A "!" command makes the session busy. A turn that really goes on will move its position.
-	case s.Status.Type == v1.Retry:
+	case s.status.Type == v1.Retry:
 		t.reportRetry(now, s)
 	default:
 		t.reportWorking(s)
@@ -71,22 +71,29 @@ func (t *translator) review(now time.Time, s *session) {
 
 func (t *translator) describe(s *session) {
 	described := fact.Described{
-		ParentID: s.Info.ParentID, Directory: s.Directory, Title: s.Info.Title, Undone: s.Info.Revert != nil,
-		Cancel: s.Info.Metadata.Cancel, Countdown: s.Info.Metadata.Countdown,
+		ParentID: s.info.ParentID, Directory: s.directory, Title: s.info.Title, Undone: s.info.Revert != nil,
+		Cancel: s.info.Metadata.Cancel, Countdown: s.info.Metadata.Countdown,
 	}
 	if described != s.told.described {
 		s.told.described = described
-		t.say(s.ID, described)
+		t.say(s.id, described)
+	}
+}
+
+func (t *translator) reportModel(s *session, model fact.ModelSet) {
+	if model != s.told.model {
+		s.told.model = model
+		t.say(s.id, model)
 	}
 }
 
 func (t *translator) reportRequests(s *session) {
-	if slices.EqualFunc(s.Requests, s.told.requests, func(r v1.Request, id string) bool { return r.ID == id }) {
+	if slices.EqualFunc(s.requests, s.told.requests, func(r v1.Request, id string) bool { return r.ID == id }) {
 		return
 	}
 	var needs fact.NeedsAnswer
 	s.told.requests = nil
-	for _, request := range s.Requests {
+	for _, request := range s.requests {
 		open := fact.Request{Tool: request.Permission, Targets: request.Patterns}
 		if len(request.Questions) > 0 {
 			open = fact.Request{Question: request.Questions[0].Question}
@@ -94,7 +101,7 @@ func (t *translator) reportRequests(s *session) {
 		needs.Requests = append(needs.Requests, open)
 		s.told.requests = append(s.told.requests, request.ID)
 	}
-	t.say(s.ID, needs)
+	t.say(s.id, needs)
 }
 
 func (t *translator) reportShell(s *session) {
@@ -106,22 +113,22 @@ func (t *translator) reportShell(s *session) {
 	if s.shell.running != nil {
 		shells.User = []status.Tool{*s.shell.running}
 	}
-	t.say(s.ID, shells)
+	t.say(s.id, shells)
 }
 
 func (t *translator) reportRetry(now time.Time, s *session) {
 	retry := fact.WaitingToRetry{
-		Position: s.position(), Attempt: s.Status.Attempt, Next: s.Status.Next.Time(),
-		Error: classify.FromRetryWait(s.Status.Message),
+		Position: s.position(), Attempt: s.status.Attempt, Next: s.status.Next.Time(),
+		Error: classify.FromRetryWait(s.status.Message),
 	}
 	// OpenCode's own backoff is 2 s, doubled each time, plus up to a quarter.
 	// A longer wait is one that the provider asked for.
 	retry.Stated = retry.Next.Sub(now) > 1250*time.Millisecond<<min(max(retry.Attempt, 0), 10)
-	if reply := s.Current(); reply != nil {
+	if reply := s.currentStep(); reply != nil {
 		retry.Model = reply.Model
-		for _, tool := range reply.Tools {
-			retry.ToolRunning = retry.ToolRunning || tool.Status == v1.ToolRunning
-			retry.RepeatsTools = retry.RepeatsTools || tool.Input != ""
+		for _, tool := range reply.tools {
+			retry.ToolRunning = retry.ToolRunning || tool.status == v1.ToolRunning
+			retry.RepeatsTools = retry.RepeatsTools || tool.input != ""
 		}
 	}
 	if last := s.told.retry; last != nil && last.Next.Equal(retry.Next) && last.Position == retry.Position {
@@ -131,14 +138,12 @@ func (t *translator) reportRetry(now time.Time, s *session) {
 		retry.Stated = last.Stated // less of the wait is left by now
 	}
 	s.told.working, s.told.retry, s.told.end = nil, &retry, nil
-	t.say(s.ID, retry)
+	t.say(s.id, retry)
 }
 
-var phaseStates = [...]status.State{activity.Waiting: status.Waiting, activity.Thinking: status.Thinking, activity.Working: status.Working}
-
 func (t *translator) reportWorking(s *session) {
-	working := fact.Working{Position: s.position(), State: phaseStates[s.Phase], Since: s.PhaseSince, Tokens: s.Tokens()}
-	if reply := s.Current(); reply != nil {
+	working := fact.Working{Position: s.position(), State: s.doing.state, Since: s.doing.since, Tokens: s.doing.written.Tokens()}
+	if reply := s.currentStep(); reply != nil {
 		working.Model, working.StepBegan, working.Tools = reply.Model, reply.Time.Created.Time(), s.openTools(reply)
 		if reply.Summary {
 			working.State = status.Compacting
@@ -148,18 +153,15 @@ func (t *translator) reportWorking(s *session) {
 		return
 	}
 	s.told.working, s.told.retry, s.told.end = &working, nil, nil
-	t.say(s.ID, working)
+	t.say(s.id, working)
 }
 
-func (s *session) openTools(reply *activity.Reply) (open []fact.Tool) {
-	for _, tool := range reply.Tools {
+func (s *session) openTools(reply *step) (open []fact.Tool) {
+	for _, tool := range reply.tools {
 		// A pending call of a try that was cut off stays pending.
-		abandoned := tool.Status == v1.ToolPending && reply.Retried && tool.Since.Before(s.PhaseSince)
-		if tool.Open() && !abandoned && !reply.Completed() {
-			open = append(open, fact.Tool{
-				Tool:    status.Tool{Name: tool.Name, Since: tool.Since, Command: tool.Command, Timeout: tool.Timeout, Tokens: tool.Tokens},
-				Running: tool.Status == v1.ToolRunning, SessionID: tool.Subagent,
-			})
+		abandoned := tool.status == v1.ToolPending && reply.retried && tool.shown.Since.Before(s.doing.since)
+		if tool.open() && !abandoned && !reply.Completed() {
+			open = append(open, fact.Tool{Tool: tool.shown, Running: tool.status == v1.ToolRunning, SessionID: tool.subagent})
 		}
 	}
 	return open

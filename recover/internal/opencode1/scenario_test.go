@@ -20,6 +20,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact/facttest"
+
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -53,9 +55,12 @@ func TestScenarios(t *testing.T) {
 			name, want, _ := strings.Cut(strings.TrimSpace(text)+"\n", "\n")
 			got := want
 			t.Run(strings.TrimSuffix(filepath.Base(file), ".txt")+"/"+name, func(t *testing.T) {
-				synctest.Test(t, func(t *testing.T) { got = runScenario(t, want) })
-				if diff := gocmp.Diff(strings.Split(want, "\n"), strings.Split(got, "\n")); diff != "" && !*update {
-					t.Errorf("-want +got:\n%s", diff)
+				// What follows must not depend on the server's clock.
+				for _, ahead := range []time.Duration{time.Hour, -time.Hour, 0} {
+					synctest.Test(t, func(t *testing.T) { got = runScenario(t, want, ahead) })
+					if diff := gocmp.Diff(strings.Split(want, "\n"), strings.Split(got, "\n")); diff != "" && !*update {
+						t.Fatalf("with the server's clock %s ahead, -want +got:\n%s", ahead, diff)
+					}
 				}
 			})
 			played = append(played, "== "+name+"\n"+got)
@@ -73,6 +78,7 @@ type scenario struct {
 	server  *server
 	adapter fact.Adapter
 	leave   func()
+	checker *facttest.Checker
 	// tape has the recorded lines that are yet to be played. times gives each recorded
 	// time the one at which it was played, which is shift later.
 	tape  []string
@@ -90,10 +96,10 @@ type scenario struct {
 	lastHeard        time.Time
 }
 
-func runScenario(t *testing.T, script string) string {
+func runScenario(t *testing.T, script string, ahead time.Duration) string {
 	s := &scenario{t: t, focus: "ses_01", times: map[string]string{}, positions: map[string]string{}}
 	s.hidden = regexp.MustCompile(`^\S* ?(Connected|Disconnected|Described|ModelSet|Working|Wrote)\b`)
-	s.server = newServer(s.note)
+	s.server = newServer(s.note, ahead)
 	listener := &http.Server{Handler: s.server}
 	go listener.Serve(s.server)
 	defer listener.Close()
@@ -136,6 +142,9 @@ func (s *scenario) note(text string) {
 }
 
 func (s *scenario) report(facts ...fact.Fact) {
+	if err := s.checker.Check(facts...); err != nil {
+		s.t.Error(err)
+	}
 	for _, f := range facts {
 		s.locked(func() {
 			if position := reflect.ValueOf(f.Body).FieldByName("Position"); position.IsValid() {
@@ -157,6 +166,7 @@ func (s *scenario) join() {
 	client, err := opencode.NewClient(opencode.Server{URL: "http://127.0.0.1"}, nil)
 	transport.DialContext = usual
 	s.must(err)
+	s.checker = new(facttest.Checker)
 	s.adapter = New(slog.New(slog.DiscardHandler), time.Now(), s.report).Connect(client)
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var following sync.WaitGroup
@@ -244,6 +254,8 @@ func (s *scenario) play(verb, rest string) {
 		})
 	case "fail": // the requests whose path has this text, or none
 		server.change(func() { server.failing = rest })
+	case "miss": // the requests whose path has this text get a 404, as from a proxy
+		server.change(func() { server.missing = rest })
 	case "hold": // the answers to the requests whose path has this text
 		server.change(func() { server.held, server.release = rest, make(chan struct{}) })
 	case "release":
@@ -329,6 +341,12 @@ var madeUp = map[string][]string{
 	"message":     {userMessage},
 	"old-message": {strings.Replace(userMessage, "$NOW", "1", 1)},
 	"reply":       {replyMessage + `"time": {"created": $NOW}}`},
+	"answer":      {replyMessage + `"agent": "$3", "time": {"created": $NOW}}`},
+	"aborted":     {replyMessage + `"error": {"name": "MessageAbortedError"}, "time": {"created": $NOW, "completed": $NOW}}`},
+	"finished":    {replyMessage + `"finish": "stop", "summary": $3, "time": {"created": $NOW, "completed": $NOW}}`},
+	"run-session": {`session.updated "info": {"id": "$S", "permission": [{"permission": "plan_enter", "action": "deny"}], "time": {"created": 1, "updated": $NOW}}`},
+	"failed":      {replyMessage + `"error": {"name": "APIError"}, "time": {"created": $NOW, "completed": $NOW}}`},
+	"back":        {strings.Replace(userMessage, "reserve", "main", 1), userPart + `"text": "a note", "ignored": true}`},
 	"bad-call":    {replyMessage + `"finish": "error", "time": {"created": $NOW, "completed": $NOW}}`},
 	"attachment":  {`message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "state": {"attachments": [{"mime": "image/png"}]}}`},
 	"shell": {userMessage, userPart + `"synthetic": true, "text": "` + shellText + `"}`,
@@ -347,11 +365,11 @@ const (
 )
 
 func (s *scenario) sendMadeUp(line string) {
-	words := append(strings.Fields(line), "", "")
+	words := append(strings.Fields(line), "", "", "")
 	if madeUp[words[0]] == nil {
 		s.t.Fatalf("unknown event %q", words[0])
 	}
-	fill := strings.NewReplacer("$S", s.focus, "$NOW", fmt.Sprint(time.Now().UnixMilli()), "$1", words[1], "$2", words[2])
+	fill := strings.NewReplacer("$S", s.focus, "$NOW", fmt.Sprint(time.Now().UnixMilli()), "$1", words[1], "$2", words[2], "$3", words[3])
 	for _, template := range madeUp[words[0]] {
 		kind, fields, _ := strings.Cut(fill.Replace(template), " ")
 		time.Sleep(time.Millisecond)
@@ -379,13 +397,17 @@ func (s *scenario) order(line string) fact.Order {
 		resume.After = cmp.Or(argument, position)
 	case "restart": // POSITION
 		resume.After, resume.Stored = argument, true
+	case "fall-back-high":
+		resume.Model, resume.Variant = spareModel, "high"
+	case "continue-chosen":
+		resume.Model, resume.Chosen = spareModel, true
 	case "fall-back":
 		resume.Model, resume.Message = spareModel, "go"
 	case "continue-paused", "continue-with-result": // SUBAGENT
 		resume.Subagents = []fact.Subagent{{SessionID: argument, Continued: name == "continue-with-result"}}
 	default:
 		order := map[string]fact.Order{
-			"catalog": fact.ReadCatalog{}, "load": fact.Load{}, "find": fact.Find{Title: argument}, "forget": fact.Forget{}, "interrupt": fact.Interrupt{},
+			"give-back": fact.GiveBack{}, "catalog": fact.ReadCatalog{}, "load": fact.Load{}, "find": fact.Find{Title: argument}, "forget": fact.Forget{}, "interrupt": fact.Interrupt{},
 			"compact": fact.Compact{After: position, Model: spareModel}, "tell": fact.Tell{Position: position, Line: "Line", Notice: "Notice"},
 			"mark-cancel": fact.MarkCancel{Cancel: api.Cancel{MessageID: position, At: 1}}, "toast": fact.Toast{Message: argument},
 			"mark-countdown": fact.MarkCountdown{Countdown: api.Countdown{MessageID: position, Due: 1, Attempt: 2, Model: spareModel}},
@@ -400,7 +422,16 @@ func (s *scenario) order(line string) fact.Order {
 
 func (s *scenario) perform(line string) {
 	command := fact.Command{Directory: folder, SessionID: s.focus}
+	line, calledOff := strings.CutSuffix(line, " called off")
+	if calledOff {
+		closed := make(chan struct{})
+		close(closed)
+		command.CalledOff = closed
+	}
 	s.locked(func() { command.Do = s.order(line) })
+	if _, forgets := command.Do.(fact.Forget); forgets {
+		s.checker.Forget(s.focus)
+	}
 	go func() {
 		answer := s.adapter.Perform(s.t.Context(), command)
 		switch command.Do.(type) {
@@ -421,7 +452,7 @@ var names = map[reflect.Type]string{
 	reflect.TypeFor[fact.Author]():   "ByOpenCode ByUser ByRecovery",
 	reflect.TypeFor[fact.Outcome]():  "Answered Failed Stopped Refused CutOff NotStarted",
 	reflect.TypeFor[fact.StepKind](): "- Compaction Empty",
-	reflect.TypeFor[fact.Finish]():   "- NoText Length LengthAgain FinishError Filtered",
+	reflect.TypeFor[fact.Finish]():   "- NoText Length LengthAgain FinishError Filtered NoSummary",
 	reflect.TypeFor[fact.Newest]():   "- - - -",
 }
 
@@ -432,6 +463,7 @@ func show(value any) string {
 		text := showValue(v)
 		switch {
 		case text == "" || text == "-" || slices.Contains([]string{"Digest", "ResponseHeaders", "ResponseBody", "Directory", "LastHeard"}, field.Name):
+		case field.Name == "Text" && field.Index[0] > 1 && text == "do it": // every made-up prompt has it
 		case field.Name == "Offset" && time.Duration(v.Int()) < 2*time.Second:
 		case names[v.Type()] != "" || field.Anonymous:
 			fields = append(fields, strings.Trim(text, "{}"))

@@ -71,23 +71,27 @@ type server struct {
 	requests map[string][]json.RawMessage
 
 	version string
+	// ahead is how far its clock is ahead. It stores times by the test's clock, and converts what it sends.
+	ahead time.Duration
 	// stream is nil while no client listens. While delayed, events wait in queue.
 	stream        chan string
 	queue         []string
 	delayed, down bool
 	// Requests whose path holds failing fail, and those whose path holds held wait for release.
 	failing, held string
-	release       chan struct{}
-	note          func(line string)
+	// Requests whose path holds missing get a 404.
+	missing string
+	release chan struct{}
+	note    func(line string)
 
 	connections chan net.Conn
 }
 
-func newServer(note func(string)) *server {
+func newServer(note func(string), ahead time.Duration) *server {
 	return &server{
 		sessions: map[string]json.RawMessage{}, messages: map[string][]*storedMessage{}, statuses: map[string]json.RawMessage{},
 		todos: map[string]json.RawMessage{}, requests: map[string][]json.RawMessage{},
-		version: "1.19.5", note: note, connections: make(chan net.Conn),
+		version: "1.19.5", note: note, ahead: ahead, connections: make(chan net.Conn),
 	}
 }
 
@@ -188,10 +192,22 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		<-release
 	}
 	w.WriteHeader(cmp.Or(status, http.StatusOK))
-	_ = json.NewEncoder(w).Encode(answer)
+	encoded, _ := json.Marshal(answer)
+	fmt.Fprint(w, s.byOwnClock(string(encoded)))
+}
+
+var serversTime = regexp.MustCompile(`("(?:created|updated|completed|start|end|next)": ?)(\d{12,})`)
+
+func (s *server) byOwnClock(text string) string {
+	return serversTime.ReplaceAllStringFunc(text, func(field string) string {
+		match := serversTime.FindStringSubmatch(field)
+		at, _ := strconv.ParseInt(match[2], 10, 64)
+		return fmt.Sprint(match[1], at+s.ahead.Milliseconds())
+	})
 }
 
 func (s *server) serveEvents(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Date", time.Now().Add(s.ahead).UTC().Format(http.TimeFormat))
 	stream := make(chan string, 1000)
 	stream <- `{"payload":{"type":"server.connected","properties":{}}}`
 	s.change(func() { s.stream = stream })
@@ -205,7 +221,7 @@ func (s *server) serveEvents(w http.ResponseWriter, r *http.Request) {
 			if !open {
 				return
 			}
-			fmt.Fprintf(w, "data: %s\n\n", event)
+			fmt.Fprintf(w, "data: %s\n\n", s.byOwnClock(event))
 		}
 		_ = http.NewResponseController(w).Flush()
 	}
@@ -217,6 +233,8 @@ func (s *server) answer(r *http.Request, body []byte) (answer any, status int) {
 	switch {
 	case s.down, s.failing != "" && strings.Contains(path, s.failing):
 		return nil, http.StatusInternalServerError
+	case s.missing != "" && strings.Contains(path, s.missing):
+		return nil, http.StatusNotFound
 	case path == "/global/health":
 		return map[string]any{"healthy": true, "version": s.version}, 0
 	case path == "/tui/publish":
@@ -256,7 +274,7 @@ func (s *server) answer(r *http.Request, body []byte) (answer any, status int) {
 func (s *server) changedSince(start string) (changed []json.RawMessage) {
 	since, _ := strconv.ParseInt(start, 10, 64)
 	for _, id := range slices.Sorted(maps.Keys(s.sessions)) {
-		if parse[struct{ Time struct{ Updated int64 } }](s.sessions[id]).Time.Updated >= since {
+		if parse[struct{ Time struct{ Updated int64 } }](s.sessions[id]).Time.Updated+s.ahead.Milliseconds() >= since {
 			changed = append(changed, s.sessions[id])
 		}
 	}

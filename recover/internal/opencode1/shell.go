@@ -11,7 +11,7 @@ import (
 const shellText = "The following tool was executed by the user"
 
 // shell follows a session's newest "!" command. OpenCode stores one as a prompt
-// and an answer with one call. Both are kept from the tracker, so that the turn stays where it stood.
+// and an answer with one call. Neither counts as a prompt or a step, so that the turn stays where it stood.
 type shell struct {
 	promptID, replyID string
 	running           *status.Tool

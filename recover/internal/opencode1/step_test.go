@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
+
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
@@ -46,9 +48,38 @@ func TestChangedFiles(t *testing.T) {
 
 func TestALongAnswerKeepsItsEnd(t *testing.T) {
 	var p step
-	p.add(v1.Part{Type: v1.PartText, Text: strings.Repeat("😀", 200_000) + "end"})
+	p.takeStream(v1.Part{Type: v1.PartText, Text: strings.Repeat("😀", 200_000) + "end"})
 	if text := p.text(); !utf8.ValidString(text) || len(text) < fact.ReplyBytes-utf8.UTFMax || len(text) > fact.ReplyBytes || !strings.HasSuffix(text, "end") {
 		t.Errorf("%d bytes are kept", len(text))
+	}
+}
+
+func TestTheTextSeenIsTheExactEnd(t *testing.T) {
+	s := session{step: &step{}}
+	s.step.takeStream(v1.Part{ID: "p", Type: v1.PartText})
+	var whole []rune
+	for i := range 50_000 {
+		delta := string(rune('一'+i%977)) + " \n"
+		s.takeDelta(time.Now(), v1.PartDelta{PartID: "p", Text: delta})
+		whole = append(whole, []rune(delta)...)
+	}
+	if got := s.step.textSeen(); got != string(whole[len(whole)-handedOverRunes:]) {
+		t.Errorf("got %d characters", utf8.RuneCountInString(got))
+	}
+}
+
+func TestWhatIsShownOfAToolsInput(t *testing.T) {
+	for input, want := range map[[2]string]status.Tool{
+		{"bash", `{"timeout": 30000}`}:                       {Timeout: 30 * time.Second},
+		{"webfetch", `{"timeout": 30}`}:                      {Timeout: 30 * time.Second},
+		{"bash", `{"timeout": "soon"}`}:                      {},
+		{"edit", `{"oldString": "1234", "newString": "你好"}`}: {Tokens: 3},
+		{"grep", `{"content": "not written"}`}:               {},
+	} {
+		var call tool
+		if call.takeInput(input[0], []byte(input[1])); call.shown != want {
+			t.Errorf("%s: %+v", input, call.shown)
+		}
 	}
 }
 

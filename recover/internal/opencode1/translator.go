@@ -1,11 +1,16 @@
 package opencode1
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/opencode1/activity"
 )
 
 // inFlightMargin is how long before its arrival an event may have happened.
@@ -22,10 +27,11 @@ type translator struct {
 	// The stream was last down between gapStart and gapEnd.
 	gapStart, gapEnd time.Time
 	online           bool
+	// seesEveryPrompt means that the server takes no prompt before we listen, and that its stream loses nothing.
+	seesEveryPrompt bool
 	// lag is how late the newest step was announced. A busy server's events can be many seconds behind.
 	lag time.Duration
 
-	tracker  activity.Tracker
 	sessions map[string]*session
 	// wakes has the time at which each session that waits for one is to be reviewed.
 	wakes map[string]time.Time
@@ -41,17 +47,17 @@ func (t *translator) say(sessionID string, body fact.Body) {
 }
 
 // session returns the state of a session, which it creates if need be.
-func (t *translator) session(now time.Time, directory, id string) *session {
+func (t *translator) session(directory, id string) *session {
 	s := t.sessions[id]
 	if s == nil {
-		s = &session{Session: t.tracker.Apply(now, v1.Event{Directory: directory, SessionID: id})}
+		s = &session{id: id, doing: doing{state: status.Waiting}}
 		t.sessions[id] = s
 	}
+	s.directory = cmp.Or(directory, s.directory)
 	return s
 }
 
 func (t *translator) forget(id string) {
-	t.tracker.Forget(id)
 	delete(t.sessions, id)
 	delete(t.wakes, id)
 }
@@ -76,12 +82,18 @@ func (t *translator) connected(now time.Time, connected v1.Connected) {
 }
 
 // setGapStart takes the time since which events have been missed, by our clock.
-func (t *translator) setGapStart(since time.Time) { t.gapStart = later(t.started, since.Add(-t.lag)) }
+func (t *translator) setGapStart(since time.Time) {
+	t.gapStart = adapt.Later(t.started, since.Add(-t.lag))
+}
 
 // disconnected stops the timers, since the event that one waits for may be lost.
-func (t *translator) disconnected(now time.Time) {
+func (t *translator) disconnected() {
 	t.online = false
-	t.tracker.Apply(now, v1.Event{Body: v1.Disconnected{}})
+	for _, s := range t.sessions {
+		if s.step != nil {
+			s.step.closeStreams()
+		}
+	}
 	clear(t.wakes)
 }
 
@@ -91,23 +103,23 @@ func (t *translator) event(now time.Time, event v1.Event) {
 		t.deleted(event.SessionID)
 		return
 	}
-	s := t.session(now, event.Directory, event.SessionID)
-	if _, delta := event.Body.(v1.PartDelta); delta && s.knowledge == current && s.told.working != nil {
+	s := t.session(event.Directory, event.SessionID)
+	if delta, ok := event.Body.(v1.PartDelta); ok && s.knowledge == current && s.told.working != nil {
 		// This is the frequent event, so it skips the review if it can.
-		phase := s.Phase
-		t.tracker.Apply(now, event)
-		if s.Phase == phase {
-			s.told.working.Tokens = s.Tokens()
-			t.say(s.ID, fact.Wrote{Tokens: s.Tokens()})
+		state := s.doing.state
+		if s.takeDelta(now, delta); s.doing.state == state {
+			s.told.working.Tokens = s.doing.written.Tokens()
+			t.say(s.id, fact.Wrote{Tokens: s.told.working.Tokens})
 		} else {
 			t.review(now, s)
 		}
 		return
 	}
 	step := s.step
-	event.Body = s.observe(now, event.Body)
-	t.tracker.Apply(now, event)
-	if s.step != step && s.step.witnessed {
+	if !s.take(now, event.Body) {
+		event.Body = nil
+	}
+	if s.step != step && s.step != nil && s.step.witnessed {
 		t.lag = max(now.Sub(s.step.Time.Created.Time()), 0)
 	}
 
@@ -115,7 +127,7 @@ func (t *translator) event(now time.Time, event v1.Event) {
 		t.unread(s)
 	}
 	if s.knowledge == unread && s.activeSince.IsZero() && showsActivity(event.Body) {
-		s.activeSince = later(t.started, now.Add(-inFlightMargin))
+		s.activeSince = adapt.Later(t.started, now.Add(-inFlightMargin))
 	}
 	if part, ok := event.Body.(v1.PartUpdated); !ok || !s.awaitsAuthor(part.Part) {
 		t.review(now, s)
@@ -125,7 +137,7 @@ func (t *translator) event(now time.Time, event v1.Event) {
 // unread asks the engine for a Load.
 func (t *translator) unread(s *session) {
 	s.knowledge = unread
-	t.say(s.ID, fact.Unread{Directory: s.Directory})
+	t.say(s.id, fact.Unread{Directory: s.directory})
 }
 
 // showsActivity reports whether an event proves that a turn runs on this server.
@@ -151,18 +163,6 @@ func (t *translator) tick(now time.Time) {
 }
 
 // deadline returns when tick is next needed, or the zero time.
-func (t *translator) deadline() (earliest time.Time) {
-	for _, at := range t.wakes {
-		if earliest.IsZero() || at.Before(earliest) {
-			earliest = at
-		}
-	}
-	return earliest
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
+func (t *translator) deadline() time.Time {
+	return adapt.Earliest(slices.Collect(maps.Values(t.wakes))...)
 }

@@ -16,25 +16,30 @@ const echoTimeout = time.Minute
 
 var errStreamDown = errors.New("the event stream is down")
 
-// post sends the prompt that build returns.
-func (a *adapter) post(ctx context.Context, directory, id string, build func(*translator) (v1.Prompt, error)) (err error) {
+// post sends the prompt that build returns, unless the command has been called off.
+func (a *adapter) post(ctx context.Context, command fact.Command, build func(*translator) (v1.Prompt, error)) (err error) {
+	if command.IsCalledOff() {
+		return fact.ErrMovedOn
+	}
 	var prompt v1.Prompt
 	a.with(func(t *translator, _ time.Time) { prompt, err = build(t) })
 	if err != nil {
 		return err
 	}
-	return a.client.Prompt(ctx, directory, id, prompt)
+	return a.client.Prompt(ctx, command.Directory, command.SessionID, prompt)
 }
 
-func (a *adapter) compact(ctx context.Context, directory, id string, order fact.Compact) error {
+func (a *adapter) compact(ctx context.Context, command fact.Command, order fact.Compact) error {
+	directory, id := command.Directory, command.SessionID
 	var ended, goOn bool
 	a.with(func(t *translator, _ time.Time) {
 		if s := t.endedAt(id, order.After); s != nil {
 			// A prompt that was queued behind the user's /compact is more work too.
-			ended, goOn = true, s.Prompt.Auto || !s.Prompt.Compaction
+			compaction, compacts := s.prompt.compaction()
+			ended, goOn = true, compaction.Auto || !compacts
 		}
 	})
-	if !ended {
+	if !ended || command.IsCalledOff() {
 		return fact.ErrMovedOn
 	}
 	return a.client.Compact(ctx, directory, id, order.Model, goOn)
@@ -51,7 +56,7 @@ func (a *adapter) interrupt(ctx context.Context, directory, id string) (ours boo
 	var stops int
 	var connected time.Time
 	a.with(func(t *translator, _ time.Time) {
-		if found := t.sessions[id]; found != nil && found.Status.Running() && !found.hasEnded() {
+		if found := t.sessions[id]; found != nil && found.status.Running() && !found.hasEnded() {
 			s, stops, connected = found, found.idle.stops, t.gapEnd
 			s.idle.aborting = true
 		}
@@ -67,12 +72,14 @@ func (a *adapter) interrupt(ctx context.Context, directory, id string) (ours boo
 		if err == nil && !t.gapEnd.Equal(connected) {
 			err = errStreamDown
 		}
-		if err != nil || t.sessions[id] != s || s.Status.Running() {
+		if err != nil || t.sessions[id] != s || s.status.Running() {
 			return
 		}
 		s.idle.cause = idleAfterAbort
 		t.review(now, s)
-		ours = s.hasEnded() && s.told.end.Outcome == fact.Stopped && s.idle.stops == stops && s.idle.lastDueBy.IsZero()
+		end, _ := s.ending()
+		certain := s.hasEnded() && s.told.end.Outcome == end.Outcome || s.idle.restartsAt == end.Position
+		ours = certain && end.Outcome == fact.Stopped && s.idle.stops == stops && s.idle.lastDueBy.IsZero()
 	})
 	return ours, err
 }
@@ -90,8 +97,7 @@ func (a *adapter) awaitEvents(ctx context.Context, directory string) error {
 	})
 	defer a.with(func(*translator, time.Time) { delete(a.echoes, token) })
 	if err := a.client.Echo(ctx, directory, token); err != nil {
-		// Not wrapped: a route that is missing must not be taken for a session that is gone.
-		return fmt.Errorf("ask for an echo: %v", err)
+		return fmt.Errorf("ask for an echo: %w", err)
 	}
 	select {
 	case err := <-echoed:

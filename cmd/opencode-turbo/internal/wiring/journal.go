@@ -87,11 +87,6 @@ func (w *Wrapper) keepJournal(ctx context.Context) {
 	}
 }
 
-// RecordGivenUp puts into the journal why the wrapper has stopped a turn.
-func (w *Wrapper) RecordGivenUp(session status.Session, cause string) {
-	w.journal.recorder.GaveUp(session, cause, w.Now())
-}
-
 // resumeServe lets a restarted `serve` go on with the turns that its last run left unfinished.
 func (w *Wrapper) resumeServe(ctx context.Context) {
 	if !journal.Serves(w.Mode) || !w.awaitOnline(ctx) {

@@ -60,7 +60,7 @@ func NewWrapper(inputs Inputs, mode, directory string) *Wrapper {
 	for _, problem := range loaded.Problems {
 		log.Warn("settings", "problem", problem.String())
 	}
-	options := recovery.Options{Settings: loaded.Settings, Log: log, Directory: directory, LockDir: inputs.LockDir, Toast: inputs.Toast}
+	options := recovery.Options{Settings: loaded.Settings, Log: log, Directory: directory, LockDir: inputs.LockDir, Toast: inputs.Toast, Unattended: mode == "run"}
 	w.journal = newJournalLink(w, inputs.Journal)
 	options.Record = func(event status.Event) {
 		event.Session = judgedFor(mode, event.Session)

@@ -18,6 +18,9 @@ import (
 // settingsVariable holds settings that OpenCode reads after the user's files.
 const settingsVariable = "OPENCODE_CONFIG_CONTENT"
 
+// ClientName is the Name of a Relay's client.
+const ClientName = "relay"
+
 var errHungUp = errors.New("OpenCode has closed the relay")
 
 // order is one line to the plugin.
@@ -81,7 +84,7 @@ func (l *Launch) Relay(holdRun bool) (*Relay, error) {
 
 // Client returns a client whose requests wait until the plugin has connected. log may be nil.
 func (r *Relay) Client(log *slog.Logger) *opencode.Client {
-	return opencode.NewClientOver("relay", r, log)
+	return opencode.NewClientOver(ClientName, r, log)
 }
 
 // Connected is closed once the plugin has connected.

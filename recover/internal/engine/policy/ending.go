@@ -70,6 +70,7 @@ type flaw struct {
 // flaws are tried in order.
 var flaws = []flaw{
 	{rule: "content-filter", cause: "stopped by the provider's content filter", remedy: Halt, found: finishedWith(fact.FinishFiltered)},
+	{rule: "no-summary", cause: "a compaction left no summary, so the model forgot its task", remedy: Halt, found: finishedWith(fact.FinishNoSummary)},
 	{rule: "length", cause: "the reply reached the output limit", remedy: Lengthen, found: finishedWith(fact.FinishLength)},
 	{rule: "length", cause: "the reply reached the output limit", remedy: Halt, found: finishedWith(fact.FinishLengthAgain)},
 	{rule: "finish-error", cause: "the model ended its reply with an error", remedy: Nudge, found: finishedWith(fact.FinishError)},

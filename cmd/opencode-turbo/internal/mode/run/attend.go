@@ -54,6 +54,8 @@ type turn struct {
 	// cancel drops the supervisor's pending recovery, and interrupt stops what runs in the server.
 	cancel    func(sessionID string)
 	interrupt func(context.Context) error
+	// giveUp takes the place of cancel when the stop is the wrapper's and not the user's.
+	giveUp func(sessionID, cause string)
 	// endSupervision returns once the supervisor's last requests have been answered.
 	endSupervision func()
 	// abandon sends the notice for a failure that no snapshot shows. flushNotices
@@ -68,15 +70,20 @@ type turn struct {
 func (t *turn) attend(ctx context.Context) (ending, status.Session, error) {
 	end := t.await(ctx)
 	session := t.source.Snapshot().Session(t.proxy.Session())
+	reason := strings.TrimPrefix(end.reason, "failed: ")
+	callOff := t.cancel
+	if end.outcome == waitsTooLong || end.outcome == outOfTime {
+		callOff = func(id string) { t.giveUp(id, reason) }
+	}
 	switch end.outcome {
 	case finished, failed:
 		return t.letClientEnd(ctx, end), session, nil
 	case waitsTooLong:
 		t.flushNotices() // the snapshot says Failed, but only until the stop
 	case outOfTime, lost:
-		t.abandon(session, strings.TrimPrefix(end.reason, "failed: "))
+		t.abandon(session, reason)
 	}
-	return end, session, t.stop()
+	return end, session, t.stop(callOff)
 }
 
 func (t *turn) await(ctx context.Context) ending {
@@ -138,14 +145,14 @@ func (t *turn) letClientEnd(ctx context.Context, end ending) ending {
 
 // stop ends the turn as the user's own stop would. That also ends its tools,
 // which would outlive a server of ours.
-func (t *turn) stop() error {
+func (t *turn) stop(callOff func(sessionID string)) error {
 	id := t.proxy.Session()
 	if id == "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
 	defer cancel()
-	t.cancel(id)
+	callOff(id)
 	if err := t.interrupt(ctx); err != nil {
 		return err
 	}

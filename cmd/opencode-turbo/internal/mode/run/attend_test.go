@@ -58,6 +58,7 @@ func (s *stage) turn() *turn {
 	return &turn{
 		source: s, proxy: s, client: s, now: time.Now,
 		cancel: func(string) { s.record("cancel") },
+		giveUp: func(string, string) { s.record("give up") },
 		interrupt: func(context.Context) error {
 			s.record("interrupt")
 			time.AfterFunc(time.Second, func() { s.show(doing(status.Activity{State: status.Stopped})) })
@@ -71,7 +72,8 @@ func (s *stage) turn() *turn {
 
 func TestAttend(t *testing.T) {
 	// The supervisor must see the turn's end before it is ended, since only then does it give the model back.
-	const stop = "cancel interrupt unsupervised:stopped interrupt"
+	const rest = " interrupt unsupervised:stopped interrupt"
+	const stop, giveUp = "cancel" + rest, "give up" + rest
 	working := status.Activity{State: status.Working}
 	for _, c := range []struct {
 		name       string
@@ -85,8 +87,8 @@ func TestAttend(t *testing.T) {
 		{name: "done", activity: status.Activity{State: status.Done}, asked: "finish:true"},
 		{name: "done, but the client objects", activity: status.Activity{State: status.Done}, clientCode: 1, code: 1, asked: "finish:true"},
 		{name: "failed, though the client exits 0", activity: status.Activity{State: status.Failed}, code: 1, asked: "finish:false"},
-		{name: "a wait beyond maxWaitMs has the snapshot's notice alone", activity: status.Activity{State: status.Failed, Next: noon}, code: 1, asked: "flush " + stop},
-		{name: "the deadline", activity: working, code: 124, asked: "notice:late " + stop,
+		{name: "a wait beyond maxWaitMs has the snapshot's notice alone", activity: status.Activity{State: status.Failed, Next: noon}, code: 1, asked: "flush " + giveUp},
+		{name: "the deadline", activity: working, code: 124, asked: "notice:late " + giveUp,
 			happens: func(_ *stage, end context.CancelCauseFunc) { end(ending{outOfTime, 124, "late"}) }},
 		{name: "SIGTERM", activity: working, code: 143, asked: stop,
 			happens: func(_ *stage, end context.CancelCauseFunc) { end(ending{interrupted, 143, "interrupted"}) }},

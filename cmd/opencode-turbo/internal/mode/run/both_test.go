@@ -18,7 +18,7 @@ import (
 
 const withFallback = `{"fallback": {"fallbackModel": "test/spare"}}`
 
-// talkingPlugin is for OpenCode 1, whose plugins print from the server's process and are told of its end.
+// talkingPlugin is for OpenCode 1, whose plugins print too, and are told of the run's end.
 const talkingPlugin = `export default async () => ({
 	"chat.message": async () => { console.error("a plugin speaks") },
 	dispose: async () => { await Bun.write("disposed", "yes") },
@@ -41,14 +41,13 @@ func TestLikePlainRun(t *testing.T) {
 		}
 		var stdout, stderr, prompts []string
 		for _, program := range []string{b.OpenCode, b.Wrapper} {
-			b.Model.Play("same", oc.Reply{Text: "First.", Calls: []oc.Call{oc.Bash(look)}}, calls(oc.Bash("echo ask me")), fine)
-			j := b.with("MINE=the caller's").start(t, "piped words", program, args...).exits(t, 0).says(t, "the caller's", "auto-rejecting")
+			b.Model.Play("same", oc.Reply{Text: "First.", Calls: []oc.Call{oc.Bash(look)}}, fine)
+			j := b.with("MINE=the caller's").start(t, "piped words", program, args...).exits(t, 0).says(t, "the caller's")
 			if b.Generation == oc.V1 {
 				j.says(t, "/sub", "a plugin speaks\n")
 				check(t, os.Remove(filepath.Join(b.Project, "sub", "disposed")))
 			}
-			// The plugin's line may move, since it comes from another process.
-			stdout, stderr = append(stdout, j.stdout.String()), append(stderr, strings.Replace(j.stderr.String(), "a plugin speaks\n", "", 1))
+			stdout, stderr = append(stdout, j.stdout.String()), append(stderr, j.stderr.String())
 			prompts = append(prompts, b.asked(t, "same", 1).LastUser())
 		}
 		contains(t, prompts[0], "piped words", "attached words")
@@ -130,6 +129,20 @@ func TestSaysWhyItCannotFinish(t *testing.T) {
 			b.run(t, "mute").exits(t, 1).says(t, "opencode-turbo: unfinished: ", "to resume")
 			oneNotice(t, "unfinished")
 		})
+	})
+}
+
+func TestARefusedPermission(t *testing.T) {
+	slowtest.Skip(t)
+	onBoth(t, "", func(t *testing.T, b bed) {
+		asks := calls(oc.Bash("echo ask me"))
+		b.Model.Play("refused", asks, fine)
+		if b.Generation == oc.V1 {
+			b.run(t, "refused").exits(t, 1).prints(t, "").says(t, "auto-rejecting", "unfinished: a permission was refused")
+			b.Model.Play("refused", asks, fine)
+			b = b.with(`OPENCODE_CONFIG_CONTENT={"experimental": {"continue_loop_on_deny": true}}`)
+		}
+		b.run(t, "refused").exits(t, 0).prints(t, "All done.\n").says(t, "auto-rejecting", "1 permission refused")
 	})
 }
 

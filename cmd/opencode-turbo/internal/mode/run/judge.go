@@ -78,7 +78,7 @@ type standing struct {
 func (j *judge) look(now time.Time, snapshot status.Snapshot, id string, answered bool) ending {
 	session := snapshot.Session(id)
 	if session.Old {
-		session.Activity, session.Refused = status.Activity{State: status.Ready}, false
+		session.Activity = status.Activity{State: status.Ready}
 	}
 	waitEnds := endOfWait(session.Activity)
 	if standing := (standing{snapshot.Link, session.State, waitEnds.UnixMilli(), answered}); standing != j.standing {
@@ -99,8 +99,7 @@ func (j *judge) look(now time.Time, snapshot status.Snapshot, id string, answere
 		reason := "the next try is in " + waitEnds.Sub(now).Round(time.Second).String() + ", which is after the deadline"
 		return ending{outOfTime, process.ExitDeadline, reason}
 	case !answered:
-	// Plain `run` too exits 0 when a permission that it refused ends the turn.
-	case session.State == status.Done, session.Refused:
+	case session.State == status.Done:
 		if now.Sub(j.subagentSeen) > wakeTimeout {
 			return ending{outcome: finished}
 		}

@@ -41,7 +41,7 @@ func TestJudge(t *testing.T) {
 	}{
 		{name: "done", snapshot: doing(status.Activity{State: status.Done}), want: ending{outcome: finished}},
 		{name: "done with a remark", snapshot: online(status.Session{Activity: status.Activity{State: status.Done}, Remarks: []string{"3 todos open"}}), want: ending{outcome: finished}},
-		{name: "a refused permission", snapshot: online(status.Session{Activity: status.Activity{State: status.Stopped}, Refused: true}), want: ending{outcome: finished}},
+		{name: "a refused permission", snapshot: online(status.Session{Activity: status.Activity{State: status.Unfinished, Cause: "refused"}, Refused: true}), want: ending{failed, 1, "unfinished: refused"}},
 		{name: "failed", snapshot: doing(status.Activity{State: status.Failed, Cause: "auth", Detail: "key revoked"}), want: ending{failed, 1, "failed: auth: key revoked"}},
 		{name: "unfinished", snapshot: doing(status.Activity{State: status.Unfinished, Cause: "empty reply"}), want: ending{failed, 1, "unfinished: empty reply"}},
 		{name: "stopped", snapshot: doing(status.Activity{State: status.Stopped}), after: 4 * time.Second, want: ending{failed, 1, "the turn was stopped before it finished"}},

@@ -4,6 +4,7 @@ package run_test
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -58,6 +59,13 @@ func TestPlainRunOfOpenCode1(t *testing.T) {
 			t.Fatalf("it said:\n%s", &j.stderr)
 		}
 		b.start(t, "", "sh", "-c", "cd / && "+b.Wrapper+" "+command[1]).exits(t, 0).says(t, "> plan · reserve")
+	})
+	t.Run("says that a tool may have run twice", func(t *testing.T) {
+		once := oc.Reply{Calls: []oc.Call{oc.Bash("echo >> ran")}, Error: `{"message": "Overloaded"}`, Hold: func(context.Context) {
+			oc.Poll(func() bool { return b.file("ran") != "" })
+		}}
+		b.Model.Play("twice", once, fine)
+		b.run(t, "twice").exits(t, 0).says(t, "twice")
 	})
 	t.Run("with --pure says that recovery is off", func(t *testing.T) {
 		b.Model.Play("pure", fine)

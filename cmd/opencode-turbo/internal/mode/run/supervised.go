@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -73,7 +72,7 @@ func (r *supervisedRun) open(folder string) {
 	r.atEnd(r.Close)
 	r.turn = turn{
 		source: r, now: r.Now, judge: judge{deadline: r.deadline, offlineTimeout: offlineTimeout},
-		cancel: r.Cancel, flushNotices: r.Close,
+		cancel: r.Cancel, giveUp: r.GiveUp, flushNotices: r.Close,
 		abandon: func(session status.Session, reason string) { r.Deliver(notify.Abandoned(session, reason)) },
 	}
 }
@@ -158,9 +157,6 @@ func (r *supervisedRun) seeThrough(ctx context.Context) int {
 	stopShowing()
 	if err != nil {
 		r.Log.Warn("request failed", "reason", err)
-	}
-	if gaveUp := end.outcome == outOfTime || end.outcome == waitsTooLong; gaveUp && err == nil && session.PromptID != "" {
-		r.RecordGivenUp(session, strings.TrimPrefix(end.reason, "failed: "))
 	}
 	if cutShort := end.outcome == outOfTime || end.outcome == interrupted; cutShort && end.reason != "" {
 		if err != nil {

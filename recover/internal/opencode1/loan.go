@@ -1,0 +1,41 @@
+package opencode1
+
+import (
+	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+)
+
+// OpenCode takes the model of a session's newest user message for the session's own: the TUI
+// when it opens the session, and `run` when it is given none. So after a turn on a fallback,
+// a note on the user's own model is appended. The model never sees it.
+
+// reportLoan says that the model is Borrowed, if a turn that we saw has ended on a fallback. While
+// the turn runs it is not, since a note would make OpenCode ask the model once more.
+func (t *translator) reportLoan(s *session, end fact.TurnEnded) {
+	if s.owesModel() && !end.Old {
+		t.reportModel(s, fact.ModelSet{Model: s.told.model.Model, Own: s.own.Model, Borrowed: true})
+	}
+}
+
+// reportReturn says that a Borrowed model has been given back.
+func (t *translator) reportReturn(s *session) {
+	if s.told.model.Borrowed && !s.owesModel() && s.draft != nil && isNote(s.draft.Entry) {
+		t.reportModel(s, fact.ModelSet{Model: s.own.Model, Own: s.own.Model})
+	}
+}
+
+// owesModel reports whether the user would find the session on a model that a wrapper chose.
+func (s *session) owesModel() bool {
+	return s.info.ParentID == "" && s.draft != nil && s.own != v1.Choice{} && s.draft.Info.Asked.Model != s.own.Model
+}
+
+// giveBack returns the note that puts a session back on the user's own model.
+func (t *translator) giveBack(id string) (v1.Prompt, error) {
+	s := t.writable(id)
+	if s == nil || !s.owesModel() || t.endedAt(id, s.position()) == nil {
+		return v1.Prompt{}, fact.ErrMovedOn
+	}
+	note := s.newPrompt(s.position()+giveBackSuffix, s.own, []v1.PromptPart{{Text: "Your next prompt goes to " + s.own.Model.String() + " again.", Ignored: true}})
+	note.NoReply = true
+	return note, nil
+}
