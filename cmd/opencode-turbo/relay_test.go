@@ -105,7 +105,7 @@ func TestALauncherThatDropsOurPlugin(t *testing.T) {
 func TestAReopenedSessionOfOpenCode1(t *testing.T) {
 	slowtest.Skip(t)
 	b := newBed(t, `{"fallback": {"fallbackModel": "test/spare"}}`)
-	b.Play("closed", oc.Reply{Text: "For ever", Hold: oc.Forever}, oc.Reply{Text: "Again", Hold: oc.Forever})
+	b.Play("closed", oc.Failure(400, "Usage limit reached", 0), oc.Reply{Text: "For ever", Hold: oc.Forever}, oc.Reply{Text: "Again", Hold: oc.Forever})
 	s := b.open(t, 30, wrapper, "--prompt", "closed", "--agent", "plan")
 	s.shows(t, "For ever")
 	check(t, s.Process.Signal(syscall.SIGHUP))
@@ -113,6 +113,7 @@ func TestAReopenedSessionOfOpenCode1(t *testing.T) {
 
 	s = b.open(t, 30, wrapper, "-s", b.asked(t, "closed", 1).SessionID)
 	s.row(t, "Stopped · interrupted · F5")
+	s.shows(t, `┃ +Plan · main`)
 	s.Type(f5)
 	s.shows(t, "Again")
 	s.Type(esc)

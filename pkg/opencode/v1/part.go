@@ -16,7 +16,9 @@ const (
 	PartTool       PartType = "tool"
 	PartStepStart  PartType = "step-start"
 	PartCompaction PartType = "compaction"
-	PartSubtask    PartType = "subtask"
+	// PartPatch ends a step in which files changed, unless snapshots are off.
+	PartPatch   PartType = "patch"
+	PartSubtask PartType = "subtask"
 )
 
 // Part is one piece of a message.

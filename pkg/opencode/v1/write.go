@@ -1,7 +1,6 @@
 package v1
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -70,16 +69,6 @@ func (c *Client) AnnounceCancel(ctx context.Context, directory, id string, cance
 // AnnounceCountdown stores countdown in the session's metadata.
 func (c *Client) AnnounceCountdown(ctx context.Context, directory, id string, countdown api.Countdown) error {
 	return setMetadata(ctx, c, directory, id, "opencodeTurboCountdown", countdown)
-}
-
-// AnnounceClosed stores the mark Closed in a session, for its newest prompt.
-func (c *Client) AnnounceClosed(ctx context.Context, directory, id string) error {
-	newest, err := c.messages(ctx, directory, id, 1)
-	if err != nil || len(newest) == 0 {
-		return err
-	}
-	closed := Closed{Version: 1, PromptID: cmp.Or(newest[0].Info.ParentID, newest[0].Info.ID)}
-	return setMetadata(ctx, c, directory, id, "opencodeTurboClosed", closed)
 }
 
 // setMetadata reads the other keys first, since OpenCode replaces the whole object.

@@ -253,9 +253,10 @@ func workInASecondProcess(p *play) {
 	if seesWork() {
 		p.Error("a session with no prompt counts as work")
 	}
-	p.script(fine)
+	field := map[oc.Generation]string{oc.V1: "filePath", oc.V2: "path"}[p.bed.Generation]
+	p.script(calls(oc.Call{Tool: "write", Input: `{"` + field + `": "other.txt", "content": "x"}`}), fine)
 	p.must(second.Prompt(other, p.name))
-	p.await("the other prompt to be answered", func() bool { return len(p.requests()) > 0 })
+	p.await("the other prompt to write its file", func() bool { return len(p.requests()) > 1 })
 	if !seesWork() {
 		p.Error("the prompt was not seen")
 	}

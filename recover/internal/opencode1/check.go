@@ -65,7 +65,7 @@ func toolRunning(reading v1.Reading) bool {
 	})
 }
 
-// otherWork reports whether the user has prompted another top-level session of the
+// otherWork reports whether the user has had files changed by another top-level session of the
 // folder. All of a user's OpenCode processes share the database that it reads.
 func (a *adapter) otherWork(ctx context.Context, directory, id string, since time.Time) (bool, error) {
 	sessions, err := a.client.SessionsSince(ctx, directory, since)
@@ -85,28 +85,43 @@ func (a *adapter) otherWork(ctx context.Context, directory, id string, since tim
 		if err != nil {
 			return false, err
 		}
-		if !complete || promptedByUser(messages, from) {
+		if !complete || changedFiles(messages, from) {
 			return true, nil
 		}
 	}
 	return false, nil
 }
 
-func promptedByUser(messages []v1.Entry, since time.Time) bool {
+// changedFiles reports whether a turn that the user began after since changed files before it met
+// any failure. One that failed first has waited beside ours.
+func changedFiles(messages []v1.Entry, since time.Time) bool {
 	var previous *prompt
 	var follows v1.Message
+	counts := false
 	for _, entry := range messages {
 		if !entry.Info.FromUser() {
-			follows = entry.Info
+			if counts && slices.ContainsFunc(entry.Parts, showsChange) {
+				return true
+			}
+			follows, counts = entry.Info, counts && entry.Info.Error == nil
 			continue
 		}
-		d := &prompt{Entry: entry, follows: follows}
-		if entry.Info.Time.Created.Time().After(since) && d.author(previous) == fact.ByUser {
-			return true
+		p := &prompt{Entry: entry, follows: follows}
+		switch author := p.author(previous); {
+		case !isPrompt(entry):
+			continue
+		case author == fact.ByUser:
+			counts = entry.Info.Time.Created.Time().After(since)
+		case author == fact.ByRecovery:
+			counts = false
 		}
-		previous = d
+		previous = p
 	}
 	return false
+}
+
+func showsChange(part v1.Part) bool {
+	return part.Type == v1.PartPatch || part.Type == v1.PartTool && len(readCall(part).Files) > 0
 }
 
 func (a *adapter) catalog(ctx context.Context, directory string) (fact.Catalog, error) {

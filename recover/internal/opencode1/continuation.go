@@ -14,7 +14,6 @@ import (
 const (
 	continuationSuffix = "turbo"
 	tellSuffix         = "tell" + continuationSuffix
-	giveBackSuffix     = "back" + continuationSuffix
 )
 
 func continuationID(position string) string { return position + continuationSuffix }
@@ -46,7 +45,7 @@ func (t *translator) continuation(id string, order fact.Continue) (v1.Prompt, er
 		if s.prompt.ran || s.prompt.at.Before(t.gapEnd) {
 			return v1.Prompt{}, fact.ErrMovedOn
 		}
-		return promptLike(s.prompt.Info.ID, s.prompt.Info), nil
+		return v1.PromptLike(s.prompt.Info.ID, s.prompt.Info), nil
 	}
 	s := t.endedAt(id, order.After)
 	if s == nil || order.Stored {
@@ -81,21 +80,10 @@ func (t *translator) tell(id string, order fact.Tell) (v1.Prompt, error) {
 // newPrompt returns a message of ours with the other choices of the newest prompt,
 // so that one which was queued behind a failure is answered by its own agent.
 func (s *session) newPrompt(id string, model v1.Choice, parts []v1.PromptPart) v1.Prompt {
-	// OpenCode orders parts by id.
-	for i := range parts {
-		parts[i].ID, parts[i].Type = "prt"+strings.TrimPrefix(id, "msg")+string(rune('0'+i)), v1.PartText
-	}
 	source := s.prompt.Info
-	s.sent = &sentPrompt{id: id, agent: source.Agent, model: model, copied: source}
+	s.sent = &sentPrompt{id: id, agent: source.Agent, copied: source}
 	source.Asked = model
-	prompt := promptLike(id, source)
-	prompt.Parts = parts
-	return prompt
-}
-
-// promptLike returns a message with no parts, and with the choices of source.
-func promptLike(id string, source v1.Message) v1.Prompt {
-	return v1.Prompt{MessageID: id, Agent: source.Agent, Model: source.Asked.Model, Variant: source.Asked.Variant, System: source.System, Format: source.Format}
+	return v1.PromptLike(id, source, parts...)
 }
 
 // modelFor returns the model that a continuation asks for. A variant belongs to its model.

@@ -15,7 +15,8 @@ import (
 // sentPrompt is a message that we posted, and the user message that it copied.
 type sentPrompt struct {
 	id, agent string
-	model     v1.Choice
+	// givesBack is set for a note that gives the user's model back.
+	givesBack v1.Choice
 	// copied becomes the user's prompt that crossed ours, if one does.
 	copied       v1.Message
 	userPrompted bool
@@ -31,8 +32,8 @@ func (m *sentPrompt) crossed() bool {
 		return false
 	}
 	// A continuation is meant to change the model, and a note is not.
-	isNote := strings.HasSuffix(m.id, giveBackSuffix)
-	return m.copied.Agent != m.agent || isNote && m.userPrompted && m.copied.Asked != m.model
+	isNote := m.givesBack != v1.Choice{}
+	return m.copied.Agent != m.agent || isNote && m.userPrompted && m.copied.Asked != m.givesBack
 }
 
 // cure is what a crossing calls for.
@@ -61,7 +62,7 @@ func (t *translator) cureFor(id string, message v1.Message) (c cure) {
 	}
 	step := s.step
 	strays := step != nil && step.ParentID == sent.id && step.Agent == sent.agent && step.Agent != sent.copied.Agent && !step.Completed()
-	c = cure{prompt: promptLike(sent.id, sent.copied), store: !sent.restored, abort: strays && !sent.aborted}
+	c = cure{prompt: v1.PromptLike(sent.id, sent.copied), store: !sent.restored, abort: strays && !sent.aborted}
 	if c.abort {
 		s.idle.restartsAt = s.position()
 	}

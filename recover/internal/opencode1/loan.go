@@ -5,10 +5,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
-// OpenCode takes the model of a session's newest user message for the session's own: the TUI
-// when it opens the session, and `run` when it is given none. So after a turn on a fallback,
-// a note on the user's own model is appended. The model never sees it.
-
 // reportLoan says that the model is Borrowed, if a turn that we saw has ended on a fallback. While
 // the turn runs it is not, since a note would make OpenCode ask the model once more.
 func (t *translator) reportLoan(s *session, end fact.TurnEnded) {
@@ -31,11 +27,11 @@ func (s *session) owesModel() bool {
 
 // giveBack returns the note that puts a session back on the user's own model.
 func (t *translator) giveBack(id string) (v1.Prompt, error) {
-	s := t.writable(id)
-	if s == nil || !s.owesModel() || t.endedAt(id, s.position()) == nil {
+	s := t.sessions[id]
+	if s == nil || t.endedAt(id, s.position()) == nil || !s.owesModel() {
 		return v1.Prompt{}, fact.ErrMovedOn
 	}
-	note := s.newPrompt(s.position()+giveBackSuffix, s.own, []v1.PromptPart{{Text: "Your next prompt goes to " + s.own.Model.String() + " again.", Ignored: true}})
-	note.NoReply = true
+	note := v1.GiveBack(s.position(), s.prompt.Info, s.own)
+	s.sent = &sentPrompt{id: note.MessageID, agent: note.Agent, givesBack: s.own, copied: s.prompt.Info}
 	return note, nil
 }

@@ -50,14 +50,6 @@ func (p *prompt) compaction() (part v1.Part, found bool) {
 	return partOfType(p.Entry, v1.PartCompaction)
 }
 
-// own returns the user's own model, if this is a message of ours that names it.
-func (p *prompt) own() (own v1.Choice) {
-	for _, part := range p.Parts {
-		own = cmp.Or(own, part.Metadata.Own.Choice)
-	}
-	return own
-}
-
 // promptFor takes a user message and returns its prompt. That is s.draft, unless the message is older.
 func (s *session) promptFor(message v1.Message) (p *prompt, isNew bool) {
 	if !slices.Contains(s.promptIDs, message.ID) {
@@ -180,7 +172,7 @@ func (t *translator) reportPrompt(now time.Time, s *session, p *prompt, old bool
 	if prompted.By == fact.ByUser || chosen {
 		s.own = p.Info.Asked
 	}
-	s.own = cmp.Or(p.own(), s.own, p.Info.Asked)
+	s.own = cmp.Or(p.OwnModel(), s.own, p.Info.Asked)
 	t.reportModel(s, fact.ModelSet{Model: p.Info.Asked.Model, Own: s.own.Model})
 	if prompted.By == fact.ByUser || s.told.end != nil && s.told.end.Outcome == fact.Answered {
 		s.lostSummary = false

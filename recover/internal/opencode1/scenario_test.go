@@ -347,6 +347,7 @@ var madeUp = map[string][]string{
 	"run-session": {`session.updated "info": {"id": "$S", "permission": [{"permission": "plan_enter", "action": "deny"}], "time": {"created": 1, "updated": $NOW}}`},
 	"failed":      {replyMessage + `"error": {"name": "APIError"}, "time": {"created": $NOW, "completed": $NOW}}`},
 	"back":        {strings.Replace(userMessage, "reserve", "main", 1), userPart + `"text": "a note", "ignored": true}`},
+	"edit":        {replyMessage + `"time": {"created": $NOW}}`, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "tool": "$3", "state": {"status": "completed", "input": {"filePath": "a"}}}`},
 	"bad-call":    {replyMessage + `"finish": "error", "time": {"created": $NOW, "completed": $NOW}}`},
 	"attachment":  {`message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "state": {"attachments": [{"mime": "image/png"}]}}`},
 	"shell": {userMessage, userPart + `"synthetic": true, "text": "` + shellText + `"}`,

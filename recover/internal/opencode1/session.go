@@ -144,7 +144,7 @@ func (s *session) lacksPast(body v1.Body) bool {
 		return false
 	case s.prompt != nil:
 		// The continuation of an earlier release does not say which model the user chose.
-		return s.prompt.resumes && s.own == v1.Choice{} && s.prompt.own() == v1.Choice{}
+		return s.prompt.resumes && s.own == v1.Choice{} && s.prompt.OwnModel() == v1.Choice{}
 	}
 	return showsActivity(body)
 }

@@ -92,7 +92,7 @@ func (t *tui) launchOnce() (ui.Result, error) {
 	options.Pane.Env = t.watchScreen(launch, options.Pane.Env, func() {
 		// What OpenCode does to its turns from now on is no stop of the user's, and nothing may be continued.
 		stop()
-		t.markClosed(v1.On(client))
+		t.closeSessions(v1.On(client))
 	})
 	options.EndToolsOnCrash = t.Settings().Recover.RestartOnCrash
 	return ui.Run(options)
@@ -106,15 +106,16 @@ func (t *tui) watchScreen(launch *plugin.Launch, env process.Env, leaving func()
 	return env.WithAll(launch.Variables())
 }
 
-// markClosed marks the turns that are about to end with the TUI, so that they do not read as stopped when they are reopened.
-func (t *tui) markClosed(server *v1.Client) {
+// closeSessions prepares the sessions whose turns end with the TUI. They must not
+// read as stopped when they are reopened, nor open on a fallback model.
+func (t *tui) closeSessions(server *v1.Client) {
 	ctx, cancel := context.WithTimeout(context.Background(), leavingTimeout)
 	defer cancel()
 	for _, session := range t.Snapshot().Sessions {
 		if !session.State.InTurn() {
 			continue
 		}
-		if err := server.AnnounceClosed(ctx, session.Directory, session.ID); err != nil {
+		if err := server.CloseSession(ctx, session.Directory, session.ID, session.OwnModel); err != nil {
 			t.Log.Warn("request failed", "session", session.ID, "reason", err)
 		}
 	}
