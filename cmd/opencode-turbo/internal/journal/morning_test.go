@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -85,7 +86,16 @@ func morning(b bed) {
 		awaitProcesses(2)
 		b.check(b.StopService())
 	}
-	b.prints(0, `docs.*with this terminal's environment`, "resume", "--all")
+	// Of two commands at once, only one starts a process.
+	var said [2]string
+	var commands sync.WaitGroup
+	for i := range said {
+		commands.Go(func() { said[i], _ = b.turbo("resume", "--all") })
+	}
+	commands.Wait()
+	if !strings.Contains(said[0]+said[1], "with this terminal's environment") {
+		b.t.Errorf("resume --all said %q", said)
+	}
 	b.awaits("docs", "done")
 	b.awaits("schema", "done")
 	hasEnvironment("docs", "morning")

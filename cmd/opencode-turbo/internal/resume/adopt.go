@@ -15,12 +15,13 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // answerTimeout is how long a server that is already running may take to answer.
 const answerTimeout = 10 * time.Second
 
-var errTaken = errors.New("another process has just taken it")
+var errChanged = errors.New("it has changed meanwhile")
 
 // adopt starts a process for each server on which jobs with no wrapper go on.
 //
@@ -37,7 +38,7 @@ func (r Resumer) adopt(jobs []*Outcome, named bool) {
 	defer unlock()
 	byServer := map[journal.Server][]*Outcome{}
 	for _, job := range jobs {
-		if job.Err = r.recheck(job); job.Err == nil {
+		if job.Err = r.recheck(job); job.Err == nil && !job.taken {
 			server := r.serverFor(job.Session)
 			byServer[server] = append(byServer[server], job)
 		}
@@ -69,8 +70,12 @@ func (r Resumer) recheck(job *Outcome) error {
 		return err
 	}
 	changed := now.Live || now.Prompt != job.Prompt || !now.CanResume()
-	if job.Session = now; changed {
-		return errTaken
+	job.Session, job.taken = now, now.State.InTurn() || now.State == journal.Done
+	if job.taken {
+		return nil
+	}
+	if changed {
+		return errChanged
 	}
 	if _, err := os.Stat(now.Folder); err != nil && !now.Reachable() {
 		return fmt.Errorf("its folder is gone: %w", err)
@@ -107,11 +112,7 @@ func (r Resumer) goOn(ctx context.Context, server journal.Server, jobs []*Outcom
 		return
 	}
 	for _, job := range jobs {
-		turn := job.Resumption()
-		// Nobody saw how an unwatched job ended, and the user may have stopped it. Unless they
-		// name it, it is only taken over: it goes on if it runs, or failed in a way that we recover.
-		turn.Resume = named || job.State != journal.Unwatched
-		work.Turns = append(work.Turns, turn)
+		work.Turns = append(work.Turns, turnFor(job.Turn, named))
 	}
 	started := time.Now()
 	ended, err := work.Start(r.Env)
@@ -131,6 +132,14 @@ func (r Resumer) goOn(ctx context.Context, server journal.Server, jobs []*Outcom
 		waiting.Go(func() { r.await(ctx, job, started) })
 	}
 	waiting.Wait()
+}
+
+// turnFor says what the process is to do. Nobody saw how an unwatched job ended, and the user may have stopped
+// it. So unless they name it, it is only taken over: it goes on if it runs, or failed in a way that we recover.
+func turnFor(job journal.Turn, named bool) status.Turn {
+	turn := job.Resumption()
+	turn.Resume = named || job.State != journal.Unwatched
+	return turn
 }
 
 // prepare sees that the server can be reached or started, and that each job has an environment there.

@@ -30,6 +30,8 @@ type Outcome struct {
 	Err error
 	// InBackground means that a process was started for it, and NewEnvironment that it has this terminal's environment.
 	InBackground, NewEnvironment bool
+	// taken means that another process has resumed it first.
+	taken bool
 }
 
 // Done says in a few words what was done.
@@ -41,6 +43,8 @@ func (o Outcome) Done() string {
 		return "not resumed: " + o.Err.Error()
 	case o.State == journal.Replaced:
 		return "left alone"
+	case o.taken:
+		return "resumed by another process meanwhile"
 	case o.NewEnvironment:
 		return "resumed in the background, with this terminal's environment"
 	case o.InBackground:

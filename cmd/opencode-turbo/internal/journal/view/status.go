@@ -60,7 +60,9 @@ func (s Screen) limits(limits []status.Limit) (text string) {
 
 func (s Screen) session(session journal.Session) string {
 	age := span(s.Now.Sub(session.Since)) + " ago"
-	if session.State.InTurn() {
+	if session.State == journal.Suspended {
+		age = "" // nothing records when that began
+	} else if session.State.InTurn() {
 		age = "for " + span(s.Now.Sub(session.Since))
 	}
 	return pad(s.heading(session.State), stateWidth) + s.title(session.Turn, stateWidth) + "\n" +

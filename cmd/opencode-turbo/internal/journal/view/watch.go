@@ -208,24 +208,27 @@ func (w *watch) list() []string {
 		return s.lines(s.Status(w.latest.Status))
 	}
 	var lines []string
-	if limits := s.limits(w.latest.Limits); limits != "" {
-		lines = append(s.lines(limits), "")
-	}
 	inner := s
 	inner.Width = max(s.Width-gutterWidth, 1)
+	add := func(gutter string, block []string) {
+		for _, line := range block {
+			lines = append(lines, pad(gutter, gutterWidth)+line)
+		}
+		lines = append(lines, "")
+	}
+	if limits := inner.limits(w.latest.Limits); limits != "" {
+		add("", inner.lines(limits))
+	}
 	for i, job := range w.latest.Sessions {
-		block, gutter := inner.lines(inner.session(job)), pad("", gutterWidth)
+		block, gutter := inner.lines(inner.session(job)), ""
 		if job.Session == w.selected {
-			gutter = pad(s.paint(busy, s.pick("┃", ">")), gutterWidth)
+			gutter = s.paint(busy, s.pick("┃", ">"))
 			if i == 0 {
 				w.top = 0 // the limits above the first job come into view with it
 			}
 			w.top = min(max(w.top, len(lines)+len(block)-w.room()), len(lines))
 		}
-		for _, line := range block {
-			lines = append(lines, gutter+line)
-		}
-		lines = append(lines, "")
+		add(gutter, block)
 	}
 	return lines
 }
