@@ -30,6 +30,9 @@ type fakeServer struct {
 	sessions map[string]*fakeSession
 	// facts have happened and are yet to be delivered.
 	facts []fact.Fact
+	// peerFacts are those for a second wrapper, if the server hasPeer.
+	peerFacts []fact.Fact
+	hasPeer   bool
 	// switches makes waits Switchable and a change of model lasting, as on OpenCode 2.
 	switches bool
 	// cascading is set while an interrupt passes down to the subagents.
@@ -44,10 +47,10 @@ type fakeServer struct {
 }
 
 type fakeSession struct {
-	id     string
-	info   fact.Described
-	models fact.ModelSet
-	prompt fact.Prompted
+	id              string
+	info, described fact.Described
+	models          fact.ModelSet
+	prompt          fact.Prompted
 	// step is set while the turn runs, and end once it has ended.
 	step     *fact.Working
 	wait     *fact.WaitingToRetry
@@ -110,6 +113,9 @@ func newFakeServer() *fakeServer {
 func (f *fakeServer) say(s *fakeSession, bodies ...fact.Body) {
 	for _, body := range bodies {
 		f.facts = append(f.facts, fact.Fact{SessionID: s.id, Body: body})
+		if f.hasPeer {
+			f.peerFacts = append(f.peerFacts, fact.Fact{SessionID: s.id, Body: body})
+		}
 	}
 }
 
@@ -123,16 +129,21 @@ func (f *fakeServer) newID() string {
 func (f *fakeServer) session(id, parent string) *fakeSession {
 	if f.sessions[id] == nil {
 		f.sessions[id] = &fakeSession{id: id, info: fact.Described{ParentID: parent, Directory: project, Title: id}}
-		f.say(f.sessions[id], f.sessions[id].info)
+		f.describe(f.sessions[id])
 	}
 	return f.sessions[id]
 }
 
-func (f *fakeServer) all() (sessions []*fakeSession) {
-	for _, id := range slices.Sorted(maps.Keys(f.sessions)) {
-		sessions = append(sessions, f.sessions[id])
+func (f *fakeServer) all() []*fakeSession {
+	return slices.SortedFunc(maps.Values(f.sessions), func(a, b *fakeSession) int { return cmp.Compare(a.id, b.id) })
+}
+
+// describe reports the session's description, if that has changed.
+func (f *fakeServer) describe(s *fakeSession) {
+	if s.info != s.described {
+		s.described = s.info
+		f.say(s, s.info)
 	}
-	return sessions
 }
 
 func (f *fakeServer) setModel(s *fakeSession, to api.Model, byUser bool) {
@@ -201,10 +212,13 @@ func (f *fakeServer) beginRound(s *fakeSession, by fact.Author) {
 		f.setGoal(s, fact.GoalActive, 0, "")
 	}
 	f.store(s, fact.Prompted{By: by, Agent: s.prompt.Agent})
+	before := s.goal
 	if s.goal.Round++; by == fact.ByUser {
 		s.goal.Round = 1
 	}
-	f.say(s, s.goal)
+	if s.goal != before {
+		f.say(s, s.goal)
+	}
 	f.beginStep(s)
 }
 
@@ -321,6 +335,9 @@ func (f *fakeServer) crash() {
 
 // history returns the facts that a read gives an adapter which has just begun.
 func (s *fakeSession) history() []fact.Body {
+	if s.prompt.ID == "" {
+		return []fact.Body{s.info}
+	}
 	prompt := s.prompt
 	prompt.Old, prompt.Queued = true, false
 	bodies := []fact.Body{s.info, s.models, prompt, fact.StepEnded{Model: s.models.Model, Cost: 1, Old: true}}
@@ -417,10 +434,10 @@ func (f *fakeServer) perform(command fact.Command) (answer fact.Answer) {
 		f.setModel(s, s.models.Own, false)
 	case fact.MarkCancel:
 		s.info.Cancel = order.Cancel
-		f.say(s, s.info)
+		f.describe(s)
 	case fact.MarkCountdown:
 		s.info.Countdown = order.Countdown
-		f.say(s, s.info)
+		f.describe(s)
 	}
 	return answer
 }

@@ -86,6 +86,7 @@ func (a *arguments) setUp(verb string) (known bool) {
 		settings := a.engine.policy.Settings
 		a.set(&settings)
 		a.step(Configured(settings))
+		a.withPeer(func(peer *world) { peer.step(Configured(settings)) })
 	case "server":
 		switch a.next("switches", "sluggish", "brisk", "compacts-by-hand", "behind") {
 		case "behind": // DURATION
@@ -105,6 +106,12 @@ func (a *arguments) setUp(verb string) (known bool) {
 	case "show-unstored": // a TUI claims a prompt and shows its session before the server has either
 		a.step(Claim{SessionID: a.focus})
 		a.step(Show{a.focus})
+	case "peer": // ROLE: a second wrapper joins
+		a.addPeer(a.part())
+		a.peer.performing = a.performing
+	case "there": // LINE: it happens in the second wrapper
+		verb, rest := a.next(), a.rest()
+		a.withPeer(func(peer *world) { (&story{world: peer, focus: a.focus}).play(verb, rest) })
 	case "unattended":
 		a.step(Unattended{})
 	case "record":
@@ -209,6 +216,10 @@ func (a *arguments) surroundings(verb string) (known bool) {
 		a.cut, a.lastHeard = true, a.now
 		a.crash()
 		a.step(Crashed{})
+		a.withPeer(func(peer *world) {
+			peer.step(Crashed{})
+			peer.connect()
+		})
 	case "unusable":
 		a.step(Told{Body: fact.Unusable{Reason: "too new"}})
 	case "commands": // KIND MISHAP
@@ -252,7 +263,7 @@ func (a *arguments) surroundings(verb string) (known bool) {
 		if wait := a.duration(a.next()); wait > 0 {
 			s.info.Countdown = api.Countdown{MessageID: s.position, Due: api.Millis(a.now.Add(wait).UnixMilli()), Attempt: 3, Model: model("spare")}
 		}
-		a.say(s, s.info)
+		a.fakeServer.describe(s)
 	default:
 		return false
 	}
@@ -290,7 +301,7 @@ func (a *arguments) user(verb string) (known bool) {
 		s.secret = true
 	case "move": // FOLDER
 		s.info.Directory = a.next()
-		a.say(s, s.info)
+		a.fakeServer.describe(s)
 	case "image":
 		a.say(s, fact.HasImages{})
 	case "shell":
@@ -309,7 +320,7 @@ func (a *arguments) user(verb string) (known bool) {
 		a.endTurn(s, fact.TurnEnded{Outcome: fact.Refused})
 	case "undo", "redo":
 		s.info.Undone = verb == "undo"
-		a.say(s, s.info)
+		a.fakeServer.describe(s)
 	case "delete":
 		a.say(s, fact.Deleted{})
 		delete(a.sessions, s.id)
@@ -320,7 +331,7 @@ func (a *arguments) user(verb string) (known bool) {
 		}
 		a.newID()
 		s.info.Cancel = api.Cancel{MessageID: cmp.Or(a.named("at"), s.storedAfter, s.position), At: api.Millis(a.now.UnixMilli())}
-		a.say(s, s.info)
+		a.fakeServer.describe(s)
 	case "stop":
 		a.step(Stop{SessionID: s.id, GivenUp: a.rest()})
 	case "F5": // [model=]
@@ -350,7 +361,7 @@ func (a *arguments) user(verb string) (known bool) {
 		a.step(Show{})
 	case "reparent": // SESSION
 		s.info.ParentID = a.next()
-		a.say(s, s.info)
+		a.fakeServer.describe(s)
 	case "open":
 		a.step(Find{Title: s.id})
 	default:
@@ -374,6 +385,7 @@ func (a *arguments) opencode(verb string) (known bool) {
 		a.store(s, fact.Prompted{By: fact.ByOpenCode, Agent: s.prompt.Agent})
 		a.beginStep(s)
 	case "ends-again": // [cut-off]: a read reports the turn's end once more, or as cut off
+		a.contract = nil
 		end := *s.end
 		if a.next("", "cut-off") != "" {
 			end.Outcome = fact.CutOff

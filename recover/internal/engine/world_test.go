@@ -3,7 +3,7 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +11,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact/facttest"
 )
 
 // legalTransitions are the only changes of phase that a test lets pass.
@@ -72,22 +73,55 @@ type world struct {
 	lastHeard    time.Time
 	// unknown are the sessions from before this engine began, until they are read.
 	unknown map[string]bool
+	// contract checks the facts. It is nil once a story has repeated one on purpose.
+	contract *facttest.Checker
+	// peer, if set, is a second wrapper on the same server.
+	peer *world
+}
+
+// addPeer starts a second wrapper. The server must have no session yet.
+func (w *world) addPeer(part Elected) {
+	w.peer = newWorld(w.engine.policy.Settings, w.failf)
+	w.peer.fakeServer, w.hasPeer = w.fakeServer, true
+	w.withPeer(func(peer *world) {
+		peer.step(part)
+		peer.connect()
+	})
+}
+
+// withPeer lets the second wrapper act, with its own queue of facts in place of this one's.
+func (w *world) withPeer(act func(*world)) {
+	if w.peer != nil {
+		w.facts, w.peerFacts = w.peerFacts, w.facts
+		act(w.peer)
+		w.facts, w.peerFacts = w.peerFacts, w.facts
+	}
 }
 
 func newWorld(settings config.Settings, failf func(string, ...any)) *world {
 	return &world{
 		fakeServer: newFakeServer(), engine: New(settings, project), failf: failf,
 		saw: func(Output) {}, performing: func(fact.Command) {}, mishaps: map[string]mishap{}, unknown: map[string]bool{},
+		contract: &facttest.Checker{},
 	}
 }
 
-func kindOf(order fact.Order) string { return strings.TrimPrefix(fmt.Sprintf("%T", order), "fact.") }
+func kindOf(order fact.Order) string { return reflect.TypeOf(order).Name() }
 
 func (w *world) step(input Input) {
+	if told, isFact := input.(Told); isFact && w.contract != nil {
+		if err := w.contract.Check(fact.Fact(told)); err != nil {
+			w.failf("the fake server breaks the contract: %v", err)
+		}
+	}
+	checked := checkedJob(w.engine, input)
 	for _, output := range w.engine.Step(w.now, input) {
 		w.saw(output)
 		switch output := output.(type) {
 		case Request:
+			if broken := brokenInvariant(w.engine, input, checked, output.Command); broken != "" {
+				w.failf("%s was given in %s %s", kindOf(output.Command.Do), output.Command.SessionID, broken)
+			}
 			w.pending = append(w.pending, output)
 		case Transition:
 			if !slices.Contains(legalTransitions[output.From], output.To) {
@@ -131,6 +165,7 @@ func (w *world) restartWrapper(part Elected) {
 	for id := range w.sessions {
 		w.unknown[id] = true
 	}
+	w.contract = &facttest.Checker{}
 	w.step(part)
 	w.connect()
 }
@@ -138,6 +173,8 @@ func (w *world) restartWrapper(part Elected) {
 func (w *world) read(s *fakeSession) {
 	if w.unknown[s.id] {
 		delete(w.unknown, s.id)
+		// The read covers the events that were on their way.
+		w.facts = slices.DeleteFunc(w.facts, func(told fact.Fact) bool { return told.SessionID == s.id })
 		for _, body := range s.history() {
 			w.step(Told{SessionID: s.id, Body: body})
 		}
@@ -146,6 +183,12 @@ func (w *world) read(s *fakeSession) {
 
 // settle delivers facts and performs commands until there are no more.
 func (w *world) settle() {
+	for w.settleAlone(); len(w.peerFacts) > 0 || w.peer != nil && len(w.peer.pending) > 0; w.settleAlone() {
+		w.withPeer((*world).settleAlone)
+	}
+}
+
+func (w *world) settleAlone() {
 	for rounds := 0; ; rounds++ {
 		if !w.delayed && !w.cut {
 			w.deliver()
@@ -248,6 +291,9 @@ func (w *world) pass(d time.Duration) {
 	for ticks := 0; ; ticks++ {
 		w.settle()
 		deadline := w.engine.Deadline()
+		if w.peer != nil {
+			deadline = track.Earlier(deadline, w.peer.engine.Deadline())
+		}
 		if deadline.IsZero() || deadline.After(end) {
 			break
 		}
@@ -256,6 +302,7 @@ func (w *world) pass(d time.Duration) {
 		}
 		w.now = track.Later(w.now, deadline)
 		w.step(Tick{})
+		w.withPeer(func(peer *world) { peer.step(Tick{}) })
 	}
 	w.now = track.Later(w.now, end)
 }
