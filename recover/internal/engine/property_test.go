@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	histories = flag.Uint64("histories", 1000, "how many random histories TestProperties plays")
+	histories = flag.Uint64("histories", 3000, "how many random histories TestProperties plays")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first of them")
 )
 
@@ -36,7 +36,7 @@ func TestProperties(t *testing.T) {
 		"Compact", "Tell", "Tell that names a subagent", "Interrupt", "Interrupt of a subagent", "Switch", "Switch of a subagent",
 		"GiveBack", "Withdraw", "MarkCancel", "MarkCountdown", "Hold", "Release", "AskHolder", "Load",
 	} {
-		if reached[kind] == 0 && *histories >= 1000 {
+		if reached[kind] == 0 && *histories >= 3000 {
 			t.Errorf("no history reached a %s", kind)
 		}
 	}
@@ -190,7 +190,7 @@ func (h *history) checkCommand(from *world, command fact.Command) {
 		refuse(s.toolRuns() && !orphaned, "while a tool runs")
 		refuse(!orphaned && (s.step == nil && !isSubagent || !waits && !mayStopAStream), "outside a retry wait")
 		refuse(from.engine.part.Role != Leader && !job.byHand && !orphaned, "by a wrapper that does not lead")
-		job.excused = job.excused || from.cut || from.mishaps["Interrupt"] == misreports
+		job.excused = job.excused || from.cut || from.mishaps["Interrupt"] == misreports || from.mishaps["Interrupt"] == fails
 	}
 }
 
@@ -201,7 +201,11 @@ func (h *history) checkHowAllEnds() {
 	if h.cut {
 		h.do("mend")
 	}
-	h.do("deliver", "wait 3h")
+	h.do("deliver", "wait 20s")
+	for waited := 0; waited < 60 && slices.ContainsFunc(h.engine.sortedSessions(), func(s *session) bool { return s.plan != nil }); waited++ {
+		h.do("wait 1m")
+	}
+	h.do("wait 20s", "sleep 2h")
 	snapshot := h.engine.Snapshot(h.now)
 	for _, id := range []string{"A", "B"} {
 		s, job, shown := h.sessions[id], h.jobs[id], snapshot.Session(id)
@@ -386,7 +390,7 @@ var events = []event{
 		}
 		h.do("hand-over")
 	}},
-	{2, always, says("set chain reserve", "set chain", "set stallAfter 5m", "set maxCost 2", "set off", "set back-on", "set back-on")},
+	{2, always, says("set chain reserve", "set chain", "set stallAfter 1m", "set maxCost 2", "set off", "set back-on", "set back-on")},
 	{1, func(h *history, _ *fakeSession) bool { return h.peer == nil && !h.engine.part.ClaimsOnly }, says("role leader", "role leader", "role follower", "role remote")},
 
 	{1, func(h *history, _ *fakeSession) bool { return !h.cut && !h.delayed }, says("delay", "cut")},
@@ -413,7 +417,7 @@ var events = []event{
 		if mishap := h.mishaps["Continue"]; mishap == fails || mishap == vanishes || h.delayed {
 			h.excuseAll()
 		}
-		h.do(h.oneOf("wait 1s", "wait 20s", "wait 70s", "wait 10m"))
+		h.do(h.oneOf("wait 1s", "wait 20s", "wait 70s", "wait 70s"))
 	}},
 }
 

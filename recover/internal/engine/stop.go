@@ -63,7 +63,7 @@ func (j *job) cancel() {
 	now := j.e.now
 	justFailed := j.phase == ended && j.ending.State != status.Done && now.Sub(j.endedAt) < escapeWindow
 	sharedAndRunning := j.phase == running && j.e.part.Joinable
-	othersMayAct := j.plan != nil || justFailed || sharedAndRunning || j.phase == rereading
+	othersMayAct := j.plan != nil || justFailed || sharedAndRunning || j.phase == rereading || j.hasCountdownMark()
 	if othersMayAct && j.Position != "" {
 		j.stop.mark = api.Cancel{MessageID: j.Position, At: api.Millis(now.UnixMilli())}
 		if j.phase == confirming {
