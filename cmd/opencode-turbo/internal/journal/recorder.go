@@ -213,15 +213,6 @@ func (r *Recorder) leave(entry Entry, now time.Time) {
 	}
 }
 
-// GaveUp records that the wrapper itself has stopped a turn. The supervisor's own line reads as the user's stop.
-func (r *Recorder) GaveUp(session status.Session, cause string, now time.Time) {
-	r.flush()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	session.Activity, session.Warning, session.Ended = status.Activity{State: status.Unfinished, Cause: cause, SafeCause: cause}, "", now
-	r.write(entryOf(status.Event{At: now, Session: session}))
-}
-
 func (r *Recorder) close() {
 	r.flush()
 	r.mu.Lock()
