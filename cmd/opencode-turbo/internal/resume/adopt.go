@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -101,16 +100,29 @@ func (r Resumer) serviceStartedAfter(moment time.Time) bool {
 	return err == nil && info.ModTime().After(moment)
 }
 
-// goOn starts the process for the jobs of one server, and waits for what comes of each.
+// goOn resumes the jobs of one server.
 func (r Resumer) goOn(ctx context.Context, server journal.Server, jobs []*Outcome, named bool) {
 	work, err := r.prepare(ctx, server, jobs)
 	if err != nil {
 		fail(jobs, err)
 		return
 	}
-	if jobs = slices.DeleteFunc(jobs, func(job *Outcome) bool { return job.Err != nil }); len(jobs) == 0 {
-		return
+	// A process gives its environment to all of its jobs or to none.
+	byEnvironment := map[bool][]*Outcome{}
+	for _, job := range jobs {
+		byEnvironment[job.NewEnvironment] = append(byEnvironment[job.NewEnvironment], job)
 	}
+	var starting sync.WaitGroup
+	for isNew, jobs := range byEnvironment {
+		work := work
+		work.KeepEnvironment = !isNew
+		starting.Go(func() { r.start(ctx, work, jobs, named) })
+	}
+	starting.Wait()
+}
+
+// start starts one process, and waits for what comes of each of its jobs.
+func (r Resumer) start(ctx context.Context, work detached.Work, jobs []*Outcome, named bool) {
 	for _, job := range jobs {
 		work.Turns = append(work.Turns, turnFor(job.Turn, named))
 	}
@@ -142,7 +154,7 @@ func turnFor(job journal.Turn, named bool) status.Turn {
 	return turn
 }
 
-// prepare sees that the server can be reached or started, and that each job has an environment there.
+// prepare sees that the server can be reached or started, and notes which jobs get our environment there.
 func (r Resumer) prepare(ctx context.Context, server journal.Server, jobs []*Outcome) (work detached.Work, err error) {
 	generation := cmdline.Generation(server.Generation)
 	if server.Kind == journal.Joined {
@@ -191,12 +203,7 @@ func (r Resumer) prepareService(ctx context.Context, binary string, jobs []*Outc
 		}
 	}
 	for _, job := range jobs {
-		if job.NewEnvironment = job.Wrapper.Server.Kind != journal.Service || r.serviceStartedAfter(job.Since); !job.NewEnvironment {
-			continue
-		}
-		if err := v2.On(service).SetEnvironment(ctx, job.Turn.Session, v2.SessionEnvironment(r.Env)); err != nil {
-			job.Err = fmt.Errorf("its session cannot be given an environment: %w", err)
-		}
+		job.NewEnvironment = job.Wrapper.Server.Kind != journal.Service || r.serviceStartedAfter(job.Since)
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ type Work struct {
 	// Private, if set, stands in for Server.
 	Private *PrivateServer
 	Turns   []status.Turn
+	// KeepEnvironment means that the process's environment is not the turns' own, which the service still has.
+	KeepEnvironment bool
 }
 
 // job goes through a pipe, since it may hold a password.
@@ -100,7 +102,7 @@ func (w Work) supervise(wrapper *wiring.Wrapper) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.onService() {
+	if w.onService() && !w.KeepEnvironment {
 		wrapper.SetEnvironment(wrapper.Env)
 	}
 	return wrapper.Supervise(client, recovery.Shared), nil
