@@ -100,7 +100,8 @@ func newStage(t *testing.T, generation oc.Generation) *stage {
 	s := &stage{bed: bed}
 	// Snapshots of the project cost several runs of git for each step, and no case looks at them.
 	if generation == oc.V2 {
-		bed.Env = append(bed.Env, `OPENCODE_CONFIG_CONTENT={"snapshots": false}`)
+		bed.Env = append(bed.Env, `OPENCODE_CONFIG_CONTENT={"snapshots": false, "experimental": {"subagent_depth": 2}, `+
+			`"agents": {"delegating": {"mode": "subagent", "description": "Has subagents of its own"}}}`)
 		s.server, err = bed.StartService()
 	} else {
 		bed.Env = append(bed.Env, `OPENCODE_CONFIG_CONTENT={"snapshot": false}`)
