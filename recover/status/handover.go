@@ -8,6 +8,8 @@ type Turn struct {
 	// PromptID, if set, is the user's prompt that began it. If the session has had another since, nothing is taken over.
 	PromptID string
 	Used
+	// Backlog is as in Session.
+	Backlog []Prompt
 	// Resume asks for what RetryNow does, once the session has been read.
 	Resume bool
 }
@@ -32,5 +34,5 @@ type Spending struct {
 
 // Handover returns what another supervisor needs to take the session's job over.
 func (s Session) Handover() Turn {
-	return Turn{Directory: s.Directory, SessionID: s.ID, PromptID: s.PromptID, Used: s.Used}
+	return Turn{Directory: s.Directory, SessionID: s.ID, PromptID: s.PromptID, Used: s.Used, Backlog: s.Backlog}
 }

@@ -106,6 +106,8 @@ type Session struct {
 	PromptID string
 	// PromptText is the start of that prompt, or of the goal. It may hold secrets.
 	PromptText string
+	// Backlog has the job's prompts that a failure cut off, and that the model has yet to finish, oldest first.
+	Backlog []Prompt
 	// Goal is set if the job is a /goal.
 	Goal Goal
 	// Unprotected marks a Foreign job that runs, and for which no other wrapper acts. RetryNow takes it on.
@@ -151,6 +153,13 @@ type Session struct {
 	Warning          string
 	// Used is how much of the user's bounds the job has used up.
 	Used Used
+}
+
+// Prompt is one of the user's prompts. Text is its start, and may hold secrets.
+type Prompt struct {
+	ID, Text string
+	// Started is when work on it began.
+	Started time.Time
 }
 
 // Goal says how far a /goal has come. Round is 0 for a job that is none.

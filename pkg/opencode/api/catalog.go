@@ -13,4 +13,6 @@ type Catalog struct {
 	Tools []string
 	// ManualCompaction means that the user has turned automatic compaction off.
 	ManualCompaction bool
+	// StepLimits has the limit on steps of each agent that has one.
+	StepLimits map[string]int
 }

@@ -43,8 +43,6 @@ type Event struct {
 		Goal      Goal   `json:"goal"`
 		RequestID string `json:"requestID"`
 		Form      Form   `json:"form"`
-		// Server is the name of an MCP server.
-		Server string `json:"server"`
 		// Info is a Shell in a shell's events. In a job's events it is a Job, which also has the fields after it.
 		Info struct {
 			Shell

@@ -96,8 +96,11 @@ func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, er
 	if err != nil {
 		return api.Catalog{}, fmt.Errorf("read the settings: %w", err)
 	}
-	catalog := api.Catalog{Tools: builtInTools, Windows: map[api.Model]int{}, SeesImages: map[api.Model]bool{}}
+	catalog := api.Catalog{Tools: builtInTools, Windows: map[api.Model]int{}, SeesImages: map[api.Model]bool{}, StepLimits: map[string]int{}}
 	for _, agent := range agents {
+		if agent.Steps > 0 {
+			catalog.StepLimits[agent.ID] = agent.Steps
+		}
 		if agent.Model != (ModelRef{}) {
 			catalog.PinnedAgents = append(catalog.PinnedAgents, agent.ID)
 		}
@@ -191,8 +194,12 @@ type mcpServer struct {
 	} `json:"status"`
 }
 
-// MCPServerFailed reports whether one of a folder's MCP servers has failed.
-func (c *Client) MCPServerFailed(ctx context.Context, directory, name string) (bool, error) {
+// MCPServers returns the status of each of a folder's MCP servers, such as "connected" or "failed".
+func (c *Client) MCPServers(ctx context.Context, directory string) (map[string]string, error) {
 	servers, err := get[[]mcpServer](ctx, c, listMCPServers, inFolder(directory))
-	return slices.ContainsFunc(servers, func(s mcpServer) bool { return s.Name == name && s.Status.Status == "failed" }), err
+	statuses := map[string]string{}
+	for _, server := range servers {
+		statuses[server.Name] = server.Status.Status
+	}
+	return statuses, err
 }

@@ -108,7 +108,9 @@ type InboxItem struct {
 	ID      string  `json:"id"`
 	Type    string  `json:"type"`
 	Payload Payload `json:"payload"`
-	Time    struct {
+	// Delivery is "steer" for the next step, or "queue" for the end of the turn.
+	Delivery string `json:"delivery"`
+	Time     struct {
 		Created api.Millis `json:"created"`
 	} `json:"time"`
 }

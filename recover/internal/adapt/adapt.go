@@ -12,7 +12,7 @@ import (
 
 // Catalog returns a server's catalog as the engine takes it.
 func Catalog(offered api.Catalog) fact.Catalog {
-	catalog := fact.Catalog{PinnedAgents: offered.PinnedAgents, Tools: offered.Tools, ManualCompaction: offered.ManualCompaction}
+	catalog := fact.Catalog{PinnedAgents: offered.PinnedAgents, Tools: offered.Tools, ManualCompaction: offered.ManualCompaction, StepLimits: offered.StepLimits}
 	for _, model := range offered.Models {
 		catalog.Models = append(catalog.Models, fact.Offer{Model: model, Window: offered.Windows[model], SeesImages: offered.SeesImages[model]})
 	}

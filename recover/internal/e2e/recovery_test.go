@@ -171,7 +171,7 @@ var _ = add(
 	testCase{name: "a-failed-compaction-is-resumed", play: func(p *play) {
 		failures := 0
 		p.bed.Model.Script(p.name, func(r oc.Request) oc.Reply {
-			compacting := len(r.Tools) == 0 || strings.Contains(r.LastUser(), "MUST summarize")
+			compacting := isCompaction(r)
 			switch {
 			case r.Number == 0:
 				return calls(oc.Bash("true"))

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -13,9 +12,6 @@ import (
 const (
 	// maxPuzzledChecks bounds the checks that show something which no event has explained. They span lateEventTimeout.
 	maxPuzzledChecks = 6
-	// longWait is the wait after which the project may have moved on without this session.
-	// It is just over the default maximum backoff, so that an ordinary backoff never counts as a long wait.
-	longWait = 30*time.Minute + 10*time.Second
 )
 
 // checks is the state of a phase's fresh reads.
@@ -51,14 +47,7 @@ func (s *session) checkWhenDue() {
 			}
 		}
 	case checking:
-		// The turn has stood still since its end, which a gap or a takeover may have kept from us for long.
-		since := p.Since
-		if len(p.subagents) == 0 {
-			since = track.Earlier(since, s.judged.At)
-		}
-		if p.warrant != retryKey && s.e.now.Sub(since) > longWait {
-			check.OtherWorkSince = since
-		}
+		check.OtherWorkSince = s.longWaitSince(s.e.now)
 	}
 	s.ticket = subject.send(check)
 }
@@ -97,7 +86,7 @@ func (j *job) checkedAfterEnd(answer fact.Answer) {
 		// Its events should be on their way. If none come, another OpenCode process wrote it.
 		j.checkAgainOr(policy.Ending{State: status.Stopped, Cause: "the session has a newer message", Decision: "recovery ended"})
 	case reading.OtherWork:
-		j.becomeEnded(j.plan.Otherwise.Because("user-moved-on", "not resumed, since you have worked in another session here"))
+		j.yieldToOtherWork()
 	case j.phase == confirming:
 		j.sendAgain(continuationStored)
 	case !j.delegate():

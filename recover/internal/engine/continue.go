@@ -16,7 +16,9 @@ const (
 )
 
 // compacts reports whether the plan goes on by way of a compaction. One that failed is resumed badly by a plain message.
-func (j *job) compacts() bool { return j.plan.Purpose == policy.Compact || j.judged.InCompaction }
+func (j *job) compacts() bool {
+	return j.plan.Purpose == policy.Compact || j.judged.InCompaction || j.policy.MendsHistory(j.plan.Remedy)
+}
 
 // sendContinuation acts on a check that allows the continuation. stored says that it has arrived before, and is only to be started.
 func (j *job) sendContinuation(stored bool) {
@@ -57,6 +59,9 @@ func (j *job) continuation(stored bool) fact.Order {
 	order := fact.Continue{
 		After: p.after, Model: p.NextModel, Variant: j.policy.Variant(p.NextModel), Chosen: p.chosen, GoalID: j.goalToResume(),
 		Line: j.line(p), Notice: p.Notice(), Stored: stored,
+	}
+	if next, goesBack := j.afterGoingBack(); goesBack {
+		order.Notice = policy.GoBackNotice(next.cutOff[:next.returnedTo])
 	}
 	if p.fallsBack {
 		order.Message = j.policy.Settings.Fallback.RetryMessage
@@ -111,6 +116,7 @@ func (j *job) resumed() {
 		p.resumes = j.dueSubagents(p) // another wrapper's continuation has named them
 	}
 	j.handedBack(p.resumes)
+	j.backlog, _ = j.afterGoingBack()
 	if p.fallsBack {
 		j.note(Decision{Message: "Fallback prompt sent successfully", Model: p.NextModel, Fallback: true})
 	}

@@ -23,6 +23,11 @@ func (s *session) decide() {
 		return
 	}
 	remedy, otherwise := j.remedy()
+	if remedy == nil && otherwise.State == status.Done && len(j.waitingSubagents()) == 0 {
+		if remedy = j.backlogRemedy(); remedy != nil {
+			otherwise = remedy.Otherwise
+		}
+	}
 	switch {
 	case remedy == nil && otherwise.State == status.Done && len(j.waitingSubagents()) > 0:
 		j.becomeCountingDown(j.planToResumeSubagents())
@@ -55,6 +60,8 @@ func (s *session) remedy() (*policy.Remedy, policy.Ending) {
 		return s.policy.ForAnswer()
 	case s.EndedAs(fact.Failed):
 		remedy = s.policy.ForFailure()
+	case s.policy.ForLostTurn() != nil:
+		remedy = s.policy.ForLostTurn()
 	case lost && s.phase == rereading:
 		remedy = s.policy.ForCrash()
 	case s.EndedAs(fact.CutOff):

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
@@ -23,6 +24,8 @@ func (e *Engine) told(told fact.Fact) {
 	case fact.Reloaded:
 		// It is not read now, since that would make OpenCode load the folder again.
 		delete(e.catalogAsked, body.Directory)
+	case fact.ToolsLost:
+		e.toolsLost(body)
 	case fact.Deleted:
 		if s := e.sessions[told.SessionID]; s != nil {
 			s.deleted()
@@ -34,9 +37,22 @@ func (e *Engine) told(told fact.Fact) {
 	}
 }
 
+// toolsLost notes the death of an MCP server in each job of its folder that goes on.
+func (e *Engine) toolsLost(lost fact.ToolsLost) {
+	for _, s := range e.sessions {
+		concerned := s.TopLevel() && s.Info.Directory == lost.Directory && s.job().goesOn()
+		if concerned && !slices.Contains(s.Turn.LostServers, lost.Server) {
+			s.Turn.LostServers = append(s.Turn.LostServers, lost.Server)
+		}
+	}
+}
+
 func (s *session) learn(body fact.Body) {
 	endBefore, goalBefore := s.End, s.Goal
 	wasInGoal := s.GoalIs(fact.GoalActive) || s.GoalIs(fact.GoalPaused)
+	if prompt, ok := body.(fact.Prompted); ok && prompt.Dequeued && !s.isSubagent() {
+		s.job().queueMovesOn(prompt.Failure)
+	}
 	if news := s.Apply(body, s.e.now); !news {
 		return
 	}
@@ -143,6 +159,9 @@ func (j *job) userPrompted(prompt fact.Prompted) {
 	j.recoveries, j.latest, j.endedAt = 0, status.Recovery{}, time.Time{}
 	j.renew()
 	j.bounds.Since = j.Turn.Began
+	if !prompt.Queued && !prompt.Old {
+		j.backlog = backlog{}
+	}
 	j.owner.takePrompt(prompt, j.isJoinedBy(prompt))
 	switch {
 	case j.phase == interrupting && prompt.Queued:
@@ -165,6 +184,7 @@ func (s *session) stepEnded(step fact.StepEnded) {
 	j.leaveAloneUntil, s.leaveAloneUntil = time.Time{}, time.Time{}
 	s.policy.StepEnded(step)
 	j.recordStep(step)
+	j.overtakeCountdowns(step)
 	if step.Kind != fact.Empty {
 		s.e.steps++
 	}

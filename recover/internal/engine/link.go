@@ -69,6 +69,9 @@ func (e *Engine) catchUp(directory string) {
 	for _, s := range e.sortedSessions() {
 		if s.Info.Directory == directory && (!s.settled() || s.Running()) {
 			order.Sessions = append(order.Sessions, s.ID)
+			if !s.job().foreign() {
+				order.Ours = append(order.Ours, s.ID)
+			}
 		}
 	}
 	e.startErrand(key, fact.Command{Directory: directory, Do: order})

@@ -42,8 +42,8 @@ type fakeServer struct {
 	// behind is how far its clock is behind the engine's, as the time of an end shows.
 	behind  time.Duration
 	catalog fact.Catalog
-	// typed has the time of the user's last prompt in each session.
-	typed map[*fakeSession]time.Time
+	// edited has, for each session, the time of the last prompt after which it changed files with no failure.
+	edited map[*fakeSession]time.Time
 }
 
 type fakeSession struct {
@@ -62,6 +62,9 @@ type fakeSession struct {
 	// storedAfter is the position whose continuation is stored and not yet answered.
 	storedAfter string
 	compacting  bool
+	// nextText is that of the user's next prompt, and failed means that a turn has failed since the last.
+	nextText string
+	failed   bool
 	// secret means that another process has written a prompt, of which no event will tell.
 	secret       bool
 	repeatsTools bool
@@ -102,7 +105,7 @@ func (l *fakeLock) perform(asker *Engine, order fact.Order) (answer fact.Answer)
 }
 
 func newFakeServer() *fakeServer {
-	f := &fakeServer{now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC), sessions: map[string]*fakeSession{}, typed: map[*fakeSession]time.Time{}}
+	f := &fakeServer{now: time.Date(2030, 1, 7, 12, 0, 0, 0, time.UTC), sessions: map[string]*fakeSession{}, edited: map[*fakeSession]time.Time{}}
 	f.catalog = fact.Catalog{PinnedAgents: []string{"pinned"}, Tools: []string{"bash", "edit"}, Models: []fact.Offer{
 		{Model: model("main"), SeesImages: true}, {Model: model("spare"), SeesImages: true}, {Model: model("reserve"), Window: 1e6, SeesImages: true},
 		{Model: model("small"), Window: 1000, SeesImages: true}, {Model: model("blind")}, {Model: model("foreign"), SeesImages: true},
@@ -165,13 +168,14 @@ func (f *fakeServer) store(s *fakeSession, prompt fact.Prompted) {
 	if prompt.By == fact.ByUser {
 		prompt.ID = cmp.Or(s.nextPromptID, prompt.ID)
 		s.userPromptID, s.nextPromptID = prompt.ID, ""
+		prompt.Text, s.nextText = s.nextText, ""
 	}
 	s.prompt = prompt
 	if !prompt.Queued {
 		s.position, s.end = prompt.ID, nil
 	}
 	if prompt.By == fact.ByUser {
-		f.typed[s], s.toolsRan, s.storedAfter, s.compacting = f.now, false, "", false
+		s.failed, s.toolsRan, s.storedAfter, s.compacting = false, false, "", false
 	}
 	f.say(s, prompt)
 }
@@ -273,6 +277,7 @@ func (f *fakeServer) endTurn(s *fakeSession, end fact.TurnEnded) {
 		f.setGoal(s, fact.GoalPaused, pause, "It did not end well")
 	}
 	s.step, s.wait, s.end, s.told = nil, nil, &end, false
+	s.failed = s.failed || end.Outcome == fact.Failed
 	f.say(s, end)
 	switch parent := f.sessions[s.info.ParentID]; {
 	case parent == nil:
@@ -385,7 +390,7 @@ func (f *fakeServer) check(s *fakeSession, check fact.Check) fact.Reading {
 			reading.NextTry[id] = member.wait.Next
 		}
 	}
-	for other, at := range f.typed {
+	for other, at := range f.edited {
 		elsewhere := other != s && other.info.Directory == s.info.Directory && other.info.ParentID == ""
 		reading.OtherWork = reading.OtherWork || elsewhere && !check.OtherWorkSince.IsZero() && at.After(check.OtherWorkSince)
 	}

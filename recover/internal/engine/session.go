@@ -35,10 +35,11 @@ type session struct {
 // job is a top-level session, with what holds for it and its subagents together.
 type job struct {
 	*session
-	stop   userStop
-	owner  ownership
-	bounds policy.Bounds
-	goal   goalHistory
+	stop    userStop
+	owner   ownership
+	bounds  policy.Bounds
+	backlog backlog
+	goal    goalHistory
 	// finishing means that the newest step is the one with which the top-level turn ends.
 	finishing bool
 

@@ -22,6 +22,7 @@ func (j *job) view() view.Job {
 		Turn: j.policy, Stage: stages[j.phase], Ending: j.ending, EndedAt: j.endedAt, Online: j.e.online(),
 		Foreign: j.foreign(), Unprotected: j.unprotected(), Following: role == Follower && !j.foreign(),
 		Old: j.old(), Resumable: j.resumable(), Recoveries: j.recoveries, Latest: j.latest,
+		Backlog: j.backlog.cutOff, FailedPrompts: len(j.backlog.failed),
 		Used: status.Used{
 			Attempts: j.policy.Attempts, Recoveries: j.bounds.Recoveries, Spent: j.bounds.Spent, Waived: j.bounds.Waived,
 			WaivedRounds: j.bounds.WaivedRounds, Since: j.bounds.Since,
@@ -64,6 +65,13 @@ func (j *job) recordChange() {
 	}
 	if event, changed := j.recorder.Change(shown); changed {
 		j.e.emit(Record(event))
+	}
+}
+
+// recordEnd records the end of one of the job's prompts, while the job goes on with others.
+func (j *job) recordEnd(prompt status.Prompt, end policy.Ending) {
+	if j.isRecorded() {
+		j.e.emit(Record(j.recorder.End(j.view(), prompt, end)))
 	}
 }
 

@@ -64,6 +64,7 @@ func (j *job) inherit(turn *TakeOver) bool {
 		subagent.becomeRunning()
 	}
 	j.owner.adopt()
+	j.backlog = backlog{cutOff: turn.Backlog}
 	j.bounds.Inherit(turn.Used, j.Turn.Spent)
 	j.policy.Attempts, j.recoveries = turn.Attempts, max(j.recoveries, turn.Recoveries)
 	// The attempt of a countdown that is taken up has been counted already.

@@ -68,7 +68,7 @@ func (s *story) duration(text string) time.Duration {
 
 func (s *story) play(verb, rest string) {
 	a := &arguments{s, strings.Fields(rest)}
-	if !a.setUp(verb) && !a.surroundings(verb) && !a.user(verb) && !a.opencode(verb) {
+	if !a.setUp(verb) && !a.surroundings(verb) && !a.user(verb) && !a.wholeJob(verb) && !a.opencode(verb) {
 		s.failf("unknown verb %q", verb)
 	}
 	if len(a.words) > 0 {
@@ -274,6 +274,7 @@ func (a *arguments) user(verb string) (known bool) {
 	s := a.focused()
 	switch verb {
 	case "prompt":
+		s.nextText = a.named("text")
 		a.userPrompt(s, cmp.Or(a.named("agent"), "build"), model(cmp.Or(a.named("model"), "main")))
 	case "command": // one that OpenCode runs in a subagent
 		a.setModel(s, model("main"), true)

@@ -63,6 +63,8 @@ type Join struct{}
 type CatchUp struct {
 	Since    time.Time
 	Sessions []string
+	// Ours are those among them whose jobs this wrapper answers for.
+	Ours []string
 	// AfterCrash means that the server is a new process, so no old turn is still winding up.
 	AfterCrash bool
 }
@@ -89,6 +91,10 @@ type Catalog struct {
 	Tools []string
 	// ManualCompaction means that the user has turned automatic compaction off.
 	ManualCompaction bool
+	// CompactionMendsHistory means that a model which rejects a session's history takes it again once another has compacted it.
+	CompactionMendsHistory bool
+	// StepLimits has the limit on steps of each agent that has one.
+	StepLimits map[string]int
 }
 
 // Offer is one model of a Catalog.
@@ -120,8 +126,9 @@ type Reading struct {
 	Cancel      api.Cancel
 	// NextTry has the end of each wanted retry wait that is still going on.
 	NextTry map[string]time.Time
-	// OtherWork means that the user has prompted another top-level session in the
-	// folder since the time given, through any OpenCode process.
+	// OtherWork means that the user has prompted another top-level session in the folder since the time given,
+	// through any OpenCode process, and that this turn changed files before it met any failure. One that
+	// failed first has waited beside ours.
 	OtherWork bool
 	// Goal is read if Check.Goal asks for it.
 	Goal Goal

@@ -100,6 +100,14 @@ type Prompted struct {
 	Offset time.Duration
 	// Queued means that it came while an earlier prompt was being answered.
 	Queued bool
+	// Dequeued marks a Queued prompt that the user lined up to run after the earlier ones, and not to add
+	// to them. It is reported only when OpenCode takes it up.
+	Dequeued bool
+	// Failure, on a Dequeued prompt, is the end of the prompt before it, if that Failed. OpenCode
+	// has then gone straight on with the queue, so that end may have had no fact of its own.
+	Failure *TurnEnded
+	// Announces marks a message of OpenCode's that tells the model of the end of background work.
+	Announces bool
 	// Command marks a command, such as /review, for which OpenCode itself starts a subagent.
 	Command bool
 	// Old marks a prompt from before the adapter began to follow, or a fork's copy of one.
@@ -188,6 +196,8 @@ type Working struct {
 	Position string
 	// Model is the one answering, if that is known yet.
 	Model api.Model
+	// Agent is the one answering, if the adapter could not name it in Prompted.
+	Agent string
 	// State is Waiting, Thinking, Working or Compacting. It began at Since, and
 	// about Tokens have been written in it.
 	State  status.State
@@ -266,6 +276,8 @@ type TurnEnded struct {
 	Reply Reply
 	// InCompaction means that it ended in a compaction, which Compact resumes and Continue does not.
 	InCompaction bool
+	// QueueWaits means that prompts of the user's are lined up, which OpenCode takes when the next turn has been answered.
+	QueueWaits bool
 	// Obstacle, if set, says in a few words why the adapter cannot continue this turn.
 	Obstacle string
 	// Switchable marks the end of a subagent that its parent can resume on any model that we choose.

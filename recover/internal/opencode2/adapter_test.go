@@ -263,17 +263,17 @@ func TestBackgroundJobsOfOtherKinds(t *testing.T) {
 	})
 }
 
-func TestOnlyAnMCPServerThatHadToolsIsLost(t *testing.T) {
+func TestOnlyAnMCPServerThatWasConnectedIsLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, _ := played(t, "waiting")
-		r.answer("/api/mcp", `[{"name": "dead", "status": {"status": "failed"}}, {"name": "broken", "status": {"status": "failed"}},
-			{"name": "fine", "status": {"status": "connected"}}]`)
-		r.send(" mcp.tools.changed", `"server": "dead"`)
-		r.send(" mcp.tools.changed", `"server": "fine"`)
-		for _, name := range []string{"dead", "broken", "fine"} {
-			r.send(" mcp.status.changed", `"server": "`+name+`"`)
-		}
-		if got := transcript(r.take()); got != " ToolsLost{Directory:/p Server:dead}\n" {
+		r, step := played(t, "waiting")
+		const servers = `[{"name": "dies", "status": {"status": %q}}, {"name": "broken", "status": {"status": %q}}, {"name": "fine", "status": {"status": "connected"}}]`
+		r.answer("/api/mcp", fmt.Sprintf(servers, "connected", "pending"))
+		r.send("step.started", `"assistantMessageID": "`+step+`"`)
+		r.take()
+		r.answer("/api/mcp", fmt.Sprintf(servers, "failed", "failed"))
+		r.send(" mcp.status.changed", "")
+		r.send(" mcp.status.changed", "")
+		if got := transcript(r.take()); got != " ToolsLost{Directory:/p Server:dies}\n" {
 			t.Error(got)
 		}
 	})

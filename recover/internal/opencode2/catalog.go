@@ -9,5 +9,7 @@ import (
 
 func (a *adapter) readCatalog(ctx context.Context, directory string) (fact.Catalog, error) {
 	offered, err := a.api.Catalog(ctx, directory)
-	return adapt.Catalog(offered), err
+	catalog := adapt.Catalog(offered)
+	catalog.CompactionMendsHistory = true
+	return catalog, err
 }

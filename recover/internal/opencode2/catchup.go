@@ -17,6 +17,12 @@ import (
 // and have ended. A user's OpenCode processes share one database, so outside the
 // folder that was asked for, such a session is ours to show only on the service.
 func (a *adapter) catchUp(ctx context.Context, directory string, order fact.CatchUp) error {
+	// A service that has restarted is resuming these already, so this comes first.
+	for _, id := range order.Ours {
+		if err := a.giveEnvironment(ctx, id); err != nil {
+			a.log.Warn("a session was not given its environment", "session", id, "reason", err)
+		}
+	}
 	var since time.Time
 	a.locked(func() { since = adapt.Later(adapt.Earliest(order.Since, a.gapStart), a.started) })
 	active, err := a.api.Active(ctx)

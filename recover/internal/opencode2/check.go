@@ -31,9 +31,9 @@ func (a *adapter) look(ctx context.Context, id string) (look, error) {
 func (l look) toolRunning() bool { return l.step != nil && l.step.toolRunning() }
 
 // stored reports whether the session holds a message with that id, be it in the inbox.
-func (l look) stored(id string) bool { return l.reported[id] }
+func (l look) stored(id string) bool { return l.knowsOf(id) }
 
-// compare says what the session ends in. told reports whether the engine knows of a prompt.
+// compare says what the session ends in. told reports whether the adapter knew of a prompt before this look.
 func (l look) compare(position string, told func(id string) bool) fact.Newest {
 	continuation := position + continueSuffix
 	for _, p := range l.inbox {
@@ -63,10 +63,7 @@ func (l look) compare(position string, told func(id string) bool) fact.Newest {
 
 // newestOf is compare, with what the engine has been told.
 func (a *adapter) newestOf(l look, position string) (newest fact.Newest) {
-	a.locked(func() {
-		reported := a.session(l.info.ID).reported
-		newest = l.compare(position, func(id string) bool { return reported[id] })
-	})
+	a.locked(func() { newest = l.compare(position, a.session(l.info.ID).knowsOf) })
 	return newest
 }
 
@@ -136,7 +133,7 @@ func (a *adapter) neverStarted(l look, id string) bool {
 	return ours && waits && !l.active
 }
 
-// otherWork reports whether the user has prompted another top-level session in the same folder.
+// otherWork gives fact.Reading.OtherWork.
 func (a *adapter) otherWork(ctx context.Context, id string, since time.Time) (bool, error) {
 	own, err := a.api.Session(ctx, id)
 	if err != nil {
@@ -150,9 +147,28 @@ func (a *adapter) otherWork(ctx context.Context, id string, since time.Time) (bo
 		if other.ID == id || other.ParentID != "" || other.ID == own.ParentID || other.Time.Updated.Time().Before(since) {
 			continue
 		}
-		if prompt, err := a.api.NewestMessage(ctx, other.ID, "user"); err != nil || prompt.Time.Created.Time().After(since) {
+		isEarlier := func(m v2.Message) bool { return m.Time.Created.Time().Before(since) }
+		messages, err := a.readMessages(ctx, other.ID, "", wholeTurn, isEarlier)
+		if err != nil || changedFilesUnhindered(slices.DeleteFunc(messages, isEarlier)) {
 			return err == nil, err
 		}
 	}
 	return false, nil
+}
+
+// changedFilesUnhindered reports whether, after one of the user's prompts, a call changed files before any request failed.
+func changedFilesUnhindered(messages []v2.Message) bool {
+	changesFiles := func(p v2.Part) bool { return p.State.Status == "completed" && slices.Contains(fileTools, p.Name) }
+	unhindered := false
+	for _, m := range messages {
+		switch {
+		case isFromUser(m):
+			unhindered = true
+		case m.Type == "idle" && m.Outcome != "succeeded", m.Retry != nil:
+			unhindered = false
+		case unhindered && slices.ContainsFunc(m.Content, changesFiles):
+			return true
+		}
+	}
+	return false
 }

@@ -81,7 +81,6 @@ var serverEvents = map[string]func(*State, *v2.Event, time.Time){
 	"session.deleted":   (*State).deleted,
 	"shell.exited":      (*State).shellEnded,
 	"shell.deleted":     (*State).shellEnded,
-	"mcp.tools.changed": (*State).toolsChanged,
 	"config.updated":    (*State).reloaded,
 	"model.updated":     (*State).reloaded,
 	"agent.updated":     (*State).reloaded,
@@ -115,7 +114,9 @@ func (s *session) noteJob(job v2.Job, at time.Time) {
 	case job.Kind == shellTool || job.Kind == subagentTool:
 	case job.Status == "running" && known == nil:
 		s.shells = append(s.shells, shell{id: job.ID, kind: inBackground, tool: status.Tool{Name: job.Kind, Since: job.Time.Started.Time()}})
-	case job.Status != "running" && known != nil:
+	case job.Status == "running":
+		known.announceBy = time.Time{}
+	case known != nil:
 		known.announceBy = at.Add(announceTimeout)
 	}
 }
@@ -127,13 +128,18 @@ func readMarks(metadata json.RawMessage) (read v2.Marks) {
 }
 
 func onEnqueued(s *session, e *v2.Event) {
-	if id := e.Data.InboxID; !s.reported[id] && e.Data.Item.Type != moveItem {
-		s.enqueue(s.rounds.take(newPrompt(id, e.Data.Item.Type, e.Created.Time(), e.Data.Item.Payload)))
+	item := e.Data.Item
+	item.ID, item.Time.Created = e.Data.InboxID, e.Created
+	if !s.knowsOf(item.ID) && item.Type != moveItem {
+		s.enqueue(s.rounds.take(promptIn(item)))
 	}
 }
 
 func onDelivered(s *session, e *v2.Event) {
 	if delivered, found := s.takeFromInbox(e.Data.InboxID); found && !s.covers(e) {
+		if s.linedUp[delivered.id] {
+			s.notePrompt(delivered)
+		}
 		s.deliver(delivered, e.Created.Time())
 		if delivered.typed {
 			s.forgetBefore(delivered)

@@ -100,7 +100,9 @@ func (s *session) progress(now time.Time) fact.Body {
 	case s.phase == ended && (s.position == "" || now.Before(s.announceBy) || now.Before(s.pauseDue())):
 		return nil
 	case s.phase == ended:
-		return s.end
+		end := s.end
+		end.QueueWaits = len(s.linedUp) > 0
+		return end
 	case step == nil:
 		return working
 	case s.goalIsActive() && step.done && step.err.Type == "":
@@ -120,6 +122,9 @@ func (s *session) progress(now time.Time) fact.Body {
 		return working
 	}
 	working.Model, working.StepBegan = step.model.Model(), step.began
+	if s.info.Agent == "" {
+		working.Agent = s.agent
+	}
 	working.State, working.Since, working.Tokens = step.state, step.since, step.written/bytesPerToken
 	for _, c := range step.calls {
 		if !c.ended {

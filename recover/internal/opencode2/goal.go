@@ -124,22 +124,20 @@ func (s *session) pauseDue() time.Time {
 }
 
 // readGoal adds the session's goal to a reading. The server first loads the folder, which may be slow
-// or fail, so a session that shows no sign of a goal does not wait long for the answer, or need it.
+// or fail, so a session with no recent round does not wait long for the answer, or need it.
 func (a *adapter) readGoal(ctx context.Context, r *reading) (err error) {
 	if r.info.ParentID != "" {
 		return nil
 	}
-	expected := slices.ContainsFunc(r.messages, func(m v2.Message) bool { return roundOf(m.Type, m.Payload) != noRound })
-	a.locked(func() { expected = expected || a.session(r.info.ID).goalIsActive() })
-	asking, cancel := context.WithTimeout(ctx, folderTimeout)
+	briefly, cancel := context.WithTimeout(ctx, folderTimeout)
 	defer cancel()
-	if expected {
-		asking = ctx
-	}
-	r.goal, err = a.api.Goal(asking, r.info.Location.Directory, r.info.ID)
-	if err != nil && !expected {
-		a.log.Info("the session's goal was not read", "session", r.info.ID, "reason", err)
-		return nil
+	if r.goal, err = a.api.Goal(briefly, r.info.Location.Directory, r.info.ID); err != nil {
+		isRound := func(m v2.Message) bool { return roundOf(m.Type, m.Payload) != noRound }
+		synthetic, listErr := a.readMessages(ctx, r.info.ID, "synthetic", newestPage, isRound)
+		if !slices.ContainsFunc(slices.Concat(r.messages, synthetic), isRound) {
+			return listErr
+		}
+		r.goal, err = a.api.Goal(ctx, r.info.Location.Directory, r.info.ID)
 	}
 	if err != nil || r.goal.ID == "" || len(r.messages) == 0 {
 		return err

@@ -183,6 +183,7 @@ func TestOnlyASessionWithAGoalNeedsItRead(t *testing.T) {
 		inBubble(t, recording, func(t *testing.T) {
 			r := unheard(t, recording)
 			r.fail("POST " + goalPath)
+			r.answer("S/message?synthetic", "[]")
 			if err := r.do(fact.Load{}).Err; (err != nil) != needed || (len(r.take()) == 0) != needed {
 				t.Errorf("the answer is %v", err)
 			}

@@ -33,6 +33,10 @@ func (a *adapter) handle(data []byte, now time.Time) (delta bool, task func(cont
 		st.started, st.lag = adapt.Earliest(st.started, e.Created.Time()), max(now.Sub(e.Created.Time()), 0)
 	}
 	id := cmp.Or(e.Data.SessionID, e.Data.Form.SessionID, e.Data.Info.Metadata.SessionID, e.Data.Info.SessionID)
+	readMCPServers := func(ctx context.Context) { a.readMCPServers(ctx, e.Location.Directory) }
+	if e.Type == "session.step.started" && st.mcpServers[e.Location.Directory] == nil {
+		st.mcpServers[e.Location.Directory], task = map[string]string{}, readMCPServers
+	}
 	switch {
 	case strings.HasPrefix(e.Type, "session.") && id == "":
 		a.api.WarnOnce("an event of OpenCode's names no session", e.Type)
@@ -42,9 +46,7 @@ func (a *adapter) handle(data []byte, now time.Time) (delta bool, task func(cont
 	case serverEvents[e.Type] != nil:
 		serverEvents[e.Type](st, &e, now)
 	case e.Type == "mcp.status.changed":
-		if server := (mcpServer{e.Location.Directory, e.Data.Server}); st.hadTools[server] {
-			return false, func(ctx context.Context) { a.reportIfDead(ctx, server) }
-		}
+		return false, readMCPServers
 	case isRead(e.Type):
 		if repair := st.apply(id, &e, now); repair != nil {
 			return false, func(ctx context.Context) {
@@ -55,7 +57,7 @@ func (a *adapter) handle(data []byte, now time.Time) (delta bool, task func(cont
 	case strings.HasPrefix(e.Type, "session.") && !slices.Contains(unusedEvents, e.Type):
 		a.api.WarnOnce("an event of OpenCode's is not known", e.Type)
 	}
-	return false, nil
+	return false, task
 }
 
 // apply takes one of sessionEvents or turnEvents. If the event shows that a message

@@ -52,9 +52,18 @@ type prompt struct {
 	text string
 	// queued means that it came during a turn.
 	queued bool
-	images bool
+	// linedUp means that the user wants it to run after the turn, if one runs, and not as a part of it.
+	linedUp bool
+	images  bool
 	// child and shell name the background work whose end it announces.
 	child, shell string
+}
+
+// promptIn reads an inbox item.
+func promptIn(item v2.InboxItem) prompt {
+	p := newPrompt(item.ID, item.Type, item.Time.Created.Time(), item.Payload)
+	p.linedUp = p.typed && item.Delivery == "queue"
+	return p
 }
 
 // newPrompt reads an inbox item, or the message that it became.

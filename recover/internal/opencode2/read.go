@@ -143,7 +143,7 @@ func (a *adapter) load(ctx context.Context, id string) error {
 		s.oldBefore = adapt.Later(s.oldBefore, r.info.Time.Created.Time())
 		s.replay(r, now)
 		s.knowledge, s.requests, s.oldBefore, s.liveSince = current, requests, time.Time{}, time.Time{}
-		s.setShells(shells)
+		s.setShells(shells, now)
 		for _, job := range jobs {
 			s.noteJob(job, now)
 		}
@@ -184,8 +184,15 @@ func (a *adapter) readShells(ctx context.Context, directory string) []v2.Shell {
 	return shells
 }
 
-func (s *session) setShells(all []v2.Shell) {
-	s.shells = nil
+// setShells takes the shells that run in the session's folder. Background work that has gone in a gap
+// counts as running a little longer, until the model is told: a service that has restarted does that late.
+func (s *session) setShells(all []v2.Shell, now time.Time) {
+	s.shells = slices.DeleteFunc(s.shells, func(sh shell) bool {
+		return sh.kind != inBackground || slices.ContainsFunc(all, func(info v2.Shell) bool { return info.ID == sh.id })
+	})
+	for i := range s.shells {
+		s.shells[i].announceBy = cmp.Or(s.shells[i].announceBy, now.Add(startTimeout))
+	}
 	for _, info := range all {
 		if info.Metadata.SessionID != s.info.ID {
 			continue

@@ -29,6 +29,8 @@ func (s *session) replay(r reading, now time.Time) {
 		s.readUpTo = adapt.Later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
 		s.images = s.images || slices.ContainsFunc(m.Files, v2.Attachment.IsImage)
 		switch {
+		case i == newestTurn-1 && m.Outcome == "failed":
+			s.passedOver = &fact.TurnEnded{Position: m.ID, Outcome: fact.Failed, At: m.Time.Created.Time(), Model: s.model().Model(), Error: asError(m.Error)}
 		case i < newestTurn:
 		case prompts[i].id != "":
 			s.notePrompt(prompts[i])
@@ -43,7 +45,7 @@ func (s *session) replay(r reading, now time.Time) {
 	}
 	for _, item := range r.inbox {
 		if !r.holds(item.ID) && item.Type != moveItem {
-			s.enqueue(s.rounds.take(newPrompt(item.ID, item.Type, item.Time.Created.Time(), item.Payload)))
+			s.enqueue(s.rounds.take(promptIn(item)))
 		}
 	}
 	switch {

@@ -70,6 +70,8 @@ func describe(value reflect.Value) string {
 			parts = append(parts, describe(value.Index(i)))
 		}
 		return "[" + strings.Join(parts, " ") + "]"
+	case reflect.Pointer:
+		return describe(value.Elem())
 	case reflect.Struct:
 		for field, inner := range value.Fields() {
 			if !inner.IsZero() && field.Type != reflect.TypeFor[time.Time]() && field.Name != "Digest" {

@@ -95,7 +95,7 @@ func newRig(t *testing.T, recording string) *rig {
 	r := &rig{
 		t: t, id: string(sessionID.Find(content)), calledOff: make(chan struct{}), stream: make(chan []byte),
 		running: map[string]struct{}{}, failing: map[string]bool{},
-		answers: map[string]string{"/api/info": `{"version": "2.2.5"}`, "/api/session": `{"data": []}`},
+		answers: map[string]string{"/api/info": `{"version": "2.2.5"}`, "/api/session": `{"data": []}`, "/api/mcp": `{"data": []}`},
 	}
 	for line := range bytes.Lines(content) {
 		var read stored

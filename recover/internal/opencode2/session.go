@@ -54,6 +54,8 @@ type session struct {
 
 	// reported has the ids of the newest turns' prompts and steps, which are never reported twice.
 	reported map[string]bool
+	// linedUp has the ids of the user's prompts that wait for the end of a turn. They are reported when they are delivered.
+	linedUp map[string]bool
 	// news are the Prompted, TellDelivered and StepEnded facts that are yet to be reported.
 	news []fact.Body
 	told told
@@ -65,8 +67,11 @@ type session struct {
 }
 
 func newSession(id string) *session {
-	return &session{info: v2.Session{ID: id}, reported: map[string]bool{}, posted: map[string]bool{}}
+	return &session{info: v2.Session{ID: id}, reported: map[string]bool{}, linedUp: map[string]bool{}, posted: map[string]bool{}}
 }
+
+// knowsOf reports whether an event or a read has told of a prompt.
+func (s *session) knowsOf(id string) bool { return s.reported[id] || s.linedUp[id] }
 
 func (s *session) isOld(at time.Time) bool { return at.Before(s.oldBefore) }
 
@@ -84,10 +89,16 @@ func (s *session) notePrompt(p prompt) {
 		if p.round != noRound && p.by == fact.ByUser {
 			p.text = adapt.Head(s.goal.Objective, fact.PromptRunes)
 		}
-		s.news = append(s.news, fact.Prompted{
+		prompted := fact.Prompted{
 			ID: p.id, By: p.by, At: p.at, Agent: cmp.Or(s.info.Agent, s.agent), Text: p.text, Queued: p.queued, Old: s.isOld(p.at),
-		})
+			Announces: p.child != "" || p.shell != "",
+		}
+		if s.linedUp[p.id] {
+			prompted.Queued, prompted.Dequeued, prompted.Failure = true, true, s.passedOver
+		}
+		s.news = append(s.news, prompted)
 	}
+	delete(s.linedUp, p.id)
 	s.reported[p.id] = true
 }
 
@@ -126,7 +137,7 @@ func (s *session) noteStep(used v2.Usage) {
 func (s *session) forgetBefore(newest prompt) {
 	s.reported = map[string]bool{newest.id: true}
 	for _, p := range s.inbox {
-		s.reported[p.id] = true
+		s.reported[p.id] = !s.linedUp[p.id]
 	}
 }
 

@@ -2,9 +2,10 @@ package opencode2
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
-	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -53,21 +54,20 @@ func (a *adapter) watchForDroppedTurns(ctx context.Context) {
 	}
 }
 
-// mcpServer names one of a folder's MCP servers.
-type mcpServer struct{ directory, name string }
-
-// toolsChanged comes when an MCP server's tools arrive or go. It does not come for one that never connects.
-func (st *State) toolsChanged(e *v2.Event, _ time.Time) {
-	st.hadTools[mcpServer{e.Location.Directory, e.Data.Server}] = true
-}
-
-// reportIfDead reads the status of an MCP server, since its event says only that this has changed.
-func (a *adapter) reportIfDead(ctx context.Context, server mcpServer) {
-	failed, err := a.api.MCPServerFailed(ctx, server.directory, server.name)
+// readMCPServers reports the MCP servers of a folder that have died since it was last called. Their
+// event says only that a status has changed, and is the same for a server that has never connected.
+func (a *adapter) readMCPServers(ctx context.Context, directory string) {
+	statuses, err := a.api.MCPServers(ctx, directory)
 	if err != nil {
-		a.log.Info("the status of an MCP server was not read", "reason", err)
+		a.log.Info("the status of the MCP servers was not read", "reason", err)
+		return
 	}
-	if failed {
-		a.locked(func() { a.say("", fact.ToolsLost{Directory: server.directory, Server: server.name}) })
-	}
+	a.locked(func() {
+		for _, name := range slices.Sorted(maps.Keys(statuses)) {
+			if statuses[name] == "failed" && a.mcpServers[directory][name] == "connected" {
+				a.say("", fact.ToolsLost{Directory: directory, Server: name})
+			}
+		}
+		a.mcpServers[directory] = statuses
+	})
 }

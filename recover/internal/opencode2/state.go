@@ -32,8 +32,8 @@ type State struct {
 	lag time.Duration
 	// environment is nil unless SetEnvironment has been called.
 	environment map[string]string
-	// hadTools has the MCP servers that have been seen with tools.
-	hadTools map[mcpServer]bool
+	// mcpServers has the status of the MCP servers of each folder in which a step has begun.
+	mcpServers map[string]map[string]string
 	// unusable says why the server's API cannot be used, or is "".
 	unusable string
 	// due has the next deadline of each session that has one, and rescheduled says that it has changed.
@@ -47,7 +47,7 @@ type State struct {
 func New(log *slog.Logger, started time.Time, report fact.Report) *State {
 	return &State{
 		log: log, started: started.Truncate(time.Millisecond), gapStart: started.Truncate(time.Millisecond), report: report,
-		sessions: map[string]*session{}, due: map[string]time.Time{}, hadTools: map[mcpServer]bool{},
+		sessions: map[string]*session{}, due: map[string]time.Time{}, mcpServers: map[string]map[string]string{},
 		rescheduled: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 }

@@ -98,6 +98,9 @@ const (
 	subagentTool = "subagent"
 )
 
+// fileTools are those that change files.
+var fileTools = []string{"write", "edit", "patch"}
+
 // call is one tool call.
 type call struct {
 	fact.Tool

@@ -16,6 +16,10 @@ import (
 // startTimeout is how long a turn that should start, or be resumed, may take to do so.
 const startTimeout = 10 * time.Second
 
+// queueTimeout is startTimeout for the queue after a failure. OpenCode goes on with
+// that only if a message came during the turn that failed, and then at once.
+const queueTimeout = time.Second
+
 // phase says whether OpenCode is at work in a session.
 type phase int
 
@@ -54,6 +58,8 @@ type turn struct {
 	rounds rounds
 	// compactionErr is why an automatic compaction failed. The turn then reports only the overflow.
 	compactionErr v2.Failure
+	// passedOver is the newest end from a failure until the next step, for a queued prompt that OpenCode takes next.
+	passedOver *fact.TurnEnded
 	// end is the newest end.
 	end fact.TurnEnded
 }
@@ -88,7 +94,11 @@ func (s *session) enqueue(p prompt) {
 		s.position = p.id
 		s.expectStart(p.at)
 	}
-	s.notePrompt(p)
+	if p.queued && p.linedUp {
+		s.linedUp[p.id] = true
+	} else {
+		s.notePrompt(p)
+	}
 }
 
 // withdraw takes a prompt that has been deleted from the inbox. Its id may be posted again.
@@ -97,6 +107,7 @@ func (s *session) withdraw(id string) {
 		return
 	}
 	delete(s.reported, id)
+	delete(s.linedUp, id)
 	if id == s.rounds.ourNote {
 		s.rounds.ourNote = ""
 	}
@@ -126,6 +137,7 @@ func (s *session) deliver(p prompt, at time.Time) {
 // startStep takes the first sign of an answer, be it an error. A retry has the id of the try before it.
 func (s *session) startStep(id string, model v2.ModelRef, agent string, began time.Time) {
 	s.phase, s.position, s.asked, s.agent = running, id, model, agent
+	s.passedOver = nil
 	s.step = &step{id: id, model: model, began: began, state: status.Waiting, since: began}
 }
 
@@ -217,6 +229,12 @@ func (s *session) finish(id, outcome string, err v2.Failure, at time.Time) {
 	// A prompt that came during the turn starts the next by itself, unless the turn was stopped.
 	if end.Outcome != fact.Stopped && s.awaitsPrompt() {
 		s.expectStart(at)
+		if !slices.ContainsFunc(s.inbox, func(p prompt) bool { return p.wakes && !p.linedUp }) {
+			s.startBy = at.Add(queueTimeout)
+		}
+	}
+	if end.Outcome == fact.Failed {
+		s.passedOver = new(s.end)
 	}
 }
 

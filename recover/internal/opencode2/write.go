@@ -165,7 +165,7 @@ func (w writer) tell(ctx context.Context, order fact.Tell) error {
 func (w writer) withdraw(ctx context.Context) error {
 	inbox, err := w.api.Inbox(ctx, w.id)
 	for _, item := range inbox {
-		if newPrompt(item.ID, item.Type, time.Time{}, item.Payload).by == fact.ByRecovery {
+		if promptIn(item).by == fact.ByRecovery {
 			err = errors.Join(err, w.api.DeleteFromInbox(ctx, w.id, item.ID))
 		}
 	}

@@ -197,11 +197,6 @@ func TestCheck(t *testing.T) {
 		"an undo and a cancel": {func(r *rig, _ string) {
 			r.edit("S", `"data":{`, `"revert": {}, "metadata": {"opencodeTurboCancel": {"messageID": "m"}}`)
 		}, fact.Reading{Newest: fact.Same, Undone: true, Cancel: api.Cancel{MessageID: "m"}}},
-		"work elsewhere": {func(r *rig, _ string) {
-			now := time.Now().UnixMilli()
-			r.answers["/api/session"] = fmt.Sprintf(`{"data": [{"id": "ses_other", "time": {"updated": %d}}]}`, now)
-			r.answers["/api/session/ses_other/message?user"] = fmt.Sprintf(`{"data": [{"time": {"created": %d}}]}`, now)
-		}, fact.Reading{Newest: fact.Same, OtherWork: true}},
 	} {
 		inBubble(t, name, func(t *testing.T) {
 			r, position := played(t, "failure")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 const (
@@ -29,6 +30,8 @@ type budget struct {
 	nudges, stalls, lengths int
 	// compacted means that an overflow was compacted, and that no ordinary step has succeeded since.
 	compacted bool
+	// historyMended means that a fallback has compacted a history that the own model rejected, and that no step has succeeded on that since.
+	historyMended bool
 
 	// tried are the models that have failed. barred have failed for good, and so have all models of barredProviders.
 	tried, barred   []api.Model
@@ -76,7 +79,10 @@ func (t *Turn) Charge(r *Remedy) (end Ending, allowed bool) {
 	case Nudge:
 		t.nudges++
 		r.Attempt = t.nudges
-		return r.Otherwise.Because(r.Rule, "nudged twice"), t.nudges <= maxSecondChances
+		// What is tolerable once is not after the model has been asked twice.
+		return Ending{State: status.Unfinished, Cause: r.Cause}.Because(r.Rule, "nudged twice"), t.nudges <= maxSecondChances
+	case GoBack:
+		return end, true
 	case Compact:
 		catalog := t.catalog()
 		triedAlready := t.compacted || t.Session.End.InCompaction

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -94,6 +95,10 @@ func isBlank(reply fact.Reply) bool {
 func (t *Turn) flaw() *flaw {
 	catalog := t.catalog()
 	endsInCall := catalog != nil && slices.Contains(catalog.Tools, t.printedTool)
+	// An agent with a limit of one step has no tools, and only ever gives one reply.
+	if step := t.Session.End.Reply.Step; catalog != nil && step > 1 && step == catalog.StepLimits[t.Session.Prompt.Agent] {
+		return &flaw{rule: "step-limit", cause: fmt.Sprintf("the agent reached its limit of %d steps", step), remedy: Halt}
+	}
 	for i := range flaws {
 		if flaws[i].found(t.Session.End.Reply, endsInCall) {
 			return &flaws[i]

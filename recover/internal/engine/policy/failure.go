@@ -10,6 +10,9 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
+// sameReset is how far apart two stated times may be, and still mean the same reset.
+const sameReset = time.Minute
+
 // Failure is an error, as judged.
 type Failure struct {
 	classify.Verdict
@@ -54,6 +57,13 @@ func (t *Turn) JudgeWait() {
 	wait := t.Session.Wait
 	f := t.judge(wait.Error, wait.Model)
 	f.waited = t.Session.Waited
+	// Each try states the same reset anew, a little later or earlier.
+	switch reset := t.Now.Add(f.Wait); {
+	case !wait.Stated || reset.Sub(wait.Next) < sameReset:
+		t.WaitReset = time.Time{}
+	case reset.Sub(t.WaitReset).Abs() >= sameReset:
+		t.WaitReset = reset
+	}
 	if left := wait.Next.Sub(t.Now); wait.Stated {
 		f.Wait = max(f.Wait, left)
 		// A long wait that the provider asked for, and that names no other cause, is a limit's.

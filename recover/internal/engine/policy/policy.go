@@ -46,7 +46,9 @@ type Turn struct {
 	budget
 	// WaitFailure is the failure behind the session's retry wait, while it is in one.
 	WaitFailure Failure
-	Loop        Loop
+	// WaitReset is the end of the limit behind that wait, if that is later than the wait's. OpenCode 2 waits 15 minutes at most.
+	WaitReset time.Time
+	Loop      Loop
 	// CutShort means that the turn's end is an interrupt of ours, made in order to move it to another model.
 	CutShort bool
 	// printedTool names the tool whose call, printed as text, ends the turn's reply.
@@ -79,6 +81,7 @@ func (t *Turn) StepEnded(step fact.StepEnded) {
 		return
 	}
 	t.modelWorked(step.Model, step.Began)
+	t.noteMending(step)
 	t.streak = streak{}
 	if step.Model == t.OwnModel() {
 		t.ownFailures = 0
@@ -90,6 +93,9 @@ func (t *Turn) StepEnded(step fact.StepEnded) {
 		}
 	}
 }
+
+// WaitEnds returns when the session's retry waits are expected to be over.
+func (t *Turn) WaitEnds() time.Time { return track.Later(t.Session.Wait.Next, t.WaitReset) }
 
 // TurnEnded takes the session's new End.
 func (t *Turn) TurnEnded() { t.printedTool, t.CutShort = printedCall(t.Session.End.Reply.Text), false }

@@ -30,6 +30,8 @@ const (
 	ResumeSubagent
 	// WarnOfLoop tells the model of a running turn that it repeats itself.
 	WarnOfLoop
+	// GoBack sends the model back to a prompt that a failure cut off, once it has answered those that were queued behind it.
+	GoBack
 	// Halt interrupts a turn and leaves it unfinished.
 	Halt
 )
@@ -91,7 +93,7 @@ func (t *Turn) NewRemedy(purpose Purpose, f Failure, otherwise Ending) *Remedy {
 // NeedsCatalog reports whether the judgement of the turn's end depends on the folder's catalog.
 func (t *Turn) NeedsCatalog() bool {
 	s := t.Session
-	return s.EndedAs(fact.Failed) && !s.End.Old || s.EndedAs(fact.Answered) && t.printedTool != ""
+	return s.EndedAs(fact.Failed) && !s.End.Old || s.EndedAs(fact.Answered) && (t.printedTool != "" || s.End.Reply.Step > 1)
 }
 
 // ForFailure returns the remedy for a turn that has Failed.
@@ -119,6 +121,21 @@ func (t *Turn) ForSubagent(own *Remedy) *Remedy {
 	r := t.NewRemedy(ResumeSubagent, own.Failure, Ending{State: status.Unfinished, Cause: "a subagent failed: " + own.Cause, Detail: own.Detail})
 	r.Attempt, r.Since, r.Due = own.Attempt, own.Since, own.Due
 	return r
+}
+
+// ForLostTurn returns the remedy for a turn that OpenCode has lost with no error, or nil if it is not known to have.
+func (t *Turn) ForLostTurn() *Remedy {
+	var f Failure
+	switch s := t.Session; {
+	case s.EndedAs(fact.Dropped):
+		f = Trouble("dropped", "OpenCode dropped the turn")
+	case s.EndedAs(fact.NotStarted) && s.Prompt.Announces && s.Parent == nil:
+		// A service that restarts cancels background work, and leaves the news of that in the inbox.
+		f = Trouble("background-cancelled", "a restart of OpenCode cancelled background work")
+	default:
+		return nil
+	}
+	return t.NewRemedy(Retry, f, f.Ending())
 }
 
 // ForAnswer returns the remedy for a turn that was Answered, or nil, and how the turn stands without one.

@@ -1,12 +1,16 @@
 package track
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
+
+// briefWait is the length up to which retry waits are an ordinary part of a turn.
+const briefWait = time.Minute
 
 // Apply folds in one fact about the session. It returns false for a retry wait or an end that was known already.
 func (s *Session) Apply(body fact.Body, now time.Time) (news bool) {
@@ -69,9 +73,11 @@ func (s *Session) prompted(prompt fact.Prompted, now time.Time) {
 	if prompt.By != fact.ByUser {
 		return
 	}
-	turn := Turn{Prompt: prompt, Began: prompt.At, offset: prompt.Offset}
-	if prompt.Queued && !s.Turn.Began.IsZero() {
-		turn.Began, turn.offset = s.Turn.Began, s.Turn.offset
+	turn := Turn{Prompt: prompt, Text: prompt.Text, Began: prompt.At, offset: prompt.Offset}
+	if prompt.Dequeued {
+		turn.Began, turn.Hindered = now, prompt.Failure != nil
+	} else if prompt.Queued && !s.Turn.Began.IsZero() {
+		turn.Text, turn.Began, turn.offset = s.Turn.Text, s.Turn.Began, s.Turn.offset
 	}
 	s.Turn = turn
 }
@@ -101,6 +107,7 @@ func (s *Session) stepEnded(step fact.StepEnded) {
 func (s *Session) working(working fact.Working, now time.Time) {
 	s.Working, s.Started, s.Wait, s.End, s.Heard = &working, true, nil, nil, now
 	s.moveTo(working.Position)
+	s.Prompt.Agent = cmp.Or(s.Prompt.Agent, working.Agent)
 	if s.Turn.Began.IsZero() {
 		s.Turn.Began = now
 	}
@@ -116,6 +123,9 @@ func (s *Session) waitingToRetry(wait fact.WaitingToRetry, now time.Time) (news 
 		s.Waited += max(wait.Next.Sub(now), 0)
 	}
 	s.Wait = &wait
+	if s.Waited > briefWait {
+		s.Root().Turn.Hindered = true
+	}
 	if wait.RepeatsTools {
 		s.Root().Turn.RepeatedTools = true
 	}
@@ -127,6 +137,9 @@ func (s *Session) turnEnded(end fact.TurnEnded) (news bool) {
 		return false
 	}
 	s.End, s.Working, s.Started, s.Wait, s.Requests = &end, nil, false, nil, nil
+	if end.Outcome == fact.Failed {
+		s.Root().Turn.Hindered = true
+	}
 	s.WaitedBeforeEnd, s.Waited = s.Waited, 0
 	s.moveTo(end.Position)
 	return true

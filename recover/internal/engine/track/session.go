@@ -61,6 +61,8 @@ type Session struct {
 type Turn struct {
 	// Prompt is that prompt. It is zero if no read has reached back to one.
 	Prompt fact.Prompted
+	// Text is that of the prompt, or of the earlier one that it only steers.
+	Text string
 	// Began is when work began, which for a queued prompt is the start of the turn that it joined.
 	Began time.Time
 	// offset is the fact.Prompted.Offset that goes with Began.
@@ -76,6 +78,10 @@ type Turn struct {
 	Refusals int
 	// RepeatedTools means that OpenCode has retried a step whose tools had run.
 	RepeatedTools bool
+	// Hindered means that a provider has failed the turn or a subagent, or kept one waiting.
+	Hindered bool
+	// LostServers names the MCP servers that have died during the turn.
+	LostServers []string
 }
 
 // TimeOf returns the time of an end in the turn's family, by the same clock as Began.

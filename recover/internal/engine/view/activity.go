@@ -96,7 +96,7 @@ func (j Job) atWork(s *track.Session) status.Activity {
 		return needsYou(s.Requests[0])
 	case s.Wait != nil:
 		f := j.Of(s).WaitFailure
-		return status.Activity{State: status.Retrying, Attempt: s.Wait.Attempt, Next: s.Wait.Next, Cause: f.Detail, Detail: f.Detail, SafeCause: f.Cause}
+		return status.Activity{State: status.Retrying, Attempt: s.Wait.Attempt, Next: j.Of(s).WaitEnds(), Cause: f.Detail, Detail: f.Detail, SafeCause: f.Cause}
 	case s.Working == nil:
 		// The turn has ended or lost its server, and is yet to be judged.
 		return status.Activity{State: status.Waiting, Since: s.Touched, Heard: s.Touched}

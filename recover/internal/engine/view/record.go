@@ -3,6 +3,8 @@ package view
 import (
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -32,10 +34,10 @@ func (r *Recorder) Change(j Job) (event status.Event, changed bool) {
 	case status.Waiting, status.Thinking, status.UsingTools, status.Compacting:
 		key.state = status.Working
 		for _, member := range j.Session.Waiters() {
-			key.next = member.Wait.Next
+			key.next = j.Of(member).WaitEnds()
 		}
 	case status.Retrying:
-		key.next = j.Session.Wait.Next
+		key.next = j.WaitEnds()
 	case status.Recovering:
 		key.next = j.Remedy.Due
 	}
@@ -50,6 +52,15 @@ func (j Job) Step(step fact.StepEnded) status.Event {
 		recorded.Files = append(recorded.Files, call.Files...)
 	}
 	return status.Event{At: j.Now, Session: j.Status(), Step: &recorded}
+}
+
+// End returns the record of the end of one of the job's prompts, while the job goes on with others.
+func (r *Recorder) End(j Job, prompt status.Prompt, end policy.Ending) status.Event {
+	session := j.Status()
+	session.PromptID, session.PromptText, session.Started, session.Ended = prompt.ID, prompt.Text, prompt.Started, j.Now
+	session.Activity = status.Activity{State: end.State, Cause: end.Cause, SafeCause: end.Cause, Detail: end.Detail}
+	session.Remarks, r.last = nil, recordKey{}
+	return status.Event{At: j.Now, Session: session}
 }
 
 // Failure returns the record of something that went wrong.

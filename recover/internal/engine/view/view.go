@@ -51,7 +51,11 @@ type Job struct {
 	// Online means that no event can be missing.
 	Online bool
 
+	// FailedPrompts counts those that failed for good, with others queued behind them.
+	FailedPrompts int
+
 	// The rest is as in status.Session.
+	Backlog                                         []status.Prompt
 	Foreign, Unprotected, Following, Old, Resumable bool
 	Used                                            status.Used
 	Recoveries                                      int
@@ -63,7 +67,7 @@ func (j Job) Status() status.Session {
 	s, turn := j.Session, j.Session.Turn
 	session := status.Session{
 		ID: s.ID, Directory: s.Info.Directory, Title: s.Info.Title, Prompted: turn.Prompt.At, PromptID: turn.Prompt.ID,
-		PromptText: turn.Prompt.Text, Used: j.Used,
+		PromptText: turn.Prompt.Text, Used: j.Used, Backlog: slices.Clone(j.Backlog),
 		Foreign: j.Foreign, Unprotected: j.Unprotected, Following: j.Following, Old: j.Old,
 		Activity: j.activity(), Agent: s.Prompt.Agent,
 		Model: j.shownModel(), OwnModel: j.OwnModel(), Models: slices.Clone(turn.Models),
@@ -173,6 +177,12 @@ func (j Job) remarks() (remarks []string) {
 	}
 	if s.Goal.State == fact.GoalPaused {
 		remarks = append(remarks, "the goal is still paused")
+	}
+	if j.FailedPrompts > 0 {
+		remarks = append(remarks, counted(j.FailedPrompts, "earlier prompt")+" failed")
+	}
+	for _, server := range turn.LostServers {
+		remarks = append(remarks, "the MCP server "+server+" died")
 	}
 	if turn.Refusals > 0 {
 		remarks = append(remarks, counted(turn.Refusals, "permission")+" refused")
