@@ -59,7 +59,7 @@ func (c *checkup) service(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
 	defer cancel()
-	switch version, err := v2.FindService(c.env.Get, "").Client(nil).Version(ctx); {
+	switch version, err := servers.Service(c.env).Client(nil).Version(ctx); {
 	case errors.Is(err, v2.ErrNoService):
 		c.report(skipped, "service", "it is not running. OpenCode starts it when it is needed")
 	case err != nil:

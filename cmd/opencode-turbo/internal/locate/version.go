@@ -62,6 +62,16 @@ func (p *Program) Version() (Version, error) {
 	return p.AskVersion()
 }
 
+// Channel returns the channel of a build of OpenCode 2, or "". It trusts the cache also
+// behind a launcher, since each launch has asked that for its version just before.
+func (p *Program) Channel() string {
+	if answer, found := recall(p); found {
+		return answer.Channel
+	}
+	version, _ := p.AskVersion()
+	return version.Channel
+}
+
 // AskVersion is Version without the cache, for a caller that must know that the program runs.
 func (p *Program) AskVersion() (Version, error) {
 	if !p.asked {

@@ -96,7 +96,7 @@ func (r Resumer) serverFor(session journal.Session) journal.Server {
 }
 
 func (r Resumer) serviceStartedAfter(moment time.Time) bool {
-	info, err := os.Stat(v2.FindService(r.Env.Get, "").File())
+	info, err := os.Stat(servers.Service(r.Env).File())
 	return err == nil && info.ModTime().After(moment)
 }
 
@@ -191,7 +191,7 @@ func (r Resumer) prepare(ctx context.Context, server journal.Server, jobs []*Out
 // prepareService starts OpenCode 2's service if need be. The service keeps a session's environment
 // only in memory, so a job from before its start gets ours, and not that of whoever started it.
 func (r Resumer) prepareService(ctx context.Context, binary string, jobs []*Outcome) error {
-	service := v2.FindService(r.Env.Get, "").Client(nil)
+	service := servers.Service(r.Env).Client(nil)
 	asking, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	if _, err := service.Version(asking); err != nil {

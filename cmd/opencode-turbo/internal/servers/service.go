@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"log/slog"
 	"strings"
+	"sync"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
@@ -13,6 +15,18 @@ import (
 
 // PasswordVariable2 is where OpenCode 2 looks first for the password of a server.
 const PasswordVariable2 = "OPENCODE_PASSWORD"
+
+// channel is that of the OpenCode which the wrapper runs, or "" if that cannot be told.
+var channel = sync.OnceValue(func() string {
+	program, err := locate.Find()
+	if err != nil {
+		return ""
+	}
+	return program.Channel()
+})
+
+// Service returns the background service of the OpenCode that the wrapper runs.
+func Service(env process.Env) v2.Service { return v2.FindService(env.Get, channel()) }
 
 // ServerKind says which server a call of OpenCode 2 uses.
 type ServerKind int
@@ -31,7 +45,7 @@ func ChooseServer(env process.Env, call cmdline.Call) ServerKind {
 	switch {
 	case call.On("server"):
 		return GivenServer
-	case call.On("standalone"), v2.FindService(env.Get, "").Disabled():
+	case call.On("standalone"), Service(env).Disabled():
 		return OwnServer
 	}
 	return SharedService
@@ -58,7 +72,7 @@ func Password2(env process.Env) string {
 // NewClient returns a client for the server. For one with no URL, or with that of
 // the shared service, it follows the service, whose address and password may change.
 func NewClient(env process.Env, server opencode.Server, log *slog.Logger) (*opencode.Client, error) {
-	service := v2.FindService(env.Get, "")
+	service := Service(env)
 	url := strings.Replace(strings.TrimSuffix(server.URL, "/"), "//localhost:", "//"+Loopback+":", 1)
 	if running, _ := service.Server(); url == "" || url == running.URL {
 		return service.Client(log), nil

@@ -24,7 +24,7 @@ const serviceAnswerTimeout = 2 * time.Second
 
 // EnsureService starts OpenCode 2's background service unless it runs, as plain `run` would.
 func EnsureService(ctx context.Context, system process.System, binary string) error {
-	service := v2.FindService(system.Env.Get, "")
+	service := Service(system.Env)
 	asking, cancel := context.WithTimeout(ctx, serviceAnswerTimeout)
 	defer cancel()
 	_, err := service.Client(nil).Version(asking)
@@ -57,7 +57,7 @@ func EnsureService(ctx context.Context, system process.System, binary string) er
 // A service that starts takes up every turn in OpenCode's database that has no end. One that
 // another server is running would then run twice, so the service is not started while there may be one.
 func RestartService(ctx context.Context, system process.System, binary string, ranThere func(sessionID string) bool) error {
-	service := v2.FindService(system.Env.Get, "")
+	service := Service(system.Env)
 	registered, err := os.Stat(service.File())
 	if err != nil {
 		return errors.New("it was stopped")

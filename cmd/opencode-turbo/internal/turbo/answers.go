@@ -9,7 +9,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 )
 
 // answersTimeout is how long a slow server may hold up a report.
@@ -19,7 +18,7 @@ const answersTimeout = 3 * time.Second
 func (c journalCommand) addLastSentences(stories []journal.Story) {
 	ctx, cancel := context.WithTimeout(context.Background(), answersTimeout)
 	defer cancel()
-	service := v2.FindService(c.Env.Get, "")
+	service := servers.Service(c.Env)
 	_, stopped := service.Server()
 	shared := service.Client(nil)
 	answer.AddLastSentences(ctx, stories, func(session journal.Session) *opencode.Client {

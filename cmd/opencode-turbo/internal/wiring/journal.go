@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -130,6 +130,6 @@ func (w *Wrapper) awaitOnline(ctx context.Context) bool {
 // turn began. A starting service resumes every turn that looks cut off, and to
 // any other server the turn looks cut off still.
 func (w *Wrapper) serviceMayRun(turn journal.Turn) bool {
-	info, err := os.Stat(v2.FindService(w.Env.Get, "").File())
+	info, err := os.Stat(servers.Service(w.Env).File())
 	return w.journal.server().Generation >= 2 && err == nil && info.ModTime().After(turn.Started)
 }

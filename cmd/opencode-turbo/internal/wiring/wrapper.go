@@ -13,7 +13,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
-	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // tasks run in the background for as long as a Wrapper is open, in every mode.
@@ -62,10 +61,7 @@ func NewWrapper(inputs Inputs, mode, directory string) *Wrapper {
 	}
 	options := recovery.Options{Settings: loaded.Settings, Log: log, Directory: directory, LockDir: inputs.LockDir, Toast: inputs.Toast, Unattended: mode == "run"}
 	w.journal = newJournalLink(w, inputs.Journal)
-	options.Record = func(event status.Event) {
-		event.Session = judgedFor(mode, event.Session)
-		w.journal.recorder.Record(event)
-	}
+	options.Record = w.journal.recorder.Record
 	w.Supervisor = recovery.New(options)
 
 	var stops []func()

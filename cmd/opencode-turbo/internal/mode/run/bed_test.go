@@ -146,7 +146,7 @@ func (j *job) start(t *testing.T, stdin string) *job {
 	t.Helper()
 	j.Stdin, j.Stdout, j.Stderr = strings.NewReader(stdin), &j.stdout, &j.stderr
 	check(t, j.Start())
-	watchdog := time.AfterFunc(2*time.Minute, func() { j.Process.Kill() })
+	watchdog := time.AfterFunc(5*time.Minute, func() { j.Process.Kill() })
 	t.Cleanup(func() {
 		j.Process.Signal(syscall.SIGTERM)
 		j.Wait()

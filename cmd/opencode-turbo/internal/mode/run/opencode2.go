@@ -5,18 +5,16 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
-
-// serviceOfflineTimeout is long enough for the background service to be
-// restarted or upgraded. If it is away for longer, someone has stopped it.
-const serviceOfflineTimeout = 20 * time.Second
 
 // onOpenCode2 runs `opencode run --server` against the server that plain `run` would use.
 // The server comes first, because the client waits only five seconds for an answer.
@@ -67,7 +65,7 @@ func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunP
 		}
 		r.SetEnvironment(r.Env)
 		options.Environment = v2.SessionEnvironment(r.Env)
-		r.turn.judge.offlineTimeout = serviceOfflineTimeout
+		r.keepService()
 	case servers.GivenServer:
 		if target = servers.GivenServer2(r.Env, r.call); target.URL == "" {
 			return nil, errors.New("--server names no server")
@@ -85,6 +83,10 @@ func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunP
 		target, sharing = server.Server, recovery.Private
 	}
 
+	if sharing == recovery.Shared {
+		r.atEnd(func() { r.handOver(target) })
+	}
+
 	// Each follows the events on a connection of its own.
 	forProxy, err := servers.NewClient(r.Env, target, r.Log)
 	if err != nil {
@@ -99,4 +101,33 @@ func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunP
 		return nil, err
 	}
 	return proxy, r.connect(ctx, forSupervisor, sharing)
+}
+
+// keepService starts the background service again if it is killed, and ends the run if it stays away.
+func (r *supervisedRun) keepService() {
+	gone := make(chan struct{})
+	r.turn.serverEnded = gone
+	r.atEnd(r.Background(func(ctx context.Context) {
+		for restart := r.ServiceRestarter(); monitor.AwaitDeadServer(ctx, r); {
+			if err := restart(ctx); err != nil && ctx.Err() == nil {
+				r.Say("OpenCode's background service is gone, and was not started again: %v", err)
+				close(gone)
+				return
+			}
+		}
+	}))
+}
+
+// handOver leaves a job that is Done to a detached process while a command of its own
+// still runs in the server. The end of that command wakes the model, whose turn may fail.
+func (r *supervisedRun) handOver(server opencode.Server) {
+	settings := r.Settings().Recover
+	if r.turn.proxy == nil || !settings.Enabled || !settings.AfterExit {
+		return
+	}
+	if session := r.Snapshot().Session(r.turn.proxy.Session()); session.State == status.Done && detached.GoesOn(session) && !session.Following {
+		if err := detached.Start(r.Env, server, []status.Turn{session.Handover()}); err != nil {
+			r.Log.Warn("the job was not handed over", "reason", err)
+		}
+	}
 }

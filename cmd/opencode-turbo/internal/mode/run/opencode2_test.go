@@ -4,6 +4,7 @@ package run_test
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -114,18 +115,15 @@ func TestSessionsInTheService(t *testing.T) {
 func TestBackgroundWork(t *testing.T) {
 	slowtest.Skip(t)
 	b := newBed(t, oc.V2, "")
-	t.Run("a subagent is waited for, and a shell is not", func(t *testing.T) {
+	t.Run("a subagent and a command are waited for", func(t *testing.T) {
 		b.Model.Play("helper", oc.Reply{Before: func(context.Context) { time.Sleep(2 * time.Second) }, Text: "Found."})
-		b.Model.Play("waits", calls(backgroundShell("echo $$ > server; exec sleep 600"), backgroundSubagent("helper")), oc.Reply{Text: "Started."}, fine)
-		b.run(t, "waits").exits(t, 0).prints(t, "Started.\nAll done.\n").says(t, "not waiting")
-		if !alive(b.pid(t, "server")) {
-			t.Error("the shell was ended")
-		}
+		b.Model.Play("waits", calls(backgroundShell("until [ -e go-on ]; do sleep 0.2; done"), backgroundSubagent("helper")),
+			oc.Reply{Text: "Started."}, calls(oc.Bash("(sleep 3; touch go-on) > /dev/null 2>&1 &")), oc.Reply{Text: "Waiting."}, fine)
+		contains(t, b.run(t, "waits").exits(t, 0).stdout.String(), "Started.\n", "All done.\n")
 	})
-	t.Run("a shell hides no remark", func(t *testing.T) {
-		b.Model.Play("wordless", calls(backgroundShell("exec sleep 600")), oc.Reply{})
-		b.run(t, "wordless").exits(t, 0).says(t, "not waiting", "no final answer")
-	})
+	// A command of another run's, which the deadline must leave alone.
+	b.Model.Play("serves", calls(backgroundShell("echo $$ > server; exec sleep 600")), fine)
+	check(t, b.Command(b.OpenCode, "run", "serves").Run())
 	t.Run("the deadline ends both, and what they would wake", func(t *testing.T) {
 		b.Model.Play("endless", calls(oc.Bash("echo $$ > child; exec sleep 600")))
 		b.Model.Play("late", calls(backgroundShell("echo $$ > shell; exec sleep 600"), backgroundSubagent("endless")), oc.Reply{Hold: oc.Forever})
@@ -139,4 +137,86 @@ func TestBackgroundWork(t *testing.T) {
 			t.Error("another session's shell was ended")
 		}
 	})
+}
+
+// This takes the two minutes for which a job waits for a command.
+func TestACommandThatRunsOnIsLeftToADetachedProcess(t *testing.T) {
+	slowtest.Skip(t)
+	b := newBed(t, oc.V2, "")
+	b.Model.Play("outlasts", calls(backgroundShell("echo $$ > command; exec sleep 600")), oc.Reply{}, gateway, fine)
+	j := b.run(t, "outlasts").exits(t, 0).says(t, "no final answer", "1 command still running")
+	await(t, "the detached process", func() bool { return strings.Count(b.Log("auto-recover.log"), "msg=connected") == 2 })
+	check(t, syscall.Kill(b.pid(t, "command"), syscall.SIGTERM))
+	b.asked(t, "outlasts", 4)
+	await(t, "its end", func() bool { return strings.Contains(b.Log("auto-recover.log"), "the detached process ends") })
+	lacks(t, j.stderr.String(), "failed")
+}
+
+func TestAServiceThatDiesUnderARun(t *testing.T) {
+	slowtest.Skip(t)
+	kill := func(t *testing.T, b bed) {
+		var service struct{ PID int }
+		check(t, json.Unmarshal(must(os.ReadFile(b.ServiceFile()))(t), &service))
+		check(t, syscall.Kill(service.PID, syscall.SIGKILL))
+	}
+	start := func(t *testing.T, settings string) (bed, *job) {
+		b := newBed(t, oc.V2, settings)
+		b.Model.Play("survives", oc.Reply{Hold: oc.Forever}, calls(oc.Bash("echo $MINE > seen")), fine)
+		j := b.with("MINE=mine").run(t, "survives")
+		b.asked(t, "survives", 1)
+		return b, j
+	}
+	notStarted := func(t *testing.T, b bed, j *job, reason string) {
+		j.exits(t, 1).says(t, "was not started again: "+reason)
+		if requests := len(b.Model.Requests("survives")); requests != 1 {
+			t.Errorf("the model had %d requests", requests)
+		}
+	}
+	t.Run("killed", func(t *testing.T) {
+		b, j := start(t, "")
+		kill(t, b)
+		j.exits(t, 0).prints(t, "All done.\n")
+		contains(t, b.file("seen"), "mine")
+	})
+	t.Run("stopped", func(t *testing.T) {
+		b, j := start(t, "")
+		check(t, b.StopService())
+		notStarted(t, b, j, "it was stopped")
+	})
+	t.Run("with restartOnCrash off", func(t *testing.T) {
+		b, j := start(t, `{"recover": {"restartOnCrash": false}}`)
+		kill(t, b)
+		notStarted(t, b, j, "recover.restartOnCrash is off")
+	})
+	t.Run("beside a private server's turn", func(t *testing.T) {
+		b, j := start(t, "")
+		private := must(b.Serve(b.OpenCode))(t)
+		defer private.Close()
+		b.Model.Play("elsewhere", oc.Reply{Hold: oc.Forever})
+		check(t, private.Prompt(must(private.NewSession("elsewhere"))(t), "elsewhere"))
+		b.asked(t, "elsewhere", 1)
+		kill(t, b)
+		notStarted(t, b, j, "another OpenCode server may be running a turn")
+	})
+}
+
+// No build of another channel can be installed, so a launcher says that it is one. The wrapper
+// gets a state folder in which the service has that channel's file, beside a newer one of the usual name.
+func TestAnotherChannelsService(t *testing.T) {
+	slowtest.Skip(t)
+	b := newBed(t, oc.V2, "")
+	must(b.StartService())(t)
+	state := filepath.Join(b.Dir, "state", "opencode")
+	check(t, os.MkdirAll(state, 0o700))
+	check(t, os.WriteFile(filepath.Join(state, "service-prod.json"), must(os.ReadFile(b.ServiceFile()))(t), 0o600))
+	check(t, os.WriteFile(filepath.Join(state, "service.json"), []byte("{}"), 0o600))
+	check(t, os.Chtimes(filepath.Join(state, "service-prod.json"), time.Time{}, time.Now().Add(-time.Hour)))
+	launcher := filepath.Join(b.Dir, "launcher")
+	check(t, os.WriteFile(launcher, []byte(`#!/bin/sh
+export XDG_STATE_HOME="$HOME/.local/state"
+[ "$1" = --version ] || exec `+b.OpenCode+` "$@"
+{ `+b.OpenCode+` --version 2>&1 >&3 | sed s/channel=latest/channel=prod/ >&2; } 3>&1
+`), 0o755))
+	b.Model.Play("packaged", gateway, fine)
+	b.with("OPENCODE_TURBO_BIN="+launcher, "XDG_STATE_HOME="+filepath.Dir(state)).run(t, "packaged").exits(t, 0).says(t, "with 1 recovery")
 }

@@ -12,9 +12,6 @@ import (
 // closingLines are what a run says on standard error at its end. A turn that
 // simply finished has none, and the reason for any other end comes last.
 func closingLines(end ending, session status.Session, resume string, now time.Time) (lines []string) {
-	if end.outcome == finished && len(session.Tools) > 0 {
-		lines = append(lines, "not waiting for the commands that the agent left running in the background")
-	}
 	if session.Recoveries > 0 || len(session.Models) > 1 || end.outcome == finished && len(session.Remarks) > 0 {
 		lines = append(lines, summary(end, session, now))
 	}
