@@ -60,6 +60,9 @@ func TestResumingAGoal(t *testing.T) {
 		"then it is cleared": {
 			afterNote(func(r *rig, _ fact.Continue) { r.send(" "+v2.GoalChanged, `"goal": null`) }), []string{note, withdrawal}, fact.ErrMovedOn,
 		},
+		"then the user pauses it anew": {afterNote(func(r *rig, order fact.Continue) {
+			r.sendGoal(order.GoalID, "paused", "Paused by the user")
+		}), []string{note, withdrawal}, fact.ErrMovedOn},
 		"then the command fails": {afterNote(func(r *rig, _ fact.Continue) { r.fail("POST S/command") }), []string{note, withdrawal}, failed},
 		"then another wrapper is first": {afterNote(func(r *rig, order fact.Continue) {
 			r.sendGoal(order.GoalID, "active", "")
@@ -109,6 +112,17 @@ func TestWhoseRound(t *testing.T) {
 		r.send("execution.interrupted", `"reason": "user"`)
 		r.send("inbox.delivered", `"inboxID": "msg_round"`)
 		r.wantWrites(order.After, "POST S/interrupt")
+	})
+}
+
+// The user's pause must not be overwritten by an event from before it, which a read has held back.
+func TestAnOlderStateOfAGoalIsIgnored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, order := pausedGoal(t)
+		r.send(" "+v2.GoalChanged, `"goal": {"id": "`+order.GoalID+`", "status": "active", "updatedAt": 1}`)
+		if facts := r.take(); len(facts) > 0 {
+			t.Error(transcript(facts))
+		}
 	})
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/locate"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
-	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 

@@ -23,9 +23,10 @@ const (
 // ServiceRestarter returns a function for a mode with no TUI to call when OpenCode 2's background service has been
 // out of reach for a while. If the service was killed during a job of ours, the function starts it again, as a TUI would.
 // It returns nil once the supervisor is back on it, and otherwise says why it did not.
-func (w *Wrapper) ServiceRestarter() func(context.Context) error {
+// prompted are sessions with a job of ours of which the service may have died too soon to tell.
+func (w *Wrapper) ServiceRestarter() func(ctx context.Context, prompted ...string) error {
 	var restarts, steps int
-	return func(ctx context.Context) error {
+	return func(ctx context.Context, prompted ...string) error {
 		snapshot := w.Snapshot()
 		if snapshot.Steps > steps {
 			restarts, steps = 0, snapshot.Steps
@@ -33,14 +34,14 @@ func (w *Wrapper) ServiceRestarter() func(context.Context) error {
 		restarts++
 		var err error
 		switch {
-		case len(monitor.OwnTurns(snapshot)) == 0:
+		case len(monitor.OwnTurns(snapshot))+len(prompted) == 0:
 			err = errors.New("no job needs it")
 		case !w.Settings().Recover.RestartOnCrash:
 			err = errors.New("recover.restartOnCrash is off")
 		case restarts > maxServiceRestarts:
 			err = fmt.Errorf("%d restarts brought no progress", maxServiceRestarts)
 		default:
-			err = w.restartService(ctx, snapshot)
+			err = w.restartService(ctx, snapshot, prompted)
 		}
 		if err != nil {
 			w.Log.Warn("the service was not started again", "reason", err)
@@ -49,7 +50,7 @@ func (w *Wrapper) ServiceRestarter() func(context.Context) error {
 	}
 }
 
-func (w *Wrapper) restartService(ctx context.Context, snapshot status.Snapshot) error {
+func (w *Wrapper) restartService(ctx context.Context, snapshot status.Snapshot, prompted []string) error {
 	ctx, cancel := context.WithTimeout(ctx, restartTimeout)
 	defer cancel()
 	program, err := locate.Find()
@@ -57,7 +58,7 @@ func (w *Wrapper) restartService(ctx context.Context, snapshot status.Snapshot) 
 		return err
 	}
 	ranThere := func(id string) bool {
-		return slices.ContainsFunc(snapshot.Sessions, func(s status.Session) bool {
+		return slices.Contains(prompted, id) || slices.ContainsFunc(snapshot.Sessions, func(s status.Session) bool {
 			return s.State.InTurn() && (s.ID == id || slices.Contains(s.SubagentIDs, id))
 		})
 	}

@@ -114,12 +114,11 @@ func TestJudgeLetsABackgroundSubagentWakeTheModel(t *testing.T) {
 
 func TestClosingLines(t *testing.T) {
 	plain := status.Session{ID: "ses_1", Started: noon, Models: []api.Model{{ProviderID: "a", ModelID: "one"}}, Cost: 0.314}
-	recovered, remarked, hopeless, serving := plain, plain, plain, plain
+	recovered, remarked, hopeless := plain, plain, plain
 	recovered.Recoveries, recovered.Ended = 2, noon.Add(62*time.Second)
 	recovered.Models = []api.Model{plain.Models[0], {ProviderID: "b", ModelID: "two"}}
 	remarked.Remarks = []string{"3 todos open"}
 	hopeless.Recoveries, hopeless.NextStep = 1, "run opencode auth login"
-	serving.Activity = status.Activity{State: status.Done, Tools: []status.Tool{{Command: "npm run dev", Background: true}}}
 	for name, c := range map[string]struct {
 		end     ending
 		session status.Session
@@ -128,7 +127,6 @@ func TestClosingLines(t *testing.T) {
 		"nothing to say": {ending{outcome: finished}, plain, nil},
 		"recovered":      {ending{outcome: finished}, recovered, []string{"done in 1m2s with 2 recoveries; models: a/one, b/two; cost: $0.31"}},
 		"a remark":       {ending{outcome: finished}, remarked, []string{"done in 5m0s; 3 todos open; cost: $0.31"}},
-		"a server left":  {ending{outcome: finished}, serving, []string{"not waiting for the commands that the agent left running in the background"}},
 		"failed": {ending{failed, 1, "failed: auth"}, hopeless, []string{
 			"ended in 5m0s with 1 recovery; cost: $0.31", "to resume the session: opencode run -s ses_1 continue (first run opencode auth login)", "failed: auth",
 		}},

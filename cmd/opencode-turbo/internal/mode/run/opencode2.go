@@ -58,14 +58,14 @@ func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunP
 	options := v2.RunOptions{Password: password, Prompting: r.Claim}
 	var target opencode.Server
 	sharing := recovery.Shared
-	switch servers.ChooseServer(r.Env, r.call) {
+	kind := servers.ChooseServer(r.Env, r.call)
+	switch kind {
 	case servers.SharedService:
 		if err := servers.EnsureService(ctx, r.System, r.binary); err != nil {
 			return nil, err
 		}
 		r.SetEnvironment(r.Env)
 		options.Environment = v2.SessionEnvironment(r.Env)
-		r.keepService()
 	case servers.GivenServer:
 		if target = servers.GivenServer2(r.Env, r.call); target.URL == "" {
 			return nil, errors.New("--server names no server")
@@ -100,16 +100,19 @@ func (r *supervisedRun) connect2(ctx context.Context, password string) (*v2.RunP
 	if err != nil {
 		return nil, err
 	}
+	if kind == servers.SharedService {
+		r.keepService(proxy)
+	}
 	return proxy, r.connect(ctx, forSupervisor, sharing)
 }
 
 // keepService starts the background service again if it is killed, and ends the run if it stays away.
-func (r *supervisedRun) keepService() {
+func (r *supervisedRun) keepService(proxy *v2.RunProxy) {
 	gone := make(chan struct{})
 	r.turn.serverEnded = gone
 	r.atEnd(r.Background(func(ctx context.Context) {
 		for restart := r.ServiceRestarter(); monitor.AwaitDeadServer(ctx, r); {
-			if err := restart(ctx); err != nil && ctx.Err() == nil {
+			if err := restart(ctx, proxy.Session()); err != nil && ctx.Err() == nil {
 				r.Say("OpenCode's background service is gone, and was not started again: %v", err)
 				close(gone)
 				return
