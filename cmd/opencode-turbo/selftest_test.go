@@ -72,7 +72,7 @@ func TestSelftestPasses(t *testing.T) {
 			}
 			s := startSelftest(t, generation, "")
 			s.ends(t, 0)
-			s.out.shows(t, `(?s)OpenCode `+generation.Version()+`.* fallback [^\n]* ok .*All checks passed`)
+			s.out.shows(t, `(?s)OpenCode `+generation.Version()+`.* subagent [^\n]* ok .*All checks passed`)
 		})
 	}
 }

@@ -209,5 +209,5 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	b := bed{Home: &oc.Home{Project: ".", Env: os.Environ()}}
 	rows := b.launch(t, "", "go", "run", "../../examples/demo", "-wrapper", wrapper).exits(t, 0).stdout
-	rows.shows(t, `(?s)Auto-recovering · 2/10.*spare took over.*Done.*3 recoveries.*moved to test/spare.*CHANGELOG.md`)
+	rows.shows(t, `(?s)Auto-recovering · 2/10.*spare took over.*Done.*3 recoveries.*goal round.*moved to test/spare.*CHANGELOG.md.*UPGRADING.md`)
 }

@@ -1,12 +1,12 @@
 // Command demo opens the real wrapper around the real OpenCode, in a throwaway
-// home. Its scripted model meets a failing gateway and then a usage limit, and a
-// fallback model finishes the turn. Afterwards it prints `turbo report`.
+// home. A goal meets a failing gateway and then a usage limit, and a
+// fallback model finishes it. Afterwards it prints `turbo report`.
 //
 // It needs Go, npm and git, and no API key. Without a terminal it prints the rows as they change.
 package main
 
 import (
-	"errors"
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -43,20 +43,20 @@ func run(generation opencodetest.Generation, wrapper string, save pictures) erro
 	}
 	// Closing the bed stops OpenCode 2's service, so no signal may end the demo before that.
 	defer bed.Close()
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
 	// This one also comes when OpenCode hangs up on the model, so it interrupts nothing.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if err := bed.WriteConfig("turbo.jsonc", settings); err != nil {
 		return err
 	}
-	bed.Model.Script(storyName, story(bed.Project))
+	bed.Model.Play(storyName, story(generation, bed.Project)...)
 
-	command := bed.Command(bed.Wrapper, "--prompt", storyPrompt)
+	command := bed.Command(bed.Wrapper, "--prompt", storyPrompt(generation))
 	if save != (pictures{}) || !term.IsTerminal(os.Stdin.Fd()) || !term.IsTerminal(os.Stdout.Fd()) {
-		err = play(command, save.recovery, signals)
+		err = play(ctx, command, save.recovery)
 	} else {
-		err = open(command, signals)
+		err = open(ctx, command)
 	}
 	if err != nil {
 		return err
@@ -65,11 +65,11 @@ func run(generation opencodetest.Generation, wrapper string, save pictures) erro
 		return drawReport(bed.Command(bed.Wrapper, "turbo", "report"), save.report)
 	}
 	fmt.Print("\n$ opencode-turbo turbo report\n")
-	return open(bed.Command(bed.Wrapper, "turbo", "report"), signals)
+	return open(ctx, bed.Command(bed.Wrapper, "turbo", "report"))
 }
 
-// open hands the user's terminal to the wrapper, and passes a signal on to it.
-func open(command *exec.Cmd, signals <-chan os.Signal) error {
+// open hands the user's terminal to the wrapper, and tells it to end when ctx does.
+func open(ctx context.Context, command *exec.Cmd) error {
 	for _, name := range []string{"TERM", "COLORTERM", "TERM_PROGRAM", "TMUX", "NO_COLOR", "TZ"} {
 		if value, ok := os.LookupEnv(name); ok {
 			command.Env = append(command.Env, name+"="+value)
@@ -79,17 +79,9 @@ func open(command *exec.Cmd, signals <-chan os.Signal) error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	ended := make(chan error)
-	go func() { ended <- command.Wait() }()
-	for {
-		select {
-		case <-signals:
-			command.Process.Signal(syscall.SIGTERM)
-		case err := <-ended:
-			if err != nil {
-				return errors.Join(errors.New("the wrapper ended badly"), err)
-			}
-			return nil
-		}
+	defer context.AfterFunc(ctx, func() { command.Process.Signal(syscall.SIGTERM) })()
+	if err := command.Wait(); err != nil {
+		return fmt.Errorf("the wrapper ended badly: %w", err)
 	}
+	return nil
 }

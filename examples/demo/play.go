@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/vt"
 
@@ -14,17 +16,17 @@ import (
 )
 
 // play runs the wrapper in an emulated terminal, and prints its row at each new state.
-func play(command *exec.Cmd, picture string, signals <-chan os.Signal) error {
+func play(ctx context.Context, command *exec.Cmd, picture string) error {
 	command.Env = append(command.Env, "COLORTERM=truecolor")
-	terminal, err := opencodetest.StartTerminal(command, 110, 30)
+	terminal, err := opencodetest.StartTUI(command, 3*time.Minute)
 	if err != nil {
 		return err
 	}
-	defer terminal.Close()
+	defer terminal.HangUp()
 
-	state := regexp.MustCompile(`^\s*\S+ +(Connecting|Ready|Waiting|Thinking|Working|write|Auto-recovering · \d+|Done|Failed)`)
+	state := regexp.MustCompile(`^\s*\S+ +(Connecting|Ready|Waiting|Thinking|Working|write|Auto-recovering · \d+|Done|Failed|Unfinished)`)
 	var last, svg string
-	opencodetest.Poll(func() bool {
+	err = terminal.Await(ctx, "the end of the story", func() bool {
 		row := terminal.Row()
 		if match := state.FindStringSubmatch(row); match != nil && match[1] != last {
 			last = match[1]
@@ -33,13 +35,13 @@ func play(command *exec.Cmd, picture string, signals <-chan os.Signal) error {
 		if strings.Contains(row, "in 3s") && strings.Contains(row, "F5") {
 			terminal.Inspect(func(screen *vt.Emulator) { svg = drawSVG(screen, screen.Height()) })
 		}
-		return last == "Done" || last == "Failed" || terminal.Exit() != nil || len(signals) > 0
+		return last == "Done" || last == "Failed" || last == "Unfinished"
 	})
 	switch {
-	case len(signals) > 0:
+	case ctx.Err() != nil:
 		return errors.New("interrupted")
 	case last != "Done":
-		return fmt.Errorf("the story did not finish; the screen shows:\n%s", terminal.Screen())
+		return errors.Join(err, fmt.Errorf("the story did not finish; the screen shows:\n%s", terminal.Screen()))
 	case picture == "":
 		return nil
 	case svg == "":

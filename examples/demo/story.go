@@ -5,13 +5,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
 const (
-	storyName   = "Changelog"
-	storyPrompt = "Changelog time: write an entry for the new parser"
-	pace        = 110 * time.Millisecond
+	storyName = "Release"
+	task      = "Release the new parser: write its changelog entry and its upgrade guide"
+	pace      = 110 * time.Millisecond
 
 	// settings name the fallback, and make the countdown long enough to read.
 	// With afterExit off, nothing of the demo goes on if the user leaves early.
@@ -21,26 +21,39 @@ const (
 }`
 )
 
-// story writes a file, meets a failing gateway twice and then a usage limit, and
-// finishes on the fallback model. OpenCode by itself gives up at the first failure.
-func story(project string) func(opencodetest.Request) opencodetest.Reply {
-	write := opencodetest.Call{Tool: "write", Input: fmt.Sprintf(`{"filePath": %q, "content": "- A faster parser\n"}`, filepath.Join(project, "CHANGELOG.md"))}
-	replies := []opencodetest.Reply{
-		{
-			Pace: pace, InputTokens: 1800, OutputTokens: 90, Calls: []opencodetest.Call{write},
-			Thought: "The entry should be short. I will add it to the file first, and then say what changed.",
-		},
-		opencodetest.GatewayFailure(),
-		opencodetest.GatewayFailure(),
-		opencodetest.Failure(429, "You have reached your usage limit", 3*time.Hour),
-		{
-			Pace: pace, InputTokens: 2100, OutputTokens: 40,
-			Text: "I added the entry to CHANGELOG.md: the new parser is faster, and users need change nothing. " +
-				"That is all: press Ctrl+C to leave the demo and see its report.",
-		},
-		{Text: "This model is scripted, and its story is over. Press Ctrl+C to leave the demo."},
+// storyPrompt makes the task a goal, on the generation that has goals.
+func storyPrompt(generation oc.Generation) string {
+	if generation == oc.V2 {
+		return "/goal " + task
 	}
-	return func(request opencodetest.Request) opencodetest.Reply {
-		return replies[min(request.Number, len(replies)-1)]
+	return task
+}
+
+// story writes a file, meets a failing gateway twice and then a usage limit, and writes a second file on the
+// fallback model. A goal takes two rounds for that. OpenCode by itself gives up at the first failure.
+func story(generation oc.Generation, project string) []oc.Reply {
+	write := func(thought, file, content string) oc.Reply {
+		call := oc.Call{Tool: "write", Input: fmt.Sprintf(`{"filePath": %q, "content": %q}`, filepath.Join(project, file), content)}
+		return oc.Reply{Pace: pace, InputTokens: 1800, OutputTokens: 90, Thought: thought, Calls: []oc.Call{call}}
 	}
+	say := func(text string) oc.Reply {
+		return oc.Reply{Pace: pace, InputTokens: 2100, OutputTokens: 40, Text: text}
+	}
+	isGoal := generation == oc.V2
+
+	replies := []oc.Reply{write("The entry should be short. I will add it first.", "CHANGELOG.md", "- A faster parser\n")}
+	if isGoal {
+		replies = append(replies, say("The entry is in CHANGELOG.md."), oc.Verdict("continue", "The upgrade guide is still missing"))
+	}
+	replies = append(replies,
+		oc.GatewayFailure(),
+		oc.GatewayFailure(),
+		oc.Failure(429, "You have reached your usage limit", 3*time.Hour),
+		write("The entry is there already, so only the guide is left.", "UPGRADING.md", "Users need change nothing.\n"),
+		say("Press Ctrl+C to leave the demo and see its report. The parser now has its changelog entry and its upgrade guide."),
+	)
+	if isGoal {
+		replies = append(replies, oc.Verdict("done", "Both files are written"))
+	}
+	return append(replies, oc.Reply{Text: "This model is scripted, and its story is over. Press Ctrl+C to leave the demo."})
 }

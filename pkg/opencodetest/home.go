@@ -88,6 +88,3 @@ func (h *Home) Command(path string, args ...string) *exec.Cmd {
 	command.Env = append([]string{"PWD=" + h.Project}, h.Env...)
 	return command
 }
-
-// NewHome is V1.NewHome.
-func NewHome(dir, binary string, model *Model) (*Home, error) { return V1.NewHome(dir, binary, model) }

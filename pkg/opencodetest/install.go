@@ -122,6 +122,3 @@ func Run(command *exec.Cmd) error {
 	}
 	return nil
 }
-
-// Install is V1.Install.
-func Install(progress io.Writer) (string, error) { return V1.Install(progress) }

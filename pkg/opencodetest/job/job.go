@@ -37,7 +37,7 @@ func (k Kind) Requests() int {
 
 // Job is one job and the model's side of it.
 type Job struct {
-	// Name is one word. It names the model's script, and must be unique in its home.
+	// Name names the model's script. It must be a word that no other prompt has, OpenCode's own included.
 	Name string
 	Kind Kind
 	// ledger is a file that gets a line from each command that really ran.

@@ -30,11 +30,13 @@ func checks() []check {
 		{"recovery", "a turn that a gateway error ended is resumed", oc.V1, (*stage).recovery},
 		{"stop", "Esc Esc stops a turn and a countdown for good", oc.V1, (*stage).stop},
 		{"fallback", "a turn moves to the fallback model at a limit", oc.V1, (*stage).fallback},
+		{"goal", "a goal goes on through a limit, to its end", oc.V2, (*stage).goal},
+		{"subagent", "a subagent goes on through a limit, and is heard", oc.V1, (*stage).subagent},
 	}
 }
 
 func (s *stage) recovery(ctx context.Context) error {
-	return s.finish(ctx, job.New(s.Home, "recovery", job.Prompt), func(request oc.Request) *oc.Reply {
+	return s.finish(ctx, job.New(s.Home, "recovery-job", job.Prompt), func(request oc.Request) *oc.Reply {
 		if request.Number == 1 {
 			return new(oc.GatewayFailure())
 		}
@@ -44,7 +46,20 @@ func (s *stage) recovery(ctx context.Context) error {
 
 func (s *stage) fallback(ctx context.Context) error {
 	// OpenCode would sleep on this limit, so the wrapper has to end its wait.
-	return s.finish(ctx, job.New(s.Home, "fallback", job.Prompt), limitFrom(1, oc.Failure(429, "Rate limit exceeded", time.Hour)))
+	return s.finish(ctx, job.New(s.Home, "fallback-job", job.Prompt), limitFrom(1, oc.Failure(429, "Rate limit exceeded", time.Hour)))
+}
+
+func (s *stage) goal(ctx context.Context) error {
+	return s.finish(ctx, job.New(s.Home, "goal-job", job.Goal), limitFrom(1, oc.Failure(429, "You have reached your usage limit", 0)))
+}
+
+func (s *stage) subagent(ctx context.Context) error {
+	kind := job.BackgroundSubagent
+	if s.Generation == oc.V1 {
+		kind = job.Subagent
+	}
+	// The first two requests are the parent's and the subagent's first.
+	return s.finish(ctx, job.New(s.Home, "subagent-job", kind), limitFrom(2, oc.Failure(429, "Rate limit exceeded", time.Hour)))
 }
 
 // limitFrom refuses the user's model from that request on.
@@ -95,8 +110,8 @@ func (s *stage) stop(ctx context.Context) error {
 		name, row string
 		reply     oc.Reply
 	}{
-		{"answering", "Working", oc.Reply{Text: "Half of an ", Hold: oc.Forever}},
-		{"waiting", `in \d`, oc.Failure(400, "The gateway had a hiccup. Retry after 600 seconds.", 10*time.Minute)},
+		{"answering-turn", "Working", oc.Reply{Text: "Half of an ", Hold: oc.Forever}},
+		{"waiting-turn", `in \d`, oc.Failure(400, "The gateway had a hiccup. Retry after 600 seconds.", 10*time.Minute)},
 	} {
 		s.Model.Play(turn.name, turn.reply)
 		if err := s.submit(ctx, turn.name, turn.name+" until stopped"); err != nil {
@@ -111,7 +126,7 @@ func (s *stage) stop(ctx context.Context) error {
 		}
 	}
 	time.Sleep(quietDelay)
-	if slices.ContainsFunc([]string{"answering", "waiting"}, func(name string) bool { return len(s.Model.Requests(name)) > 1 }) {
+	if slices.ContainsFunc([]string{"answering-turn", "waiting-turn"}, func(name string) bool { return len(s.Model.Requests(name)) > 1 }) {
 		return errors.New("the model was asked again after the stop")
 	}
 	return nil
