@@ -47,6 +47,9 @@ func (b bed) goalBecomes(script, wanted string) {
 
 func TestGoals(t *testing.T) {
 	slowtest.Skip(t)
+	if before22() {
+		t.Skip("this OpenCode has no goals")
+	}
 	b := newBed(t, `{}`)
 	work := oc.Reply{Calls: []oc.Call{oc.Bash("true")}}
 	s := b.open()
@@ -60,10 +63,20 @@ func TestGoals(t *testing.T) {
 	s.row("Done.*1 recovery")
 	b.goalBecomes("limited", "complete")
 
+	// A command that begins nothing does not make another client's next job ours.
+	session := b.asked("limited", 1).SessionID
+	s.enter("/goal resume")
+	s.shows("No paused goal")
+	s.Type("\x15")
+	b.Model.Play("limited", oc.GatewayFailure(), fine)
+	b.failsPlainly("limited", "-s", session)
+	s.row("Failed.*F5 retry")
+	b.wantRequests("limited", 1)
+
 	// The user's two ways to stop a goal in its countdown. The server tells of neither.
 	for name, stop := range map[string]func(){"escaped": func() { s.Type(esc + esc) }, "paused": func() { s.enter("/goal pause") }} {
 		s.home()
-		b.playGoal(name, oc.Failure(403, "quota exceeded, try again in 20 seconds", 0), fine)
+		b.playGoal(name, oc.Failure(403, "quota exceeded, try again in 30 seconds", 0), fine)
 		s.enter("/goal " + name)
 		s.row("Auto-recovering")
 		stop()
@@ -85,7 +98,7 @@ func TestGoals(t *testing.T) {
 	b.logged("the detached process ends", 1)
 
 	for _, name := range []string{"escaped", "paused"} {
-		time.Sleep(time.Until(b.asked(name, 1).At.Add(30 * time.Second)))
+		time.Sleep(time.Until(b.asked(name, 1).At.Add(40 * time.Second)))
 		b.wantRequests(name, 1)
 		b.goalBecomes(name, "paused")
 	}

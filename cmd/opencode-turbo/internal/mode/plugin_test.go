@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
@@ -23,6 +24,9 @@ const (
 )
 
 var hourLimit = oc.Failure(403, "quota exceeded, try again in 1 hour", 0)
+
+// before22 reports whether the OpenCode under test is too old to have goals, or to know the limits of OpenCode Go.
+func before22() bool { return strings.HasPrefix(oc.V2.Version(), "2.1.") }
 
 // write puts a file into the project.
 func (b bed) write(name, content string) {
@@ -73,11 +77,27 @@ func (s screen) hides(text string) {
 	s.until("the end of "+text, func() bool { return !strings.Contains(s.Screen(), text) })
 }
 
+// insist enters a script's name, and presses Enter until the model is asked.
+// OpenCode ignores that key while it loads another folder.
+func (s screen) insist(script string) {
+	s.bed.t.Helper()
+	s.enter(script)
+	pressed := time.Now()
+	s.until("the prompt "+script, func() bool {
+		if time.Since(pressed) > 2*time.Second {
+			s.Type("\r")
+			pressed = time.Now()
+		}
+		return len(s.bed.Model.Requests(script)) > 0
+	})
+}
+
 // home opens the home screen with /new.
 func (s screen) home() {
 	s.bed.t.Helper()
 	s.command("/new")
 	s.shows("Ask anything")
+	s.shows("Build · ")
 	s.row("Ready")
 }
 
@@ -252,8 +272,24 @@ func TestWhatThisTUISendsIsOurs(t *testing.T) {
 	s.Type("\r")
 	s.shows("project/sub")
 	b.Model.Play("moved", oc.GatewayFailure(), fine)
-	s.enter("moved")
+	s.insist("moved")
 	s.row("Done.*1 recovery")
+
+	// And one in a new worktree.
+	check(t, b.Command("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", "Start").Run())
+	s.home()
+	s.command("/worktrees")
+	s.shows(`new ctrl\+a`)
+	s.Type("\x01")
+	s.shows("Name worktree")
+	s.enter("branched")
+	s.hides("Name worktree")
+	b.Model.Play("apart", oc.GatewayFailure(), oc.Reply{Calls: []oc.Call{oc.Bash("pwd")}}, fine)
+	s.insist("apart")
+	s.row("Done.*1 recovery")
+	if folder := strings.Join(b.asked("apart", 3).Tool, ""); !strings.Contains(folder, "branched") {
+		t.Errorf("the job ran in %s", folder)
+	}
 
 	// A compaction, and then another client's steer, in a running job.
 	step, release := held(oc.Reply{Calls: []oc.Call{oc.Bash("true")}})
@@ -405,7 +441,9 @@ func TestAFallbackStaysALoan(t *testing.T) {
 	b.Model.Play("returned", goLimit, answer)
 	s := b.open("--prompt", "returned prompt")
 	b.asked("returned", 2)
-	s.shows(`returned prompt.*\n.*\n.*Build · spare`)
+	if !before22() {
+		s.shows(`returned prompt.*\n.*\n.*Build · spare`)
+	}
 	release()
 	s.row("Done")
 	s.until("an empty box", func() bool { return !strings.Contains(strings.Join(s.Lines()[20:], ""), "returned prompt") })
