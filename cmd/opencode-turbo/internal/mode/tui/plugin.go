@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
@@ -70,7 +69,7 @@ func (t *tui) runClient(client *opencode.Client, options ui.Options) (ui.Result,
 			}
 			t.plugin.BindRetry(keys)
 		}
-		listener := &listener{tui: t, server: v2.On(client), commands: map[string]int{}}
+		listener := &listener{tui: t, server: v2.On(client), unanswered: map[string]int{}, unclaims: map[string]*time.Timer{}}
 		defer t.Background(func(ctx context.Context) {
 			t.plugin.Listen(ctx, func(report tuiplugin.Report) {
 				typed.stop()
@@ -87,10 +86,10 @@ type listener struct {
 	*tui
 	server *v2.Client
 	copied copiedLoan
-
-	mu sync.Mutex
-	// commands counts, by session, the commands that may yet begin a job.
-	commands map[string]int
+	// unanswered counts, by session, the commands that are on their way.
+	unanswered map[string]int
+	// unclaims has, by session, the timer of the newest command that was accepted.
+	unclaims map[string]*time.Timer
 }
 
 func (l *listener) hear(ctx context.Context, report tuiplugin.Report) {
@@ -112,11 +111,7 @@ func (l *listener) hear(ctx context.Context, report tuiplugin.Report) {
 	case tuiplugin.Command:
 		l.commandSent(report)
 	case tuiplugin.Answer:
-		if report.Accepted {
-			time.AfterFunc(commandEventDelay, func() { l.commandOver(session) })
-		} else {
-			l.commandOver(session)
-		}
+		l.commandAnswered(report)
 	case tuiplugin.Retry:
 		l.retry(session, report.Model)
 	case tuiplugin.Cancel:
@@ -129,9 +124,10 @@ func (l *listener) hear(ctx context.Context, report tuiplugin.Report) {
 }
 
 func (l *listener) commandSent(command tuiplugin.Report) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.commands[command.SessionID]++
+	l.unanswered[command.SessionID]++
+	if timer := l.unclaims[command.SessionID]; timer != nil {
+		timer.Stop()
+	}
 	if command.HaltsGoal() {
 		if l.Snapshot().Session(command.SessionID).Goal != (status.Goal{}) {
 			l.Cancel(command.SessionID)
@@ -141,13 +137,15 @@ func (l *listener) commandSent(command tuiplugin.Report) {
 	l.claim(command.SessionID, "")
 }
 
-// commandOver takes back a claim that no prompt has met, or it would fall to another client's.
-func (l *listener) commandOver(sessionID string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.commands[sessionID]--; l.commands[sessionID] <= 0 {
-		delete(l.commands, sessionID)
-		l.Unclaim(sessionID)
+// commandAnswered takes back a claim that no prompt has met, or it would fall to another client's.
+func (l *listener) commandAnswered(answer tuiplugin.Report) {
+	session := answer.SessionID
+	switch l.unanswered[session]--; {
+	case l.unanswered[session] > 0:
+	case answer.Accepted:
+		l.unclaims[session] = time.AfterFunc(commandEventDelay, func() { l.Unclaim(session) })
+	default:
+		l.Unclaim(session)
 	}
 }
 
