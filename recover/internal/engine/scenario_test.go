@@ -24,7 +24,7 @@ var update = flag.Bool("update", false, "write the transcripts in testdata anew"
 //
 //	> TEXT    the next command that moves a turn begins with these words; one that no line claims fails the story
 //	= TEXT    the session's state begins with these words
-//	+ TEXT    the last continuation contains TEXT
+//	+ TEXT    the last continuation contains TEXT, in which "$" stands for its end
 //
 // "N times: LINE; LINE" repeats. The indented lines are the transcript of phases,
 // decisions and marks. It must match too, and -update writes it.
@@ -88,6 +88,8 @@ type story struct {
 	recording, showReads bool
 	// allPhases puts the subagents' phases there too.
 	allPhases bool
+	// showLocks puts the commands about jobs' locks there.
+	showLocks bool
 }
 
 func newStory(fatalf func(string, ...any)) *story {
@@ -145,7 +147,7 @@ func (s *story) line(line string) {
 			s.failf("the state is %q", s.state())
 		}
 	case "+":
-		if !strings.Contains(s.continuation, rest) {
+		if !strings.Contains(s.continuation+"$", rest) {
 			s.failf("the continuation is:\n%s", s.continuation)
 		}
 	default:
@@ -231,6 +233,10 @@ func (s *story) noteCommand(command fact.Command) {
 	case fact.CatchUp, fact.Load, fact.ReadCatalog, fact.Check:
 		if s.showReads {
 			s.write("read:", kindOf(o), command.Directory, command.SessionID, s.gapOf(o))
+		}
+	case fact.Hold, fact.Release, fact.AskHolder:
+		if s.showLocks {
+			s.write("lock:", kindOf(o), o)
 		}
 	case fact.Withdraw:
 		s.write("withdraw the continuation")

@@ -116,6 +116,8 @@ func (a *arguments) setUp(verb string) (known bool) {
 		a.step(Unattended{})
 	case "record":
 		a.recording = true
+	case "locks":
+		a.showLocks = true
 	case "phases":
 		a.allPhases = true
 	case "reads":
@@ -223,7 +225,7 @@ func (a *arguments) surroundings(verb string) (known bool) {
 	case "unusable":
 		a.step(Told{Body: fact.Unusable{Reason: "too new"}})
 	case "commands": // KIND MISHAP
-		kind := a.next("Join", "CatchUp", "Load", "ReadCatalog", "Check", "Continue", "Compact", "Tell", "Interrupt", "Switch", "GiveBack", "MarkCancel")
+		kind := a.next("Join", "CatchUp", "Load", "ReadCatalog", "Check", "Continue", "Compact", "Tell", "AskHolder", "Interrupt", "Switch", "GiveBack", "MarkCancel")
 		if a.mishaps[kind] = mishap(a.next()); !slices.Contains(mishaps, a.mishaps[kind]) {
 			a.failf("unknown mishap")
 		}
@@ -378,7 +380,7 @@ var finishes = map[string]fact.Finish{
 
 func (a *arguments) opencode(verb string) (known bool) {
 	s := a.focused()
-	if s.step == nil && !slices.Contains([]string{"wakes", "seems-to-start", "ends-again", "fail-unstarted", "starts", "never-starts", "todos", "goal-idles"}, verb) {
+	if s.step == nil && !slices.Contains([]string{"wakes", "seems-to-start", "ends-again", "fail-unstarted", "starts", "never-starts", "todos", "goal-idles", "goal-completes", "goal-replaced"}, verb) {
 		a.failf("the turn does not run; its state is %q", a.state())
 	}
 	switch verb {
@@ -413,6 +415,13 @@ func (a *arguments) opencode(verb string) (known bool) {
 			a.setGoal(s, fact.GoalPaused, fact.PausedByReview, "The goal stopped after an error")
 		}
 		a.finish(s, fact.Reply{Text: "Done."})
+	case "goal-completes":
+		a.setGoal(s, fact.GoalComplete, 0, "")
+	case "goal-replaced": // by another, which has failed in the same way
+		s.goal.ID = a.newID()
+		a.say(s, s.goal)
+	case "last-step": // of a turn whose end is yet to come
+		a.endStep(s, fact.StepEnded{Last: true})
 	case "goal-idles":
 		a.setGoal(s, fact.GoalPaused, fact.PausedOtherwise, "It waited too long")
 	case "restarts": // the service, which goes on with the turn
