@@ -89,7 +89,9 @@ func (t *turn) attend(ctx context.Context) (ending, status.Session, error) {
 func (t *turn) await(ctx context.Context) ending {
 	watching, stopWatching := context.WithCancel(context.Background())
 	defer stopWatching()
-	for changes := t.source.Changes(watching); ; time.Sleep(lookInterval) {
+	// The end of a short run is seen sooner, since the pause would be much of its time.
+	began := time.Now()
+	for changes := t.source.Changes(watching); ; time.Sleep(min(lookInterval, time.Since(began)/100+time.Millisecond)) {
 		select {
 		case <-ctx.Done():
 			return endingOf(ctx)

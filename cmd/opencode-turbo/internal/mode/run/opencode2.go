@@ -5,7 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"os"
+	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
@@ -16,8 +19,10 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
+// headStartTimeout is how long a client that was started early may wait for the server. It gives up by itself after five seconds.
+const headStartTimeout = 2 * time.Second
+
 // onOpenCode2 runs `opencode run --server` against the server that plain `run` would use.
-// The server comes first, because the client waits only five seconds for an answer.
 func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle error) {
 	if r.call.On("server") && r.call.On("standalone") {
 		return 0, errors.New("--server and --standalone name different servers")
@@ -34,23 +39,49 @@ func (r *supervisedRun) onOpenCode2(ctx context.Context) (code int, obstacle err
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	password := rand.Text()
+	startClient := func() (*child.Child, error) {
+		command := r.command(r.call.Rewrite([]string{"server", "standalone"}, "--server=http://"+r.front.Addr().String())...)
+		command.Env, command.Stdin = r.clientEnv().With(servers.PasswordVariable2, password), r.Stdin
+		return r.startClient(command)
+	}
+	keepEarlyClient := r.startEarly(startClient)
 	proxy, err := r.connect2(starting, password)
+	started := keepEarlyClient()
+	if err == nil && !started {
+		_, err = startClient()
+	}
 	if err != nil {
 		return 0, err
 	}
 	r.turn.proxy, r.turn.interrupt = proxy, proxy.Stop
-
-	command := r.command(r.call.Rewrite([]string{"server", "standalone"}, "--server=http://"+r.front.Addr().String())...)
-	command.Env, command.Stdin = r.clientEnv().With(servers.PasswordVariable2, password), r.Stdin
-	if _, err := r.startClient(command); err != nil {
-		return 0, err
-	}
 	code = r.serve(ctx, proxy)
 	// The client logs in before it reads its input.
 	if proxy.Refused() && proxy.Session() == "" && ctx.Err() == nil {
 		return 0, errors.New("the password that we gave OpenCode did not reach it, as when a launcher clears the environment")
 	}
 	return code, nil
+}
+
+// startEarly lets the client load while we connect, unless it has input that would be lost with it. If the server
+// is slow, that client is ended before it has been answered. keep reports whether there is one, and keeps it from then on.
+func (r *supervisedRun) startEarly(startClient func() (*child.Child, error)) (keep func() bool) {
+	none := func() bool { return false }
+	if input, err := r.Stdin.Stat(); err != nil || input.Mode()&os.ModeCharDevice == 0 {
+		return none
+	}
+	client, err := startClient()
+	if err != nil {
+		return none
+	}
+	tooSlow := time.AfterFunc(headStartTimeout, client.Stop)
+	return func() bool {
+		if tooSlow.Stop() {
+			return true
+		}
+		client.Stop()
+		r.progress.close()
+		return false
+	}
 }
 
 // connect2 finds or starts the server, puts the supervisor on it, and returns the proxy for a client with that password.
