@@ -81,6 +81,27 @@ var _ = add(
 			p.Errorf("the fallback read:\n%s", read)
 		}
 	}},
+	testCase{name: "a-reviewer-that-sleeps-in-a-limit-is-left", only: oc.V2, settings: withFallback, play: func(p *play) {
+		p.bed.Model.Script(p.name, func(r oc.Request) oc.Reply {
+			switch {
+			case r.Number > 0 && r.Model == "main":
+				return longWait
+			case r.IsReview():
+				return complete
+			}
+			return fine
+		})
+		p.Claim(p.session, "")
+		p.goalCommand(p.name)
+		p.await("the review", func() bool { return len(p.requests()) == 2 })
+		// Another session shows the limit, which spares the test two minutes.
+		p.bed.Model.Play("also-limited", longCountdown, fine)
+		other, err := p.server.NewSession("also-limited")
+		p.must(err)
+		p.Claim(other, "")
+		p.must(p.server.Prompt(other, "also-limited"))
+		p.goalEndsAs(status.Done, "", "complete")
+	}},
 	testCase{name: "a-move-keeps-the-countdown", only: oc.V2, play: func(p *play) {
 		p.start(longCountdown, fine)
 		p.reaches(status.Recovering)

@@ -25,6 +25,10 @@ func (a *arguments) wholeJob(verb string) (known bool) {
 		}
 		a.endStep(s, fact.StepEnded{Calls: []fact.Call{{Name: "edit", Digest: uint64(a.serial), Files: []string{"a.go"}}}})
 		a.beginStep(s)
+	case "reviewing": // a goal's round has ended, and its reviewer has been asked
+		a.endStep(s, fact.StepEnded{})
+		s.step.Reviewing = true
+		a.say(s, *s.step)
 	case "drop":
 		a.endTurn(s, fact.TurnEnded{Outcome: fact.Dropped})
 	case "note": // [announces]: OpenCode stores a message that starts no turn

@@ -56,7 +56,7 @@ func (p *plan) inTurnOrder() fact.Order {
 // intervention returns what the leader is to do about the running turn now, or nil. next is when a later one is due.
 func (s *session) intervention() (p *plan, next time.Time) {
 	j := s.job()
-	finders := []func() *plan{j.againstLateCancel, j.againstBound, j.againstLoop, j.againstWaits, j.againstSilence}
+	finders := []func() *plan{j.againstLateCancel, j.againstBound, j.againstLoop, j.againstWaits, j.againstSilentReview, j.againstSilence}
 	if s.isSubagent() {
 		finders = s.subagentFinders()
 	}
@@ -97,6 +97,15 @@ func (j *job) againstLoop() *plan {
 			return member.planToWarnOfLoop(loop)
 		case member.policy.Loop.IgnoresWarning():
 			return j.planToStopJob(policy.LoopEnding(loop), bound)
+		}
+	}
+	return nil
+}
+
+func (j *job) againstSilentReview() *plan {
+	if since, silent := j.FamilySilentSince(); silent && j.Running() && j.Working.Reviewing {
+		if remedy := j.policy.ForSilentReview(since); remedy != nil {
+			return newPlan(remedy, recovery)
 		}
 	}
 	return nil

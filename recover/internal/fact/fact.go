@@ -203,6 +203,8 @@ type Working struct {
 	State  status.State
 	Since  time.Time
 	Tokens int
+	// Reviewing means that the request is that of a goal's reviewer, of which nothing is heard until it has ended.
+	Reviewing bool
 	// Tools are the open calls of the step that began at StepBegan.
 	Tools     []Tool
 	StepBegan time.Time

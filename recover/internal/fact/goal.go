@@ -9,7 +9,8 @@ import "time"
 // A restart is different: it pauses the goal at once, and the service then runs the turn to its end.
 //
 // All the rounds between two pauses are one turn. The reviewer's request between them shows as Working,
-// has no StepEnded, and is not retried. An active goal whose turn has ended waits for background work.
+// has no StepEnded, and OpenCode retries it with no WaitingToRetry.
+// An active goal whose turn has ended waits for background work.
 type Goal struct {
 	ID    string
 	State GoalState

@@ -107,6 +107,7 @@ func (s *session) progress(now time.Time) fact.Body {
 		return working
 	case s.goalIsActive() && step.done && step.err.Type == "":
 		// The goal's reviewer is asked next, which has no events.
+		working.Reviewing = step.last() && step.compaction == ""
 		return working
 	case step.closing():
 		return nil

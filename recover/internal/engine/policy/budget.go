@@ -28,6 +28,8 @@ type budget struct {
 	pausesInARow streak
 	// nudges, stalls and lengths count the recoveries of those kinds. lengths counts only those in a row.
 	nudges, stalls, lengths int
+	// silentReviews counts the reviews of a goal that were interrupted since a provider last failed.
+	silentReviews int
 	// compacted means that an overflow was compacted, and that no ordinary step has succeeded since.
 	compacted bool
 	// historyMended means that a fallback has compacted a history that the own model rejected, and that no step has succeeded on that since.
@@ -103,8 +105,12 @@ func (t *Turn) ChargeInTurn(r *Remedy) {
 		t.moves++
 		r.Attempt = t.moves
 	case Unstall:
-		t.stalls++
-		r.Attempt = t.stalls
+		count := &t.stalls
+		if r.Rule == silentReviewRule {
+			count = &t.silentReviews
+		}
+		*count++
+		r.Attempt = *count
 	}
 }
 
