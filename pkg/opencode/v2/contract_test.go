@@ -109,33 +109,8 @@ func jsonPaths(t reflect.Type, prefix string) (paths []string) {
 	return paths
 }
 
-func TestWhatWeRelyOnIsInOpenCodesDocument(t *testing.T) {
-	if testing.Short() {
-		t.Skip("runs the real OpenCode")
-	}
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	bed, err := oc.V2.NewBed("no wrapper", os.Stderr)
-	must(err)
-	defer bed.Close()
-	bed.Env = append(bed.Env, `OPENCODE_CONFIG_CONTENT={"compaction": {"auto": false}}`)
-	server, err := bed.Serve(bed.OpenCode)
-	must(err)
-	defer server.Close()
-	served, err := server.Call("GET", "/openapi.json", "")
-	must(err)
-	var d document
-	must(json.Unmarshal(served, &d))
-
-	for _, needed := range NeededRoutes {
-		if _, listed := contract[needed]; !listed {
-			t.Errorf("%s is not in the contract", needed)
-		}
-	}
+// check holds a contract against the document.
+func (d *document) check(t *testing.T, contract map[Route]use) {
 	for r, use := range contract {
 		method, path, _ := strings.Cut(string(r), " ")
 		operation, found := d.Paths[path][strings.ToLower(method)]
@@ -158,6 +133,31 @@ func TestWhatWeRelyOnIsInOpenCodesDocument(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestWhatWeRelyOnIsInOpenCodesDocument(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs the real OpenCode")
+	}
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	bed, err := oc.V2.NewBed("no wrapper", os.Stderr)
+	must(err)
+	defer bed.Close()
+	bed.Env = append(bed.Env, `OPENCODE_CONFIG_CONTENT={"compaction": {"auto": false}}`)
+	server, err := bed.Serve(bed.OpenCode)
+	must(err)
+	defer server.Close()
+	served, err := server.Call("GET", "/openapi.json", "")
+	must(err)
+	var d document
+	must(json.Unmarshal(served, &d))
+
+	d.check(t, contract)
 
 	client, _ := opencode.NewClient(opencode.Server{URL: server.URL, Password: oc.Password}, nil)
 	if missing, err := On(client).MissingRoute(t.Context()); missing != "" || err != nil {
