@@ -190,6 +190,8 @@ type Activity struct {
 	// SafeCause is Cause for use off the screen. For a permission it names the
 	// tool and the program and leaves out the arguments, which may hold secrets.
 	SafeCause string
+	// Question says that it NeedsYou for a question, and not for a permission.
+	Question bool
 	// NextStep says what the user can do about a Failed turn.
 	NextStep string
 	// Resumable means that RetryNow would act.

@@ -21,7 +21,7 @@ func Record(snapshot status.Snapshot, shownID string, now time.Time) ansi.Progra
 	record := ansi.ProgramStatus{App: "opencode", State: recordState(session)}
 	if session.State == status.NeedsYou {
 		record.Kind = ansi.ProgramStatusKindPermission
-		if session.SafeCause == "a question" {
+		if session.Question {
 			record.Kind = ansi.ProgramStatusKindQuestion
 		}
 	}

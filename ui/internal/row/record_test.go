@@ -23,7 +23,7 @@ func TestRecord(t *testing.T) {
 		"working  Job a: Auto-recovering · 1/10 · usage limit · next try at 17:00": {job("a", waits)},
 		"working  Job b: Auto-recovering · 1/10 · usage limit · next try at 17:00": {job("a", done), job("b", waits)},
 		"blocked permission Job b: Needs you · permission for bash curl":           {job("a", waits), job("b", asks)},
-		"blocked question Job a: Needs you · a question":                           {job("a", status.Activity{State: status.NeedsYou, SafeCause: "a question"})},
+		"blocked question Job a: Needs you · a question":                           {job("a", status.Activity{State: status.NeedsYou, Question: true, SafeCause: "a question"})},
 		"done  Job a: Done":                                {job("a", done), {ID: "b", Foreign: true, Activity: asks}},
 		"idle  Old: Done":                                  {{ID: "a", Title: "Old", Old: true, Activity: done}},
 		"idle  Job a: Stopped · by you":                    {job("a", status.Activity{State: status.Stopped})},

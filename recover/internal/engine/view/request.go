@@ -15,7 +15,7 @@ const longestCause = 200
 // needsYou describes a permission or a question. Its SafeCause leaves out whatever may hold a secret.
 func needsYou(request fact.Request) status.Activity {
 	if request.Tool == "" {
-		return status.Activity{State: status.NeedsYou, Cause: shorten(request.Question, longestCause), SafeCause: "a question"}
+		return status.Activity{State: status.NeedsYou, Cause: shorten(request.Question, longestCause), SafeCause: "a question", Question: true}
 	}
 	what := "permission for " + shorten(request.Tool, longestCause/4)
 	now := status.Activity{
