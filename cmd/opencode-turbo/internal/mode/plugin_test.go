@@ -322,11 +322,13 @@ func TestWhatThisTUISendsIsOurs(t *testing.T) {
 func TestKeysActOnTheSessionOnScreen(t *testing.T) {
 	b := newBed(t, `{"status": {"retryKey": "ctrl+y"}}`)
 	b.withoutTitles("")
-	b.Model.Play("older", hourLimit, fine)
+	limit, release := held(hourLimit)
+	b.Model.Play("older", oc.Failure(503, "Overloaded", 0), limit, fine)
 	b.Model.Play("newer", hourLimit, hourLimit, hourLimit, hourLimit, fine)
 	s := b.open("--prompt", "older")
+	s.shows(`Retrying · attempt \d +(x|┃)`) // a toast
+	release()
 	s.row(counting + `.*ctrl\+y now`)
-	s.shows("🔄 Auto-recovering · 1/10 +(x|┃)") // the toast
 	s.home()
 	s.row(`main limited until \d\d:\d\d.*\+1 waiting to retry`)
 	s.command("/retry")
@@ -374,14 +376,14 @@ func TestKeysActOnTheSessionOnScreen(t *testing.T) {
 	if model := b.asked("newer", 5).Model; model != "reserve" {
 		t.Errorf("F5 went to %s", model)
 	}
-	b.wantRequests("older", 1)
+	b.wantRequests("older", 2)
 	s.shows("Build · reserve")
 }
 
 func TestSessionsWithEqualTitles(t *testing.T) {
 	slowtest.Skip(t)
 	b := newBed(t, `{}`)
-	b.Model.Play("twin", oc.Failure(401, "Invalid API key", 0), fine, oc.Reply{Calls: []oc.Call{oc.Bash("env")}}, fine)
+	b.Model.Play("twin", oc.Failure(401, "Invalid API key", 0), fine)
 	b.failsPlainly("twin", "--title", "twin")
 	failed := b.asked("twin", 1).SessionID
 	s := b.open("--prompt", "twin")
@@ -392,11 +394,18 @@ func TestSessionsWithEqualTitles(t *testing.T) {
 	s.row("Failed.*F5 retry")
 	s.Type(f5)
 	s.row("Done")
-	// A TUI that opens on a session gives it an environment before any plugin is loaded.
-	last := b.asked("twin", 4)
-	if b.wantCleanShell(last); last.SessionID != failed {
-		t.Errorf("F5 went to %s, not %s", last.SessionID, failed)
+	if retried := b.asked("twin", 3).SessionID; retried != failed {
+		t.Errorf("F5 went to %s, not %s", retried, failed)
 	}
+
+	// A TUI that opens on a session gives it an environment while a slow plugin still holds up ours.
+	s.Type(quit)
+	s.exits()
+	check(t, b.WriteConfig("cli.json", `{"plugins": ["./slow"]}`))
+	check(t, b.WriteConfig("slow/tui.js", `await Bun.sleep(3000); export default { id: "slow", setup() {} }`))
+	b.Model.Play("twin", oc.Reply{Calls: []oc.Call{oc.Bash("env")}}, fine)
+	b.open("-s", failed, "--prompt", "once more")
+	b.wantCleanShell(b.asked("twin", 2))
 }
 
 func TestMiniClaimsByText(t *testing.T) {

@@ -9,6 +9,8 @@ const launch = LAUNCH // plugin.go puts a JSON object here
 const variable = "OPENCODE_CLI_CONFIG_CONTENT"
 // OpenCode's own time limit for the second press of Esc.
 const doubleEscapeMs = 5000
+// The TUI shows one toast at a time, and ours must come after its own for the same failure.
+const toastDelayMs = 300
 // How often to look whether an input box that is to be cleared is on screen.
 const boxIntervalMs = 500
 
@@ -48,7 +50,7 @@ function guarded(action) {
 function obey(line) {
   const order = JSON.parse(line)
   if (order.type === "keys") setRetryKeys(order.keys ?? [])
-  if (order.type === "toast") tui?.ui.toast.show({ message: order.text, variant: "warning" })
+  if (order.type === "toast") setTimeout(guarded(() => tui?.ui.toast.show({ message: order.text, variant: "warning" })), toastDelayMs)
 }
 
 // withoutOurVariable gives an environment the value that the user had set, if any.
