@@ -348,9 +348,12 @@ func TestKeysActOnTheSessionOnScreen(t *testing.T) {
 	s.Type(esc + esc)
 	s.hides("reserve")
 
-	// Each way to retry. The countdown must have outlived those dialogs, or the count would start again.
+	// Each way to retry.
 	s.Type(f5)
 	s.row(`2/10.*in (59m|1h)`)
+	if strings.Contains(b.Log("auto-recover.log"), "recovery cancelled") {
+		t.Error("closing dialogs cancelled the countdown")
+	}
 	s.Type("\x19")
 	s.row(`3/10.*in (59m|1h)`)
 	s.command("/retry")
