@@ -197,7 +197,7 @@ func TestChangesIsClosed(t *testing.T) {
 		b.start(Private)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		time.AfterFunc(time.Second, func() { b.Find("title") })
+		time.AfterFunc(time.Second, func() { b.Show("session") })
 		changes := 0
 		for range b.Changes(ctx) {
 			changes++

@@ -143,10 +143,6 @@ type Turn = status.Turn
 // The caller must know that nobody else runs or supervises the turn. It may be called before Run.
 func (s *Supervisor) TakeOver(turn Turn) { s.step(engine.TakeOver(turn)) }
 
-// Find brings into the snapshot the stored sessions of Options.Directory whose title begins with title.
-// They are shown as they stand, and not continued unless RetryNow asks for that.
-func (s *Supervisor) Find(title string) { s.step(engine.Find{Title: title}) }
-
 // SetSettings replaces the settings, also for turns that are already waiting.
 func (s *Supervisor) SetSettings(settings config.Settings) {
 	s.locked(func() { s.options.Settings = settings })

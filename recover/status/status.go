@@ -96,8 +96,6 @@ func (s State) InTurn() bool {
 // come from a provider or a model, control characters included.
 type Session struct {
 	ID, Directory, Title string
-	// SubagentTitles are the titles of the sessions below it.
-	SubagentTitles []string
 	// SubagentIDs are the ids of the sessions below it.
 	SubagentIDs []string
 	// Prompted is when the user last prompted it, if we saw that.
@@ -201,11 +199,6 @@ type Activity struct {
 	// Attempt is due at Next. MaxAttempts is 0 if there is no such bound.
 	Attempt, MaxAttempts int
 	Next                 time.Time
-}
-
-// CanRetry reports whether RetryNow would act.
-func (a Activity) CanRetry() bool {
-	return a.Resumable || a.State == Failed && a.Next.IsZero() || a.State == Recovering && !a.Next.IsZero()
 }
 
 // Tool is a tool call that is yet to end.

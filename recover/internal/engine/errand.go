@@ -25,7 +25,6 @@ const (
 	joinErrand errandKind = iota
 	catchUpErrand
 	loadErrand
-	findErrand
 	catalogErrand
 	lockErrand
 	giveBackErrand

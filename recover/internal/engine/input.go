@@ -64,8 +64,6 @@ type (
 	Unattended struct{}
 	// TakeOver gives this wrapper a job that another has left.
 	TakeOver status.Turn
-	// Find asks for the stored history of the sessions whose title begins so.
-	Find struct{ Title string }
 	// Configured gives new settings.
 	Configured config.Settings
 )
@@ -110,10 +108,6 @@ func (in Show) applyTo(e *Engine) {
 
 func (in TakeOver) applyTo(e *Engine) {
 	changeJob(e.session(in.SessionID), func(j *job) { j.takeOver(in) })
-}
-
-func (in Find) applyTo(e *Engine) {
-	e.startErrand(errandKey{kind: findErrand}, fact.Command{Directory: e.directory, Do: fact.Find{Title: in.Title}})
 }
 
 func (in Configured) applyTo(e *Engine) {

@@ -365,8 +365,6 @@ func (a *arguments) user(verb string) (known bool) {
 	case "reparent": // SESSION
 		s.info.ParentID = a.next()
 		a.fakeServer.describe(s)
-	case "open":
-		a.step(Find{Title: s.id})
 	default:
 		return false
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
@@ -258,12 +257,6 @@ func (w *world) carryOut(command fact.Command) fact.Answer {
 		if !w.cut {
 			w.delayed = false
 			w.deliver()
-		}
-	case fact.Find:
-		for _, s := range w.all() {
-			if strings.HasPrefix(s.info.Title, order.Title) {
-				w.read(s)
-			}
 		}
 	case fact.Load:
 		if w.sessions[command.SessionID] == nil {

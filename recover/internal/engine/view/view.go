@@ -99,7 +99,6 @@ func (j Job) Status() status.Session {
 	}
 	for member := range s.Family() {
 		if member != s {
-			session.SubagentTitles = append(session.SubagentTitles, member.Info.Title)
 			session.SubagentIDs = append(session.SubagentIDs, member.ID)
 		}
 	}
