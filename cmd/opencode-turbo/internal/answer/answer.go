@@ -10,6 +10,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 )
@@ -23,9 +24,15 @@ const (
 
 // reply is one message of the model's.
 type reply struct {
-	created time.Time
+	// at is the middle of the time that it took. A queued turn begins as the one before it ends,
+	// so by the journal's times the start or the end of a message may fall into a neighbouring turn.
+	at time.Time
 	// text is its last text, if it has any.
 	text string
+}
+
+func newReply(created, completed api.Millis) reply {
+	return reply{at: ((created + max(created, completed)) / 2).Time()}
 }
 
 // AddLastSentences sets the LastSentence of the stories that ended in an answer, as far as it can before
@@ -69,8 +76,8 @@ func addToSession(ctx context.Context, client *opencode.Client, stories []*journ
 	}
 	replies := read(ctx, client, oldest.Turn)
 	for _, story := range stories {
-		at := slices.IndexFunc(replies, func(r reply) bool { return !r.created.After(story.Since) })
-		if at >= 0 && !replies[at].created.Before(story.Started) {
+		at := slices.IndexFunc(replies, func(r reply) bool { return !r.at.After(story.Since) })
+		if at >= 0 && !replies[at].at.Before(story.Started) {
 			story.LastSentence = lastSentence(replies[at].text)
 		}
 	}
@@ -83,7 +90,7 @@ func replies1(ctx context.Context, client *opencode.Client, turn journal.Turn) (
 		if message.Info.FromUser() || bool(message.Info.Summary) {
 			continue
 		}
-		r := reply{created: message.Info.Time.Created.Time()}
+		r := newReply(message.Info.Time.Created, message.Info.Time.Completed)
 		for _, part := range message.Parts {
 			if part.Type == v1.PartText {
 				r.text = part.Text
@@ -99,7 +106,7 @@ func replies2(ctx context.Context, client *opencode.Client, turn journal.Turn) (
 	for limit, cursor := 1, ""; ; limit = min(4*limit, maxPage) {
 		messages, next, _ := v2.On(client).Messages(ctx, turn.Session, "assistant", cursor, limit)
 		for _, message := range messages {
-			r := reply{created: message.Time.Created.Time()}
+			r := newReply(message.Time.Created, message.Time.Completed)
 			for _, part := range message.Content {
 				if part.Type == "text" {
 					r.text = part.Text
@@ -107,7 +114,7 @@ func replies2(ctx context.Context, client *opencode.Client, turn journal.Turn) (
 			}
 			replies = append(replies, r)
 		}
-		if len(messages) < limit || next == "" || !replies[len(replies)-1].created.After(turn.Since) {
+		if len(messages) < limit || next == "" || !replies[len(replies)-1].at.After(turn.Since) {
 			return replies
 		}
 		cursor = next

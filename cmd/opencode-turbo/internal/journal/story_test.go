@@ -115,3 +115,22 @@ func TestAPeriodReadsBackOnlyToTheStartOfItsTurns(t *testing.T) {
 	}
 	want(t, "lines read of the old turn", len(find(t, j).turnsSince(epoch)["old"]), 0)
 }
+
+func TestEachQueuedPromptHasAStoryWithItsFailure(t *testing.T) {
+	j := newJournal(t)
+	a := start(t, j, tui2).is(0, status.Working)
+	a.emit(status.Event{At: at(4), Failure: &status.Failure{Cause: "usage limit"}}).is(4, status.Failed)
+	first := a.session
+	a.session.PromptID, a.session.Started = "msg_2", at(4)
+	second := a.is(4, status.Working).is(30, status.Working).session
+	a.session = first
+	a.is(50, status.Done)
+	a.session = second
+	a.is(50, status.Done)
+	stories := find(t, j).Stories(epoch, at(200))
+	if len(stories) != 2 {
+		t.Fatalf("got %+v", stories)
+	}
+	want(t, "first", outline(stories[0]), "done, working 4s, in the queue 46s, !usage limit, 0 recoveries, $0")
+	want(t, "second", outline(stories[1]), "done, working 46s, 0 recoveries, $0")
+}

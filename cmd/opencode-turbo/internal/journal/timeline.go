@@ -15,11 +15,13 @@ type Span struct {
 // SpanKind says how time was spent.
 type SpanKind string
 
-// NotWatched is time in which no wrapper saw the turn.
+// Queued is time in which a turn that had failed waited for the prompts queued behind it, and was
+// finished among them. NotWatched is time in which no wrapper saw the turn.
 const (
 	Worked            SpanKind = "working"
 	WaitedForProvider SpanKind = "waiting for a provider"
 	WaitedForUser     SpanKind = "waiting for you"
+	Queued            SpanKind = "in the queue"
 	NotWatched        SpanKind = "not watched"
 )
 
@@ -62,6 +64,12 @@ func timeline(lines, all []Entry, start, end time.Time) []Span {
 			until = lines[i+1].At
 		}
 		kind := kindOf(line.State)
+		// One end follows another if the work between them was recorded as another turn's, or not at all.
+		if i+1 < len(lines) && !line.State.InTurn() && lines[i+1].State == Done {
+			if kind = NotWatched; lines[i+1].Wrapper.ID == line.Wrapper.ID {
+				kind = Queued
+			}
+		}
 		// A wait for a provider lasts until its next try, whether or not anyone watches.
 		at, lost := lostAt(i)
 		if kind == WaitedForProvider && line.Next.After(at) {

@@ -16,8 +16,9 @@ func TestAReportAsksOnlyAnAddressThatALiveWrapperUses(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
-		const message = `{"info": {"role": "assistant", "time": {"created": %d}}, "parts": [{"type": "text", "text": %q}]}`
-		fmt.Fprintf(w, "["+message+", "+message+"]", 1500, "First answer.", 3500, "Second answer.")
+		const message = `{"info": {"role": "assistant", "time": {"created": %d, "completed": %d}}, "parts": [{"type": "text", "text": %q}]}`
+		// The second begins just before the first turn's end, and ends just after its own turn's.
+		fmt.Fprintf(w, "["+message+", "+message+"]", 1100, 1900, "First answer.", 1990, 4010, "Second answer.")
 	}))
 	defer server.Close()
 	c := journalCommand{System: process.System{Env: []string{"XDG_STATE_HOME=" + t.TempDir()}}}

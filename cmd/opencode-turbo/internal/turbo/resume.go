@@ -45,7 +45,7 @@ func (c journalCommand) resume(args []string) error {
 		}
 	}
 	if failures > 0 {
-		return fmt.Errorf("%d of %d did not go on", failures, len(sessions))
+		return fmt.Errorf("%d of %d could not be resumed", failures, len(sessions))
 	}
 	return nil
 }

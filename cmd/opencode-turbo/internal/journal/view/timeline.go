@@ -21,6 +21,7 @@ var fills = []fill{
 	{journal.Worked, "█", "#", good},
 	{journal.WaitedForProvider, "▒", "~", caution},
 	{journal.WaitedForUser, "░", "?", asking},
+	{journal.Queued, "─", "-", busy},
 	{journal.NotWatched, "·", ".", faint},
 }
 
