@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 )
 
@@ -62,6 +63,15 @@ func TestRuntimeFallback(t *testing.T) {
 		})
 		if !strings.HasPrefix(got, string(c.want)) || strings.Count(got, "\n") != 1 {
 			t.Errorf("with %v: %s", c.files, got)
+		}
+	}
+}
+
+func TestJournal(t *testing.T) {
+	for folder, want := range map[string]verdict{"yet/to/be/made": fine, "file/journal": broken} {
+		got := examine(t, map[string]string{"file": ""}, func(c *checkup, home string) { c.journal(journal.Journal(filepath.Join(home, folder))) })
+		if !strings.HasPrefix(got, string(want)) {
+			t.Errorf("in %s: %s", folder, got)
 		}
 	}
 }
