@@ -21,7 +21,7 @@ func (j *job) tidyUp() {
 		return
 	}
 	for member := range j.family() {
-		if hasMark := member.Models.Borrowed || member.Models.StrayMark; !hasMark || member.Running() || member.RunsAbove() {
+		if hasMark := member.Models.Borrowed || member.Models.StrayMark; !hasMark || member.needsItsModel() {
 			continue
 		}
 		at := j.giveBackTime()
@@ -33,6 +33,13 @@ func (j *job) tidyUp() {
 	if j.watchedAfterEnd() && slices.ContainsFunc(j.Children, (*track.Session).Running) {
 		j.watch()
 	}
+}
+
+// needsItsModel reports whether a session of an ended job may yet have to ask the model that it has borrowed.
+// A subagent may be resumed. A parent is woken by its subagent's result, which would meet the same limit again.
+func (s *session) needsItsModel() bool {
+	awaitsResult := slices.ContainsFunc(s.Children, (*track.Session).Running) && s.policy.OwnModelBack.After(s.e.now)
+	return !s.settled() || s.Running() || s.RunsAbove() || awaitsResult && s.ending.State == status.Done
 }
 
 // watchedAfterEnd reports whether the subagents that work on in the background count as the job's running part.

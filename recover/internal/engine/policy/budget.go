@@ -52,6 +52,16 @@ type streak struct {
 	failingSince    time.Time
 	// failedOn has the model of each failure, and statedOn has that of each failure which stated a wait.
 	failedOn, statedOn []api.Model
+	// resets has the newest reset that each model has stated.
+	resets map[api.Model]reset
+}
+
+// reset is the time for which a model has told this turn to wait.
+type reset struct {
+	at time.Time
+	// binds means that the turn has already come back before such a time, because the
+	// model worked for another session, and was refused again. It now waits all of it.
+	binds bool
 }
 
 // MaxAttempts returns the bound that a remedy's attempt counts towards.
@@ -152,7 +162,15 @@ func (t *Turn) countFailure(f *Failure) {
 	f.inARow = count(t.failedOn, f.FailedModel)
 	if f.Wait > 0 {
 		f.waitDoubted = count(t.statedOn, f.FailedModel) >= maxWrongWaits
-		t.statedOn = append(slices.Clip(t.statedOn), f.FailedModel)
+		// A try that came too early does not show that the stated wait was wrong.
+		tooEarly := t.Now.Before(t.resets[f.FailedModel].at)
+		if !tooEarly {
+			t.statedOn = append(slices.Clip(t.statedOn), f.FailedModel)
+		}
+		if t.resets == nil {
+			t.resets = map[api.Model]reset{}
+		}
+		t.resets[f.FailedModel] = reset{at: t.Now.Add(f.Wait), binds: tooEarly}
 	}
 	if f.FailedModel == t.OwnModel() {
 		t.ownFailures++

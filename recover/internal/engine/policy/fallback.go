@@ -91,7 +91,7 @@ func (t *Turn) bestModel(member *track.Session, leftOut ...api.Model) (best api.
 	own := t.OwnModel()
 	usable := func(model api.Model) bool { return !t.isBarred(model) && !slices.Contains(leftOut, model) }
 	if usable(own) {
-		best, free, ok = own, t.pauses[own].until, true
+		best, free, ok = own, t.freeAt(own), true
 		// What the user picked is tried first, paused or not.
 		if !free.After(t.Now) || !slices.Contains(t.tried, own) {
 			return own, t.Now, true
@@ -100,7 +100,7 @@ func (t *Turn) bestModel(member *track.Session, leftOut ...api.Model) (best api.
 	ownIsNear := ok && free.Sub(t.Now) <= ownModelWait
 	var unsuited []api.Model
 	for _, offer := range t.Of(member).chain() {
-		switch until := t.pauses[offer.Model].until; {
+		switch until := t.freeAt(offer.Model); {
 		case !usable(offer.Model), ownIsNear && !suits(offer, member):
 		case until.After(t.Now):
 			if !ok || until.Before(free) {
@@ -120,7 +120,7 @@ func (t *Turn) bestModel(member *track.Session, leftOut ...api.Model) (best api.
 
 // retryModel returns the model for a plain continuation, which is the user's own once that is free again.
 func (t *Turn) retryModel() api.Model {
-	if own := t.OwnModel(); !t.isBarred(own) && !t.pauses[own].until.After(t.Now) {
+	if own := t.OwnModel(); !t.isBarred(own) && !t.freeAt(own).After(t.Now) {
 		return own
 	}
 	return t.Session.Models.Model

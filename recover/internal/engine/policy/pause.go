@@ -7,6 +7,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -95,6 +96,14 @@ func (p *Policy) modelWorked(model api.Model, began time.Time) {
 		delete(p.pauses, model)
 		p.PausesChanged = true
 	}
+}
+
+// freeAt returns when the turn may next use a model.
+func (t *Turn) freeAt(model api.Model) time.Time {
+	if reset := t.resets[model]; reset.binds {
+		return track.Later(t.pauses[model].until, reset.at)
+	}
+	return t.pauses[model].until
 }
 
 func (t *Turn) isBarred(model api.Model) bool {
