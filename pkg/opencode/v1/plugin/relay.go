@@ -74,10 +74,12 @@ func (l *Launch) Relay(holdRun bool) (*Relay, error) {
 		return nil, err
 	}
 	l.set(settingsVariable, string(settings.Pack()))
-	// With any plugin, OpenCode does not start until it has tried to install a package
-	// that ours do not need. Without a network, npm's retries would take over a minute.
-	if l.getenv("npm_config_fetch_retries") == "" {
-		l.set("npm_config_fetch_retries", "0")
+	// With any plugin, OpenCode does not start until it has tried to install a package that
+	// ours do not need. Without a network, npm's defaults would make that a minute or more.
+	for name, value := range map[string]string{"npm_config_fetch_retries": "0", "npm_config_fetch_timeout": "15000"} {
+		if l.getenv(name) == "" {
+			l.set(name, value)
+		}
 	}
 	return r, nil
 }
