@@ -21,7 +21,7 @@ var routes = map[string]string{
 	"get /path":                        "?directory <home <directory",
 	"get /config":                      "?directory <plugin <compaction.auto",
 	"get /config/providers":            "?directory <providers.id <providers.models",
-	"get /agent":                       "?directory <name <model.providerID <model.modelID",
+	"get /agent":                       "?directory <name <steps <model.providerID <model.modelID",
 	"get /permission":                  "?directory",
 	"get /question":                    "?directory",
 	"get /session":                     "?directory ?start ?limit",

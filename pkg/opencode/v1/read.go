@@ -156,6 +156,7 @@ func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, er
 	type agent struct {
 		Name  string
 		Model api.Model
+		Steps int
 	}
 	offered, err := get[offer](ctx, c, route{path: "/config/providers", directory: directory})
 	if err != nil {
@@ -170,7 +171,7 @@ func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, er
 		return api.Catalog{}, fmt.Errorf("read OpenCode's settings: %w", err)
 	}
 	catalog := api.Catalog{
-		Windows: map[api.Model]int{}, SeesImages: map[api.Model]bool{},
+		Windows: map[api.Model]int{}, SeesImages: map[api.Model]bool{}, StepLimits: map[string]int{},
 		ManualCompaction: settings.Compaction.Auto != nil && !*settings.Compaction.Auto,
 	}
 	// This route is experimental, so the rest of the catalog must not depend on it.
@@ -186,6 +187,9 @@ func (c *Client) Catalog(ctx context.Context, directory string) (api.Catalog, er
 		}
 	}
 	for _, a := range agents {
+		if a.Steps > 0 {
+			catalog.StepLimits[a.Name] = a.Steps
+		}
 		if a.Model != (api.Model{}) {
 			catalog.PinnedAgents = append(catalog.PinnedAgents, a.Name)
 		}

@@ -182,8 +182,9 @@ var _ = add(
 			p.Errorf("%+v", session)
 		}
 	}},
-	testCase{name: "the-agents-steps-run-out", only: oc.V2, play: func(p *play) {
-		p.inOwnFolder(`{"agents": {"build": {"steps": 2}}}`)
+	testCase{name: "the-agents-steps-run-out", play: func(p *play) {
+		key := map[oc.Generation]string{oc.V1: "agent", oc.V2: "agents"}[p.bed.Generation]
+		p.inOwnFolder(`{"` + key + `": {"build": {"steps": 2}}}`)
 		p.start(calls(oc.Bash("true")), fine)
 		p.endsAs(status.Unfinished, "its limit of 2 steps")
 	}},

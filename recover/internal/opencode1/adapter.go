@@ -162,8 +162,6 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 		answer.Err = a.catchUp(ctx, directory, order)
 	case fact.Load:
 		answer.Err = a.load(ctx, directory, id)
-	case fact.Find:
-		answer.Err = a.find(ctx, directory, order.Title)
 	case fact.Forget:
 		a.with(func(t *translator, _ time.Time) { t.forget(id) })
 	case fact.ReadCatalog:

@@ -3,23 +3,16 @@ package opencode1
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
-	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
-const (
-	// countdownHorizon is how far back a session with a countdown is looked for.
-	countdownHorizon = 8 * 24 * time.Hour
-	// maxFound bounds the sessions that one Find loads.
-	maxFound = 5
-)
+// countdownHorizon is how far back a session with a countdown is looked for.
+const countdownHorizon = 8 * 24 * time.Hour
 
 // fetch reads a session's history.
 func (a *adapter) fetch(ctx context.Context, directory, id string) (h history, err error) {
@@ -72,23 +65,6 @@ func (a *adapter) loadUnlessAhead(ctx context.Context, directory, id, awaited st
 		}
 	})
 	return unheard, err
-}
-
-func (a *adapter) find(ctx context.Context, directory, title string) error {
-	sessions, err := a.client.SessionsSince(ctx, directory, time.UnixMilli(0))
-	if err != nil || title == "" {
-		return err
-	}
-	// The list has the most recently changed first.
-	sessions = slices.DeleteFunc(sessions, func(s v1.Session) bool { return !strings.HasPrefix(s.Title, title) })
-	for _, session := range sessions[:min(len(sessions), maxFound)] {
-		for _, id := range slices.Compact([]string{cmp.Or(session.ParentID, session.ID), session.ID}) {
-			if err := a.load(ctx, directory, id); err != nil && !errors.Is(err, opencode.ErrNotFound) {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // reason says why a catch-up reads a session.

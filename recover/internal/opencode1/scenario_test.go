@@ -20,6 +20,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/plugin"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact/facttest"
 
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
@@ -84,6 +85,8 @@ type scenario struct {
 	tape  []string
 	times map[string]string
 	shift int64
+	// relayed makes the adapter take its server for one behind our plugin.
+	relayed bool
 	// focus is the session that lines are about.
 	focus string
 
@@ -164,6 +167,9 @@ func (s *scenario) join() {
 	usual := transport.DialContext
 	transport.DialContext = s.server.dial
 	client, err := opencode.NewClient(opencode.Server{URL: "http://127.0.0.1"}, nil)
+	if s.relayed {
+		client = opencode.NewMovingClient(plugin.ClientName, 1, func() (opencode.Server, error) { return opencode.Server{URL: "http://127.0.0.1"}, nil }, nil)
+	}
 	transport.DialContext = usual
 	s.must(err)
 	s.checker = new(facttest.Checker)
@@ -214,6 +220,10 @@ func (s *scenario) play(verb, rest string) {
 		s.locked(func() { s.showParts = true })
 	case "join": // as a wrapper that starts now
 		s.leave()
+		s.join()
+	case "join-by-relay":
+		s.leave()
+		s.relayed = true
 		s.join()
 	case "version":
 		server.change(func() { server.version = rest })
@@ -331,25 +341,38 @@ func (s *scenario) emit(event recorded) {
 
 // madeUp are events in the shapes of the recorded ones. $1 and so on are the words after the name.
 var madeUp = map[string][]string{
-	"idle":        {`session.status "status": {"type": "idle"}`},
-	"busy":        {`session.status "status": {"type": "busy"}`},
-	"retry":       {`session.status "status": {"type": "retry", "attempt": 1, "message": "Overloaded", "next": $NOW}`},
-	"error":       {`session.error "error": {"name": "$1", "data": {"message": "database is locked"}}`},
-	"deleted":     {`session.deleted "info": {"id": "$S"}`},
-	"disposed":    {`server.instance.disposed "directory": "/project"`},
-	"session":     {`session.updated "info": {"id": "$S", "title": "$1", "time": {"created": 1, "updated": $NOW} $2}`},
-	"message":     {userMessage},
-	"old-message": {strings.Replace(userMessage, "$NOW", "1", 1)},
-	"reply":       {replyMessage + `"time": {"created": $NOW}}`},
-	"answer":      {replyMessage + `"agent": "$3", "time": {"created": $NOW}}`},
-	"aborted":     {replyMessage + `"error": {"name": "MessageAbortedError"}, "time": {"created": $NOW, "completed": $NOW}}`},
-	"finished":    {replyMessage + `"finish": "stop", "summary": $3, "time": {"created": $NOW, "completed": $NOW}}`},
-	"run-session": {`session.updated "info": {"id": "$S", "permission": [{"permission": "plan_enter", "action": "deny"}], "time": {"created": 1, "updated": $NOW}}`},
-	"failed":      {replyMessage + `"error": {"name": "APIError"}, "time": {"created": $NOW, "completed": $NOW}}`},
-	"back":        {strings.Replace(userMessage, "reserve", "main", 1), userPart + `"text": "a note", "ignored": true}`},
-	"edit":        {replyMessage + `"time": {"created": $NOW}}`, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "tool": "$3", "state": {"status": "completed", "input": {"filePath": "a"}}}`},
-	"bad-call":    {replyMessage + `"finish": "error", "time": {"created": $NOW, "completed": $NOW}}`},
-	"attachment":  {`message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "state": {"attachments": [{"mime": "image/png"}]}}`},
+	"idle":          {`session.status "status": {"type": "idle"}`},
+	"busy":          {`session.status "status": {"type": "busy"}`},
+	"retry":         {`session.status "status": {"type": "retry", "attempt": 1, "message": "Overloaded", "next": $NOW}`},
+	"error":         {`session.error "error": {"name": "$1", "data": {"message": "database is locked"}}`},
+	"deleted":       {`session.deleted "info": {"id": "$S"}`},
+	"disposed":      {`server.instance.disposed "directory": "/project"`},
+	"session":       {`session.updated "info": {"id": "$S", "title": "$1", "time": {"created": 1, "updated": $NOW} $2}`},
+	"message":       {userMessage},
+	"old-message":   {strings.Replace(userMessage, "$NOW", "1", 1)},
+	"reply":         {replyMessage + `"time": {"created": $NOW}}`},
+	"answer":        {replyMessage + `"agent": "$3", "time": {"created": $NOW}}`},
+	"aborted":       {replyMessage + `"error": {"name": "MessageAbortedError"}, "time": {"created": $NOW, "completed": $NOW}}`},
+	"finished":      {replyMessage + `"finish": "stop", "summary": $3, "time": {"created": $NOW, "completed": $NOW}}`},
+	"run-session":   {`session.updated "info": {"id": "$S", "permission": [{"permission": "plan_enter", "action": "deny"}], "time": {"created": 1, "updated": $NOW}}`},
+	"failed":        {replyMessage + `"error": {"name": "APIError"}, "time": {"created": $NOW, "completed": $NOW}}`},
+	"back":          {strings.Replace(userMessage, "reserve", "main", 1), userPart + `"text": "a note", "ignored": true}`},
+	"edit":          {replyMessage + `"time": {"created": $NOW}}`, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "tool": "$3", "state": {"status": "completed", "input": {"filePath": "a"}}}`},
+	"removed":       {`message.removed "messageID": "$1"`},
+	"asked":         {`permission.asked "id": "$1", "permission": "bash", "tool": {"messageID": "$2"}`},
+	"rejected":      {`permission.replied "requestID": "$1", "reply": "reject"`},
+	"allowed":       {`permission.replied "requestID": "$1", "reply": "once"`},
+	"called":        {replyMessage + `"finish": "tool-calls", "time": {"created": $NOW, "completed": $NOW}}`},
+	"blank":         {replyMessage + `"summary": $3, "time": {"created": $NOW, "completed": $NOW}}`},
+	"tool":          {`message.part.updated "part": {"id": "prt$1$2", "messageID": "$1", "type": "tool", "tool": "$2", "state": {"status": "$3", "input": {}}}`},
+	"text":          {userPart + `"text": "$2", "time": {"start": $NOW, "end": $NOW}}`},
+	"compaction":    {userMessage, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "compaction", "auto": $3}`},
+	"hidden":        {strings.Replace(userMessage, "reserve", "$3", 1), userPart + `"text": "go on", "synthetic": true}`},
+	"lent":          {userMessage, userPart + `"synthetic": true, "metadata": {"opencodeTurbo": true, "opencodeTurboOwn": {"version": 1, "providerID": "test", "modelID": "main"}}}`},
+	"old-failure":   {replyMessage + `"error": {"name": "APIError"}, "time": {"created": 1, "completed": $NOW}}`},
+	"wrong-session": {`session.updated "info": {"id": "ses_99"}`},
+	"bad-call":      {replyMessage + `"finish": "error", "time": {"created": $NOW, "completed": $NOW}}`},
+	"attachment":    {`message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "state": {"attachments": [{"mime": "image/png"}]}}`},
 	"shell": {userMessage, userPart + `"synthetic": true, "text": "` + shellText + `"}`,
 		strings.NewReplacer("$1", "$2", "$2", "$1").Replace(replyMessage) + `"time": {"created": $NOW, "completed": $NOW}}`},
 	"part":    {userPart + `"text": "do it"}`},
@@ -398,6 +421,8 @@ func (s *scenario) order(line string) fact.Order {
 		resume.After = cmp.Or(argument, position)
 	case "restart": // POSITION
 		resume.After, resume.Stored = argument, true
+	case "continue-low":
+		resume.Variant = "low"
 	case "fall-back-high":
 		resume.Model, resume.Variant = spareModel, "high"
 	case "continue-chosen":
@@ -408,7 +433,7 @@ func (s *scenario) order(line string) fact.Order {
 		resume.Subagents = []fact.Subagent{{SessionID: argument, Continued: name == "continue-with-result"}}
 	default:
 		order := map[string]fact.Order{
-			"give-back": fact.GiveBack{}, "catalog": fact.ReadCatalog{}, "load": fact.Load{}, "find": fact.Find{Title: argument}, "forget": fact.Forget{}, "interrupt": fact.Interrupt{},
+			"give-back": fact.GiveBack{}, "catalog": fact.ReadCatalog{}, "load": fact.Load{}, "forget": fact.Forget{}, "interrupt": fact.Interrupt{},
 			"compact": fact.Compact{After: position, Model: spareModel}, "tell": fact.Tell{Position: position, Line: "Line", Notice: "Notice"},
 			"mark-cancel": fact.MarkCancel{Cancel: api.Cancel{MessageID: position, At: 1}}, "toast": fact.Toast{Message: argument},
 			"mark-countdown": fact.MarkCountdown{Countdown: api.Countdown{MessageID: position, Due: 1, Attempt: 2, Model: spareModel}},

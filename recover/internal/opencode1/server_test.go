@@ -31,7 +31,7 @@ var timestamp = regexp.MustCompile(`\b1\d{12}\b`)
 var settings = map[string]string{
 	"/config/providers": `{"providers": [{"id": "test", "models": {"main": {"limit": {"context": 400, "input": 300}, "capabilities": {"input": {"image": true}}}}},
 		{"id": "other", "models": {"spare": {"limit": {"context": 200}}}}]}`,
-	"/agent":                 `[{"name": "build"}, {"name": "pinned", "model": {"providerID": "test", "modelID": "main"}}]`,
+	"/agent":                 `[{"name": "build", "steps": 7}, {"name": "pinned", "model": {"providerID": "test", "modelID": "main"}}]`,
 	"/config":                `{"compaction": {"auto": false}}`,
 	"/experimental/tool/ids": `["bash", "read"]`,
 }
