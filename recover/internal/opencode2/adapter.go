@@ -128,7 +128,7 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	case fact.CatchUp:
 		answer.Err = a.catchUp(ctx, command.Directory, order)
 	case fact.Load:
-		answer.Err = a.load(ctx, id)
+		answer.Err = a.loadFamily(ctx, id)
 	case fact.Find:
 		answer.Err = a.find(ctx, command.Directory, order.Title)
 	case fact.Forget:

@@ -63,6 +63,39 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 	return nil
 }
 
+// loadFamily is load, after the session's subagents that run or count down. Without
+// them, a job whose parent has answered would seem to be over until they are read.
+func (a *adapter) loadFamily(ctx context.Context, id string) error {
+	if err := a.refreshSubagents(ctx, id); err != nil {
+		return err
+	}
+	return a.load(ctx, id)
+}
+
+func (a *adapter) refreshSubagents(ctx context.Context, id string) error {
+	children, err := a.api.Children(ctx, id)
+	if err != nil || len(children) == 0 {
+		return err
+	}
+	active, err := a.api.Active(ctx)
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		countsDown := child.Metadata.Countdown.Due.Time().After(time.Now())
+		if child.ParentID != id || !active[child.ID] && !countsDown {
+			continue
+		}
+		if err := a.refreshSubagents(ctx, child.ID); err != nil {
+			return err
+		}
+		if err := a.refresh(ctx, child.ID, time.Time{}); err != nil && !errors.Is(err, v2.ErrNoSession) {
+			return err
+		}
+	}
+	return nil
+}
+
 func (a *adapter) loadFailed(id, directory string, err error) {
 	a.locked(func() {
 		if errors.Is(err, v2.ErrNoSession) {

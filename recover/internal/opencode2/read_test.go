@@ -155,6 +155,29 @@ func TestAnOpenCallIsLinkedToItsSubagentAfterAGap(t *testing.T) {
 	})
 }
 
+// A process that takes a job over must not find its parent finished, and only later a subagent at work.
+func TestARunningSubagentIsReportedBeforeItsParent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := unheard(t, "failure")
+		var listed []string
+		for _, id := range []string{"ses_ended", "ses_child"} {
+			r.copySession(id)
+			listed = append(listed, fmt.Sprintf(`{"id": %q, "parentID": %q}`, id, r.id))
+			r.answer("/api/session/"+id, listed[len(listed)-1])
+		}
+		r.answer("/api/session", "["+strings.Join(listed, ",")+"]")
+		r.answer("/api/session/active", `{"ses_child": {}}`)
+		r.do(fact.Load{})
+		var parents []string
+		for _, described := range all[fact.Described](r.take()) {
+			parents = append(parents, described.ParentID)
+		}
+		if len(parents) != 2 || parents[0] != r.id || parents[1] != "" {
+			t.Errorf("the sessions that were read have the parents %q", parents)
+		}
+	})
+}
+
 func TestBackgroundWorkThatHasGoneIsAwaitedBriefly(t *testing.T) {
 	shell := func(t *testing.T) string {
 		return string(regexp.MustCompile(`sh_\w+`).Find(readRecording(t, "bgrunning")))
