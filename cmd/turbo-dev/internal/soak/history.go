@@ -174,7 +174,7 @@ func ask[T any](server *oc.Server, method, path string, into *T) error {
 
 // outline writes the end of an episode's history, and of what the wrapper showed, an entry a line.
 func (r record) outline() string {
-	const clock, lines = "15:04:05.000", 12
+	const clock, lines = "15:04:05.000", 20
 	var out strings.Builder
 	for _, m := range r.history[max(len(r.history)-lines, 0):] {
 		fmt.Fprintf(&out, "  %s %-8s %-5s %s %s %s %s %.30q", m.created.Format(clock), m.role, m.agent, m.id, m.model, m.finish, m.failure, m.text)

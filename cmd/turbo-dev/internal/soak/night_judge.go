@@ -172,7 +172,10 @@ func (s *shift) describe(o outcome, session string) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "PROBLEM %s (%s): %s, %s from request %d, %s\n", o.name, session, o.shape, o.trouble, o.from, o.fate)
 	fmt.Fprintf(&out, "  finished=%t harms=%q falseDone=%t unlisted=%t stopped=%t serviceKilled=%t\n", o.finished, o.harms, o.falseDone, o.unlisted, o.stopped, o.crashed)
-	out.WriteString(record{history: o.history, shown: o.shown}.outline())
+	// The journal has a file for each wrapper, and many lines that only add a step.
+	changes := slices.SortedStableFunc(slices.Values(o.shown), func(a, b showing) int { return a.At.Compare(b.At) })
+	changes = slices.CompactFunc(changes, func(a, b showing) bool { return a.State == b.State })
+	out.WriteString(record{history: o.history, shown: changes}.outline())
 	for line := range strings.Lines(s.Log(logName)) {
 		if strings.Contains(line, session) {
 			out.WriteString("  " + strings.Replace(line, " session="+session, "", 1))
