@@ -17,7 +17,8 @@ func TestImports(t *testing.T) {
 		"recover":                 {charm + "bubbletea", charm + "lipgloss", module + "pkg/pane"},
 		"pkg/pane":                {"net/http", charm + "bubbletea", module + "pkg/opencode/api"},
 		"ui":                      {"net/http"},
-		"cmd/opencode-turbo":      {module + "pkg/opencodetest", charm + "x/vt"},
+		// Only `turbo selftest` may use the scripted model and the terminal emulator.
+		"cmd/opencode-turbo/internal/mode": {module + "pkg/opencodetest", charm + "x/vt"},
 	} {
 		output, err := exec.Command("go", "list", "-deps", module+path).Output()
 		if err != nil {
