@@ -44,7 +44,7 @@ func TestSnapshotOfATurnOnAFallback(t *testing.T) {
 }
 
 func TestSnapshotOfAnOldFailure(t *testing.T) {
-	got, began := after(t, "prompt", "wait 1m", "fail 401 Invalid API key", "wait 1h", "join leader", "open")
+	got, began := after(t, "prompt", "wait 1m", "fail 401 Invalid API key", "wait 1h", "join leader", "show")
 	if got.State != status.Failed || !got.Old || got.Detail != "Invalid API key" || got.SafeCause != got.Cause || got.NextStep == "" || got.Ended.Sub(began).Round(time.Second) != time.Minute {
 		t.Errorf("%+v", got)
 	}
