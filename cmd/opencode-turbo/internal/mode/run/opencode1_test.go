@@ -67,6 +67,20 @@ func TestPlainRunOfOpenCode1(t *testing.T) {
 		b.Model.Play("twice", once, fine)
 		b.run(t, "twice").exits(t, 0).says(t, "twice")
 	})
+	t.Run("leaves bad arguments to plain run", func(t *testing.T) {
+		for _, args := range [][]string{{"run"}, {"run", "-s", "ses_none", "hi"}} {
+			plain, wrapped := b.start(t, "", b.OpenCode, args...).exits(t, 1), b.start(t, "", b.Wrapper, args...).exits(t, 1)
+			if plain.stderr.String() != wrapped.stderr.String() {
+				t.Errorf("%q: plain says\n%s\nand wrapped\n%s", args, &plain.stderr, &wrapped.stderr)
+			}
+		}
+		b.run(t, "-m", "test/missing", "hi").exits(t, 1).says(t, "missing")
+	})
+	t.Run("recovers a command", func(t *testing.T) {
+		check(t, b.WriteConfig("command/go.md", "Do $ARGUMENTS"))
+		b.Model.Play("commanded", gateway, fine)
+		b.run(t, "--command", "go", "commanded").exits(t, 0).prints(t, "All done.\n")
+	})
 	t.Run("with --pure says that recovery is off", func(t *testing.T) {
 		b.Model.Play("pure", fine)
 		b.run(t, "--pure", "pure").exits(t, 0).prints(t, "All done.\n").says(t, "without recovery: --pure")
