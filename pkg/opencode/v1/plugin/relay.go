@@ -57,6 +57,8 @@ type Relay struct {
 	answers map[int]*answer
 	lastID  int
 
+	// prompted is closed once session is set.
+	prompted chan struct{}
 	session  atomic.Pointer[string]
 	answered atomic.Bool
 }
@@ -69,7 +71,7 @@ func (l *Launch) Relay(holdRun bool) (*Relay, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", settingsVariable, err)
 	}
-	r := &Relay{connected: make(chan struct{}), answers: map[int]*answer{}}
+	r := &Relay{connected: make(chan struct{}), prompted: make(chan struct{}), answers: map[int]*answer{}}
 	if err := l.listen("relay", r.serve); err != nil {
 		return nil, err
 	}
@@ -91,6 +93,9 @@ func (r *Relay) Client(log *slog.Logger) *opencode.Client {
 
 // Connected is closed once the plugin has connected.
 func (r *Relay) Connected() <-chan struct{} { return r.connected }
+
+// Prompted is closed once a held run has sent its prompt.
+func (r *Relay) Prompted() <-chan struct{} { return r.prompted }
 
 // Session returns the id of the session that a held run has prompted, or "".
 func (r *Relay) Session() string {
@@ -207,7 +212,9 @@ func (r *Relay) readReport(lines *bufio.Reader) error {
 	r.mu.Unlock()
 	switch {
 	case heard.Kind == "prompted":
-		r.session.Store(&heard.Session)
+		if r.session.CompareAndSwap(nil, &heard.Session) {
+			close(r.prompted)
+		}
 	case heard.Kind == "answered":
 		r.answered.Store(true)
 	case awaited == nil:

@@ -53,25 +53,31 @@ func (r *supervisedRun) onOpenCode1(ctx context.Context) (code int, obstacle err
 	if err != nil {
 		return 0, err
 	}
-	if code, over := r.awaitRelay(ctx, relay, started); over {
+	if code, over := r.awaitPlugin(ctx, relay.Connected(), started); over {
+		if ctx.Err() == nil {
+			r.Say("this run had no recovery: %v", opencode.ErrNoRelay)
+		}
 		return code, nil
 	}
 	client := relay.Client(r.Log)
 	r.supervise(client, recovery.Private)
+	// Until its prompt the run is a plain one, which may find fault with its arguments.
+	if code, over := r.awaitPlugin(ctx, relay.Prompted(), started); over {
+		return code, nil
+	}
 	held := &heldRun{Child: started, Relay: relay, endSupervision: r.turn.endSupervision}
 	r.turn.proxy, r.turn.client, r.turn.clientIsServer = held, held, true
 	r.interruptWith(v1.On(client))
 	return r.seeThrough(ctx), nil
 }
 
-// awaitRelay waits for our plugin. Without it the run is a plain one, and over is true once that has ended.
-func (r *supervisedRun) awaitRelay(ctx context.Context, relay *plugin.Relay, run *child.Child) (code int, over bool) {
+// awaitPlugin waits for word from our plugin. If the run ends first, over is true.
+func (r *supervisedRun) awaitPlugin(ctx context.Context, word <-chan struct{}, run *child.Child) (code int, over bool) {
 	select {
-	case <-relay.Connected():
+	case <-word:
 		return 0, false
 	case <-run.Ended():
 		r.progress.close()
-		r.Say("this run had no recovery: %v", opencode.ErrNoRelay)
 		return run.Code(), true
 	case <-ctx.Done():
 		run.Stop()
@@ -107,10 +113,8 @@ func (h *heldRun) Code() int {
 
 // Stop lets a run whose turn was stopped end by itself, so that the user's plugins can finish their work.
 func (h *heldRun) Stop() {
-	if h.Session() != "" {
-		h.Relay.Finish(true) // the stop is no error to print
-		endsWithin(h.Child, stopTimeout)
-	}
+	h.Relay.Finish(true) // the stop is no error to print
+	endsWithin(h.Child, stopTimeout)
 	h.Child.Stop()
 }
 

@@ -74,7 +74,7 @@ func TestPlainRunOfOpenCode1(t *testing.T) {
 				t.Errorf("%q: plain says\n%s\nand wrapped\n%s", args, &plain.stderr, &wrapped.stderr)
 			}
 		}
-		b.run(t, "-m", "test/missing", "hi").exits(t, 1).says(t, "missing")
+		b.run(t, "-m", "test/missing", "hi").exits(t, 1).says(t, "failed: model not available")
 	})
 	t.Run("recovers a command", func(t *testing.T) {
 		check(t, b.WriteConfig("command/go.md", "Do $ARGUMENTS"))
