@@ -56,7 +56,7 @@ func checkTUI(model *oc.Model, wrapper *exec.Cmd) error {
 	}
 	defer terminal.Close()
 	for _, step := range []struct{ keys, shows string }{
-		{"", `(?s)Ask anything.*Ready`},
+		{"", `(?s)main test.*Ready`},
 		{"typed", "typed"},
 		{"\r", `(?s)` + answer + `.*Done.*1 recovery`},
 		{"/exit", "/exit"},
@@ -69,6 +69,28 @@ func checkTUI(model *oc.Model, wrapper *exec.Cmd) error {
 	terminal.Type("\r")
 	if !oc.Poll(func() bool { return terminal.Exit() != nil }) || !terminal.Exit().Success() {
 		return fmt.Errorf("after /exit, the exit is %v:\n%s", terminal.Exit(), terminal.Screen())
+	}
+	return nil
+}
+
+// checkTUIWithNoRow plays a recovery in the TUI, and reads it from the model's requests.
+func checkTUIWithNoRow(model *oc.Model, wrapper *exec.Cmd) error {
+	scriptRecovery(model, "typed")
+	terminal, err := oc.StartTerminal(wrapper, 120, 30)
+	if err != nil {
+		return err
+	}
+	defer terminal.Close()
+	// Wine's console garbles the screen, so there is no telling from it when the prompt can be sent.
+	terminal.Shows("anything|Build")
+	terminal.Type("typed")
+	oc.Poll(func() bool {
+		time.Sleep(time.Second)
+		terminal.Type("\r")
+		return len(model.Requests("typed")) > 0
+	})
+	if !oc.Poll(func() bool { return len(model.Requests("typed")) == 2 }) {
+		return fmt.Errorf("want 2 requests, got %d:\n%s", len(model.Requests("typed")), terminal.Screen())
 	}
 	return nil
 }

@@ -122,13 +122,15 @@ func playWine(stage string, report reporter) error {
 	test.Env = setUp.Env
 	report("a service outlives a killed wrapper", oc.Run(test))
 	for _, openCode := range windowsOpenCodes {
-		report("run around OpenCode "+openCode.version, openCode.play(stage, filepath.Join(prefix, "drive_c", "users", "root"), env))
+		if err := openCode.play(stage, filepath.Join(prefix, "drive_c", "users", "root"), env, report); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 // play fills the Windows user's folder afresh, and plays a recovery there.
-func (o windowsOpenCode) play(stage, userFolder string, wineEnv []string) error {
+func (o windowsOpenCode) play(stage, userFolder string, wineEnv []string, report reporter) error {
 	for _, old := range []string{".config", ".local", ".cache"} {
 		if err := os.RemoveAll(filepath.Join(userFolder, old)); err != nil {
 			return err
@@ -145,7 +147,7 @@ func (o windowsOpenCode) play(stage, userFolder string, wineEnv []string) error 
 	if err != nil {
 		return err
 	}
-	return checkRun(model, func(args ...string) *exec.Cmd {
+	wrapper := func(args ...string) *exec.Cmd {
 		command := home.Command("wine", append([]string{filepath.Join(stage, "opencode-turbo.exe")}, args...)...)
 		// Windows has no PWD or SHELL. Wine puts WINEPATH on the Windows PATH, and shows / as Z:.
 		command.Env = slices.DeleteFunc(command.Env, func(entry string) bool {
@@ -154,5 +156,10 @@ func (o windowsOpenCode) play(stage, userFolder string, wineEnv []string) error 
 		command.Env = append(command.Env, wineEnv...)
 		command.Env = append(command.Env, "WINEPATH=Z:"+strings.ReplaceAll(o.folder(), "/", `\`))
 		return command
-	})
+	}
+	report("run around OpenCode "+o.version, checkRun(model, wrapper))
+	if o.generation == oc.V1 { // OpenCode 2's TUI does not start under Wine 8: it fails to remove a lock of its own
+		report("TUI around OpenCode "+o.version, checkTUIWithNoRow(model, wrapper()))
+	}
+	return nil
 }
