@@ -104,6 +104,31 @@ func TestGoals(t *testing.T) {
 	}
 }
 
+func TestASubagentsCountdown(t *testing.T) {
+	slowtest.Skip(t)
+	b := newBed(t, `{}`)
+	start := oc.Subagent("general", "child")
+	start.Input = strings.TrimSuffix(start.Input, "}") + `, "background": true}`
+	b.Model.Play("child", hourLimit)
+	b.Model.Play("parent", oc.Reply{Calls: []oc.Call{start}}, oc.Reply{Text: "Nothing yet."})
+	s := b.open("--prompt", "parent")
+	s.row(`in (59m|1h).*F5 now · Esc Esc cancel`)
+
+	// The subagent's own view stands for the whole job.
+	child := b.open("-s", b.asked("child", 1).SessionID)
+	child.shows("You are a subagent")
+	child.row(counting)
+	s.Type(esc + esc)
+	s.row("Stopped · recovery cancelled")
+	child.row("Stopped")
+	s.Type(f5)
+	b.await("the word to resume the subagent", func() bool {
+		requests := b.Model.Requests("parent")
+		return strings.Contains(requests[len(requests)-1].LastUser(), b.asked("child", 1).SessionID)
+	})
+	s.row("Done.*1 subagent failed") // this parent does not obey
+}
+
 func TestTheDetachedProcessStartsAKilledService(t *testing.T) {
 	slowtest.Skip(t)
 	b := newBed(t, `{}`)
