@@ -81,7 +81,7 @@ var _ = add(
 			p.Errorf("the fallback read:\n%s", read)
 		}
 	}},
-	testCase{name: "a-reviewer-that-sleeps-in-a-limit-is-left", only: oc.V2, settings: withFallback, play: func(p *play) {
+	testCase{name: "a-reviewer-that-sleeps-in-a-limit-is-left", only: oc.V2, alone: true, settings: withFallback, play: func(p *play) {
 		p.bed.Model.Script(p.name, func(r oc.Request) oc.Reply {
 			switch {
 			case r.Number > 0 && r.Model == "main":
@@ -94,7 +94,7 @@ var _ = add(
 		p.Claim(p.session, "")
 		p.goalCommand(p.name)
 		p.await("the review", func() bool { return len(p.requests()) == 2 })
-		// Another session shows the limit, which spares the test two minutes.
+		// Only another session can show the limit.
 		p.bed.Model.Play("also-limited", longCountdown, fine)
 		other, err := p.server.NewSession("also-limited")
 		p.must(err)

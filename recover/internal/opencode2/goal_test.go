@@ -204,3 +204,18 @@ func TestOnlyASessionWithAGoalNeedsItRead(t *testing.T) {
 		})
 	}
 }
+
+// A goal that comes with a file begins with a message of the type user.
+func TestANewGoalIsTheUsersAndCountsAnew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, _ := pausedGoal(t)
+		const round = `"item": {"type": %q, "payload": {"metadata": {"source": "goal"}}}, "inboxID": %q`
+		r.send("inbox.enqueued", fmt.Sprintf(round, "synthetic", "msg_next"))
+		r.sendGoal("another", "active", "")
+		r.take()
+		r.send("inbox.enqueued", fmt.Sprintf(round, "user", "msg_first"))
+		if facts := r.take(); all[fact.Prompted](facts)[0].By != fact.ByUser || all[fact.Goal](facts)[0].Round != 1 {
+			t.Error(transcript(facts))
+		}
+	})
+}

@@ -361,3 +361,168 @@ func TestARefusalIsToldFromAShutdown(t *testing.T) {
 		})
 	}
 }
+
+// A prompt that is reported with the failure before it makes the engine send the model back to earlier work.
+func TestOnlyAQueuedPromptCarriesTheFailureBeforeIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		delivery string
+		// events come between the prompt and its delivery. "|" stands for the prompt, where it is not the first.
+		events []string
+		want   string
+	}{
+		"after a failure":              {"queue", []string{"|", "execution.failed"}, "Dequeued with a failure"},
+		"after a stop":                 {"queue", []string{"|", "execution.interrupted"}, "Dequeued"},
+		"after a failure was got over": {"queue", []string{"|", "execution.failed", "step.started"}, "Dequeued"},
+		"a steer":                      {"steer", []string{"|", "execution.failed"}, ""},
+		"into an idle session":         {"queue", []string{"execution.failed", "|"}, ""},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			r, _ := played(t, "waiting")
+			for _, kind := range c.events {
+				if kind == "|" {
+					r.send("inbox.enqueued", `"inboxID": "msg_next", "item": {"type": "user", "delivery": "`+c.delivery+`"}`)
+				} else {
+					r.send(kind, `"assistantMessageID": "msg_step"`)
+				}
+			}
+			r.send("inbox.delivered", `"inboxID": "msg_next"`)
+			prompts, got := all[fact.Prompted](r.take()), ""
+			if prompts[0].Dequeued {
+				got = "Dequeued"
+			}
+			if prompts[0].Failure != nil {
+				got += " with a failure"
+			}
+			if len(prompts) != 1 || got != c.want {
+				t.Errorf("%+v", prompts)
+			}
+		})
+	}
+}
+
+func TestOurInterruptEndsOnlyATurnOfOurMessage(t *testing.T) {
+	const usersRound = `"inboxID": "msg_round", "item": {"payload": {"text": "\nThe user resumed the goal.\n", "metadata": {"source": "goal"}}}`
+	inBubble(t, "a result from the background", func(t *testing.T) {
+		r, position := played(t, "waiting")
+		r.do(fact.Tell{Position: position})
+		r.send("inbox.enqueued", `"inboxID": "msg_result", "item": {"payload": {"metadata": {"childID": "ses_child"}}}`)
+		r.send("inbox.enqueued", `"inboxID": "`+position+`turboTell", "item": {"type": "synthetic"`+ourItem+`}`)
+		r.send("execution.interrupted", `"reason": "user"`)
+		r.written()
+		r.send("inbox.delivered", `"inboxID": "msg_result"`)
+		r.wantWrites(position)
+	})
+	inBubble(t, "a round that the user has resumed", func(t *testing.T) {
+		r, position := played(t, "waiting")
+		r.store("S/inbox", position+"turboTell", "synthetic", ourItem)
+		r.send("inbox.enqueued", usersRound)
+		r.send("execution.interrupted", `"reason": "user"`)
+		r.send("inbox.delivered", `"inboxID": "msg_round"`)
+		r.wantWrites(position)
+	})
+}
+
+func TestWhatHasBeenAskedForIsNotWithdrawn(t *testing.T) {
+	inBubble(t, "a compaction", func(t *testing.T) {
+		r, position := played(t, "failure")
+		r.on("POST S/synthetic", func() {
+			r.store("S/inbox", position+resumeSuffix, "synthetic", ourItem)
+			r.send("inbox.enqueued", `"inboxID": "`+position+resumeSuffix+`", "item": {"type": "synthetic"`+ourItem+`}`)
+		})
+		if err := r.do(fact.Compact{After: position}).Err; err != nil || routes(r.written()) != "POST S/synthetic, POST S/compact" {
+			t.Error(err)
+		}
+	})
+	inBubble(t, "a goal's note", func(t *testing.T) {
+		r, order := pausedGoal(t)
+		r.on("POST S/synthetic", func() { r.store("S/inbox", order.After+goalSuffix, "synthetic", ourItem) })
+		if err := r.do(order).Err; err != nil || routes(r.written()) != "POST S/synthetic, POST S/command" {
+			t.Error(err)
+		}
+	})
+}
+
+// Setting a model again would drop its variant.
+func TestAPickOfTheOwnModelChangesNothing(t *testing.T) {
+	for model, want := range map[api.Model]string{mainModel: "POST S/synthetic", spareModel: "POST S/model, POST S/synthetic"} {
+		inBubble(t, model.ModelID, func(t *testing.T) {
+			r, position := played(t, "failure")
+			r.do(fact.Continue{After: position, Model: model, Chosen: true})
+			if got := routes(r.written()); got != want {
+				t.Error(got)
+			}
+		})
+	}
+}
+
+func TestOnlyAWaitThatTheProviderAskedForIsStated(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, step := played(t, "waiting")
+		for asked, stated := range map[int]bool{0: false, 1000: false, 60_000: true} {
+			next := time.Now().Add(500*time.Millisecond + min(time.Duration(asked), 1)*30*time.Second)
+			r.send("retry.scheduled", fmt.Sprintf(`"assistantMessageID": %q, "at": %d, "error": {"type": "provider.internal", "retryAfterMs": %d}`, step, next.UnixMilli(), asked))
+			if waits := all[fact.WaitingToRetry](r.take()); len(waits) != 1 || waits[0].Stated != stated {
+				t.Errorf("asked for %d ms: %+v", asked, waits)
+			}
+		}
+	})
+}
+
+// The parent would seem to be Done until its subagent has been read.
+func TestSubagentsAreReadBeforeTheirParents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := unheard(t, "failure")
+		r.copySession("ses_0newer")
+		r.do(fact.CatchUp{Sessions: []string{r.id, "ses_0newer"}})
+		if facts := r.take(); !slices.ContainsFunc(facts[:slices.IndexFunc(facts, func(f fact.Fact) bool { return f.SessionID == r.id })],
+			func(f fact.Fact) bool { return f.SessionID == "ses_0newer" }) {
+			t.Error(transcript(facts))
+		}
+	})
+}
+
+func TestNothingIsSaidOfAParentThatHasNotBeenRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := unheard(t, "failure")
+		r.edit("S", `"data":{`, `"parentID": "ses_parent"`)
+		r.play([]byte(`{"type": "session.renamed", "data": {"sessionID": "ses_parent"}}`))
+		r.take()
+		r.do(fact.Load{})
+		if facts := r.take(); slices.ContainsFunc(facts, func(f fact.Fact) bool { return f.SessionID != r.id }) {
+			t.Error(transcript(facts))
+		}
+	})
+}
+
+// An item may be in both answers of a read, and /cd is no prompt.
+func TestWhatAReadLeavesOutOfTheInbox(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := unheard(t, "waiting")
+		r.store("S/inbox", "msg_new", "user", "")
+		r.store("S/message", "msg_new", "user", "")
+		r.store("S/message", "msg_end", "idle", `, "outcome": "failed"`)
+		r.store("S/inbox", "msg_move", "move", "")
+		r.idles()
+		r.do(fact.Load{})
+		r.send("inbox.delivered", `"inboxID": "msg_move"`)
+		r.send("execution.succeeded", "")
+		if facts := r.take(); len(all[fact.TurnEnded](facts)) != 1 || len(all[fact.Working](facts)) > 0 {
+			t.Error(transcript(facts))
+		}
+		if newest := r.do(fact.Check{Position: "msg_end"}).Reading.Newest; newest != fact.Same {
+			t.Errorf("a check gives %v", newest)
+		}
+	})
+}
+
+func TestAQueuedPromptAfterAnAnswerInAGapCarriesNoFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, _ := played(t, "waiting")
+		r.send("inbox.enqueued", `"inboxID": "msg_next", "item": {"type": "user", "delivery": "queue"}`)
+		r.gap(func() { r.store("S/message", "msg_next", "user", "") })
+		r.do(fact.Load{})
+		if got := all[fact.Prompted](r.take()); len(got) != 1 || !got[0].Dequeued || got[0].Failure != nil {
+			t.Errorf("%+v", got)
+		}
+	})
+}

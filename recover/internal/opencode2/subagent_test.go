@@ -1,6 +1,7 @@
 package opencode2
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -68,6 +69,13 @@ func TestASubagentThatHasFinishedIsNotResumed(t *testing.T) {
 		r.do(fact.Continue{After: position, Subagents: []fact.Subagent{{SessionID: "ses_child", Model: spareModel}}})
 		if writes := r.written(); len(writes) != 1 || !strings.Contains(writes[0], "Found it.") || strings.Contains(writes[0], "Resume it") {
 			t.Errorf("wrote %q", writes)
+		}
+		r.answer("/api/session/active", `{"ses_busy": {}}`)
+		r.copySession("ses_busy")
+		r.answer("/api/session/ses_busy/message", `[{"id": "2", "type": "assistant"}]`)
+		r.do(fact.Continue{After: position, Subagents: []fact.Subagent{{SessionID: "ses_busy"}}})
+		if writes := r.written(); strings.Contains(fmt.Sprint(writes), "has since finished") {
+			t.Errorf("of one that runs, it wrote %q", writes)
 		}
 		r.copySession("ses_below")
 		r.do(fact.Continue{After: position, Subagents: []fact.Subagent{{SessionID: "ses_child", Below: []fact.Subagent{{SessionID: "ses_below"}}}}})

@@ -28,8 +28,6 @@ type budget struct {
 	pausesInARow streak
 	// nudges, stalls and lengths count the recoveries of those kinds. lengths counts only those in a row.
 	nudges, stalls, lengths int
-	// silentReviews counts the reviews of a goal that were interrupted since a provider last failed.
-	silentReviews int
 	// compacted means that an overflow was compacted, and that no ordinary step has succeeded since.
 	compacted bool
 	// historyMended means that a fallback has compacted a history that the own model rejected, and that no step has succeeded on that since.
@@ -115,12 +113,8 @@ func (t *Turn) ChargeInTurn(r *Remedy) {
 		t.moves++
 		r.Attempt = t.moves
 	case Unstall:
-		count := &t.stalls
-		if r.Rule == silentReviewRule {
-			count = &t.silentReviews
-		}
-		*count++
-		r.Attempt = *count
+		t.stalls++
+		r.Attempt = t.stalls
 	}
 }
 

@@ -36,30 +36,21 @@ func (t *Turn) ForPausedGoal() *Remedy {
 	return r
 }
 
-const (
-	// reviewTimeout is how long a review may take before it is thought to sit in a retry wait.
-	reviewTimeout = 2 * time.Minute
-	// silentReviewRule marks the remedy for that.
-	silentReviewRule = "silent-review"
-)
-
-// ForSilentReview returns the remedy for a review that has gone on since a time, or nil. OpenCode retries
-// the reviewer's request in silence, for hours in a limit. So while a fallback is free the review is
-// interrupted, and the goal resumed: a limit then shows in the next request, which can be moved.
-// If that twice brings no failure to light, the reviewer is only slow and is left alone.
+// ForSilentReview returns the remedy for a review that has gone on since a time, or nil. OpenCode retries the
+// reviewer's request in silence, for hours in a limit. Silence alone may be a slow reviewer, so there is a remedy
+// only if another session has shown that the model is limited: the goal then goes on with a fallback.
 func (t *Turn) ForSilentReview(since time.Time) *Remedy {
 	model, satOut := t.Session.Models.Model, t.Settings.Fallback.InterruptAfter
-	_, free, found := t.bestModel(t.Session, model)
-	if !found || satOut < 0 || t.silentReviews >= maxSecondChances {
+	limit := t.pauses[model].limit
+	next, free, found := t.bestModel(t.Session, model)
+	due := track.Later(since.Add(satOut), track.Later(free, t.Now))
+	f := Trouble("silent-review", limit.Cause)
+	f.Action, f.Kind, f.FailedModel, f.session = classify.Limit, classify.KindLimit, model, t.Session
+	if !found || satOut < 0 || !limit.Until.After(due) || !t.ShouldFallBack(f) {
 		return nil
 	}
-	f := Trouble(silentReviewRule, "the goal's review got no answer")
-	r := t.NewRemedy(Unstall, f, Ending{State: status.Unfinished, Cause: f.Cause})
-	r.Due = since.Add(max(satOut, reviewTimeout))
-	if knownToBeLimited := t.pauses[model].until.After(track.Later(since.Add(satOut), t.Now)); knownToBeLimited {
-		r.Due = since.Add(satOut)
-	}
-	r.Due = track.Later(r.Due, track.Later(free, t.Now))
+	r := t.NewRemedy(Retry, f, f.Ending())
+	r.NextModel, r.Due = next, due
 	return r
 }
 

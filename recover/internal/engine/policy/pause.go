@@ -49,7 +49,6 @@ func (p *Policy) pauseFor(f Failure, model api.Model, until time.Time, stated bo
 
 // SetAside pauses the model that failed, or bars it from this turn if it failed for good.
 func (t *Turn) SetAside(f Failure) {
-	t.silentReviews = 0
 	if !slices.Contains(t.tried, f.FailedModel) {
 		t.tried = append(t.tried, f.FailedModel)
 	}
