@@ -30,15 +30,17 @@ func (t *tui) prepareService(ctx context.Context, wanted string) {
 		version, _ := service.Version(ctx)
 		return version
 	}
+	// A launcher may give OpenCode another home, and so a service that we cannot see.
+	direct := !locate.IsLauncher(t.binary)
 	switch running := version(); {
 	case running == "":
-		if !locate.IsLauncher(t.binary) { // which may have a service that we cannot see
+		if direct {
 			fmt.Fprintln(t.Stderr, "Starting background server...")
 		}
 		if err := servers.EnsureService(ctx, t.System, t.binary); err != nil {
 			t.Log.Warn("the service was not started", "reason", err)
 		}
-	case running != wanted && isRelease(running) && isRelease(wanted):
+	case direct && running != wanted && isRelease(running) && isRelease(wanted):
 		// Only a TUI hands the old service's terminals over to the new one: `service restart`
 		// closes them. So one runs with no terminal of its own, until it has done that.
 		fmt.Fprintln(t.Stderr, "Restarting background server (version mismatch)...")
