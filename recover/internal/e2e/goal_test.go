@@ -44,6 +44,9 @@ func (p *play) startGoal(work, reviews []oc.Reply) {
 func (p *play) goalCommand(text string) {
 	p.Helper()
 	_, err := p.server.Call("POST", "/api/session/"+p.session+"/command", fmt.Sprintf(`{"name": "goal", "text": %q}`, text))
+	if err != nil && strings.Contains(err.Error(), "CommandNotFoundError") {
+		p.Skip("OpenCode 2.1 has no goals")
+	}
 	p.must(err)
 }
 
