@@ -1,5 +1,5 @@
 # Builds the archives, their checksums and the Homebrew formula.
-# `go run ./cmd/turbo-dev release VERSION` runs it; see docs/releasing.md.
+# `go run ./cmd/turbo-dev release VERSION` runs it; see docs/maintainers/releasing.md.
 version: 2
 project_name: opencode-turbo
 

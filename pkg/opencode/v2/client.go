@@ -1,7 +1,7 @@
 // Package v2 is OpenCode 2's API: its routes, the shapes of its answers and events,
 // and the files of its background service. Package opencode carries the requests.
 //
-// The shapes have only the fields that are read. docs/opencode2.md has the
+// The shapes have only the fields that are read. docs/maintainers/opencode2.md has the
 // behaviour behind them, and a test compares them with the server's own API document.
 package v2
 

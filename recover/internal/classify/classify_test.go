@@ -220,7 +220,7 @@ func ruleNames() []string {
 }
 
 func TestDocsListEveryRuleInOrder(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/errors.md")
+	page, err := os.ReadFile("../../../docs/maintainers/errors.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -237,6 +237,6 @@ func TestDocsListEveryRuleInOrder(t *testing.T) {
 		want = append(want, r.name+" "+action+" "+string(fallbackReasons[r.outcome.kind]))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-rules +docs/errors.md):\n%s", diff)
+		t.Errorf("(-rules +docs/maintainers/errors.md):\n%s", diff)
 	}
 }

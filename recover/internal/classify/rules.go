@@ -8,7 +8,7 @@ import (
 )
 
 // table holds the rules in order. To add one, write its block where it belongs
-// and give it a row in docs/errors.md. The tests run its examples and try each of its phrases.
+// and give it a row in docs/maintainers/errors.md. The tests run its examples and try each of its phrases.
 var table = slices.Concat(permanentRules, passingRules, looseRules)
 
 // unknownFailure decides when no rule of the table applies.

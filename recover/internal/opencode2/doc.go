@@ -6,5 +6,5 @@
 // and compared with what the engine was last told (facts.go). Every write first
 // reads the session afresh (write.go, model.go).
 //
-// docs/opencode2.md has the behaviour of OpenCode that all this rests on.
+// docs/maintainers/opencode2.md has the behaviour of OpenCode that all this rests on.
 package opencode2

@@ -1,5 +1,5 @@
 // Package journal stores the story of each turn, for `turbo status`, `turbo report`
-// and a restarted `serve`. docs/journal.md describes the format.
+// and a restarted `serve`. docs/maintainers/stored.md describes the format.
 //
 // Each wrapper appends to files of its own, so writers never wait for each other
 // and a killed one can damage only its last line. Each line says in full how its

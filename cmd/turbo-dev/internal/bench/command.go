@@ -2,7 +2,7 @@
 
 // Package bench compares plain OpenCode of both generations, the wrapper and
 // tmux, taking turns in one run, and prints each figure beside its target. It needs
-// Linux, tmux and a quiet machine. See docs/performance.md.
+// Linux, tmux and a quiet machine. See docs/maintainers/performance.md.
 package bench
 
 import (

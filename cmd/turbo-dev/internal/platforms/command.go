@@ -3,7 +3,7 @@
 // Package platforms plays a recovery with the builds that an amd64 Linux
 // machine cannot run by itself: the arm64 wrapper under QEMU, and the Windows
 // wrapper under Wine, each around both generations of the real OpenCode. Run it
-// inside the repository. See docs/platforms.md.
+// inside the repository. See docs/maintainers/platforms.md.
 package platforms
 
 import (

@@ -1,6 +1,6 @@
 // Package release builds the files of a release: archives, checksums, a
 // Homebrew formula and npm packages. It uploads nothing. Run it in the
-// repository's top folder. See docs/releasing.md.
+// repository's top folder. See docs/maintainers/releasing.md.
 package release
 
 import (

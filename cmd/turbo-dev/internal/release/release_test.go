@@ -70,7 +70,7 @@ func TestRelease(t *testing.T) {
 		run(t, out, "tar", "xzf", name+".tar.gz")
 		folder := filepath.Join(out, name)
 		contains(t, run(t, folder, "./opencode-turbo", "turbo", "version"), "opencode-turbo v"+testVersion+"\n")
-		run(t, folder, "ls", "LICENSE", "README.md", "docs/install.md", "examples/settings/turbo.jsonc", "examples/opencode-turbo.service")
+		run(t, folder, "ls", "LICENSE", "README.md", "docs/start.md", "examples/settings/turbo.jsonc", "examples/opencode-turbo.service")
 	})
 
 	commandPackage := filepath.Join(out, "npm", "opencode-turbo-"+testVersion+".tgz")
