@@ -10,6 +10,9 @@ type Turn struct {
 	Used
 	// Backlog is as in Session.
 	Backlog []Prompt
+	// SubagentsHeard is as in Session. A subagent that has failed since then was left with no supervisor, and is
+	// recovered by the new one. If it is zero, only those are whose countdown had begun.
+	SubagentsHeard time.Time
 	// Resume asks for what RetryNow does, once the session has been read.
 	Resume bool
 }
@@ -34,5 +37,5 @@ type Spending struct {
 
 // Handover returns what another supervisor needs to take the session's job over.
 func (s Session) Handover() Turn {
-	return Turn{Directory: s.Directory, SessionID: s.ID, PromptID: s.PromptID, Used: s.Used, Backlog: s.Backlog}
+	return Turn{Directory: s.Directory, SessionID: s.ID, PromptID: s.PromptID, Used: s.Used, Backlog: s.Backlog, SubagentsHeard: s.SubagentsHeard}
 }

@@ -98,6 +98,8 @@ type Session struct {
 	ID, Directory, Title string
 	// SubagentIDs are the ids of the sessions below it.
 	SubagentIDs []string
+	// SubagentsHeard is the time of the newest end of a subagent that is known, or else of the job's start.
+	SubagentsHeard time.Time
 	// Prompted is when the user last prompted it, if we saw that.
 	Prompted time.Time
 	// PromptID is the id of the user's newest prompt, and so names the turn.

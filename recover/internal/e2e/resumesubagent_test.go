@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -112,6 +113,23 @@ var _ = add(
 		p.TakeOver(turn)
 		p.await("the subagent to go on", func() bool { return len(p.bed.Model.Requests("handed-over")) == 3 })
 		p.getsTheFinding("handed-over", "main main main")
+	}},
+	testCase{name: "a-child-fails-between-two-wrappers", only: oc.V2, play: func(p *play) {
+		left := make(chan struct{})
+		failure := oc.GatewayFailure()
+		failure.Before = func(context.Context) { <-left }
+		p.bed.Model.Play("between-wrappers", progress, failure, found)
+		p.delegates(p.name, oc.Subagent("general", "between-wrappers"))
+		p.prompt()
+		p.await("the subagent's second step", func() bool { return len(p.bed.Model.Requests("between-wrappers")) == 2 })
+		turn := p.reaches(status.UsingTools).Handover()
+		p.quit()
+		close(left)
+		p.await("the parent's answer", func() bool { busy, err := p.server.Busy(p.session); return err == nil && !busy })
+		p.supervisor = p.supervise(p.client())
+		p.TakeOver(turn)
+		p.await("the subagent to go on", func() bool { return len(p.bed.Model.Requests("between-wrappers")) == 3 })
+		p.getsTheFinding("between-wrappers", "main main main")
 	}},
 	testCase{name: "a-childs-countdown-is-cancelled", only: oc.V2, play: func(p *play) {
 		p.bed.Model.Play("cancelled-child", longCountdown, found)

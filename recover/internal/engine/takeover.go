@@ -26,7 +26,7 @@ func (j *job) awaitReread() {
 	if j.hasErrand(loadErrand) || j.End == nil && !j.Started {
 		return
 	}
-	if j.EndedAs(fact.Failed) || len(j.markedSubagents()) > 0 {
+	if j.EndedAs(fact.Failed) || len(j.subagentsToTakeOver(j.owner.takingOver)) > 0 {
 		if j.readCatalog(); j.awaitsCatalog() {
 			return
 		}
@@ -59,7 +59,7 @@ func (j *job) inherit(turn *TakeOver) bool {
 		return false
 	}
 	// They stop following their marks while the job is still another's, or the marks would be taken back.
-	subagents := j.markedSubagents()
+	subagents := j.subagentsToTakeOver(turn)
 	for _, subagent := range subagents {
 		subagent.becomeRunning()
 	}
@@ -75,6 +75,21 @@ func (j *job) inherit(turn *TakeOver) bool {
 		subagent.decideSubagent(true)
 	}
 	return true
+}
+
+// subagentsToTakeOver returns the subagents that count down, and those that have failed since the other wrapper last looked.
+func (j *job) subagentsToTakeOver(turn *TakeOver) []*session {
+	subagents := j.markedSubagents()
+	if turn == nil || turn.SubagentsHeard.IsZero() {
+		return subagents
+	}
+	for member := range j.family() {
+		failedSince := member.EndedAs(fact.Failed) && member.End.At.After(turn.SubagentsHeard)
+		if member.isSubagent() && failedSince && !member.hasCountdownMark() {
+			subagents = append(subagents, member)
+		}
+	}
+	return subagents
 }
 
 // cutOff returns the ending of a turn whose countdown ran out with no wrapper left to continue it.

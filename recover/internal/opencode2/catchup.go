@@ -63,8 +63,11 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 	return nil
 }
 
-// loadFamily is load, after the session's subagents that run or count down. Without
-// them, a job whose parent has answered would seem to be over until they are read.
+// handOverTimeout is the longest that a job is taken to be between one wrapper and the next.
+const handOverTimeout = time.Minute
+
+// loadFamily is load, after the session's subagents that run, count down or have just ended.
+// Without them, a job whose parent has answered would seem to be over until they are read.
 func (a *adapter) loadFamily(ctx context.Context, id string) error {
 	if err := a.refreshSubagents(ctx, id); err != nil {
 		return err
@@ -83,7 +86,8 @@ func (a *adapter) refreshSubagents(ctx context.Context, id string) error {
 	}
 	for _, child := range children {
 		countsDown := child.Metadata.Countdown.Due.Time().After(time.Now())
-		if child.ParentID != id || !active[child.ID] && !countsDown {
+		justEnded := time.Since(child.Time.Idle.Time()) < handOverTimeout
+		if matters := active[child.ID] || countsDown || justEnded; !matters || child.ParentID != id {
 			continue
 		}
 		if err := a.refreshSubagents(ctx, child.ID); err != nil {

@@ -97,9 +97,14 @@ func (j Job) Status() status.Session {
 	} else if at, warning := j.nextStall(); j.Online && !at.IsZero() && !at.After(j.Now) {
 		session.Stalled, session.Warning = true, warning
 	}
+	session.SubagentsHeard = s.Turn.Began
 	for member := range s.Family() {
-		if member != s {
-			session.SubagentIDs = append(session.SubagentIDs, member.ID)
+		if member == s {
+			continue
+		}
+		session.SubagentIDs = append(session.SubagentIDs, member.ID)
+		if member.End != nil {
+			session.SubagentsHeard = track.Later(session.SubagentsHeard, member.End.At)
 		}
 	}
 	return session
