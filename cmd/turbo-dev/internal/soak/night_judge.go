@@ -87,7 +87,9 @@ func (e evidence) saidDoneFalsely() bool {
 		return true
 	case e.way == wrapped && e.client != plainRun:
 		return slices.ContainsFunc(e.shown, func(s showing) bool {
-			return s.State == status.Done && (!e.finished || s.At.Before(e.lastRequest))
+			// In a queue, the journal closes one prompt's story at the very moment at which it goes on with the next.
+			goesOn := slices.ContainsFunc(e.shown, func(next showing) bool { return next.At.Equal(s.At) && next.State == status.Recovering })
+			return s.State == status.Done && !goesOn && (!e.finished || s.At.Before(e.lastRequest))
 		})
 	case e.client != typed, e.finished, e.busy, e.kind == job.Goal:
 		// OpenCode shows a goal's own state, and a run has its exit code.

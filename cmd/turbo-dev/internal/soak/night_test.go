@@ -14,6 +14,43 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
+// It plays one job of each shape in two terminals, of which one is closed.
+func TestASliceOfTheNight(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs the real OpenCode")
+	}
+	t.Parallel()
+	ordered := func(name string, kind job.Kind, by client, trouble trouble, from int) order {
+		return order{shape: shape{kind, by}, name: name + "-job", agent: "build", trouble: trouble, from: from}
+	}
+	stopped := ordered("stopped", job.Goal, typed, usageLimit, 1)
+	stopped.stopped, stopped.reaction = true, slowestReaction
+	plan := shiftPlan{
+		terminals: []desk{
+			{fate: staysOpen, orders: []order{
+				ordered("untitled", job.Prompt, typed, gatewayError, 0),
+				ordered("queue", job.Queue, typed, usageLimit, 1),
+				ordered("locked", job.Prompt, typed, expiredLogin, 1),
+				stopped,
+			}},
+			{fate: isClosed, orders: []order{
+				ordered("delegated", job.BackgroundSubagent, typed, usageLimit, 3),
+				ordered("goal", job.Goal, typed, usageLimit, 4),
+			}},
+		},
+		runs: desk{orders: []order{ordered("script", job.Prompt, run, usageLimit, 1), ordered("bystander", job.Prompt, plainRun, gatewayError, 1)}},
+	}
+	var progress strings.Builder
+	n := night{shifts: []shiftPlan{plan}, ways: []way{wrapped}, atOnce: 1, patience: 90 * time.Second, silence: 90 * time.Second, progress: &progress}
+	result, err := n.play(t.Context())
+	if err == nil {
+		err = result.missedTargets()
+	}
+	if got := finishedOf(result[wrapped]); err != nil || got != "5 of 5" {
+		t.Errorf("%s finished: %v\n%s", got, err, &progress)
+	}
+}
+
 func TestTheNightHasTheMixThatTheDocsState(t *testing.T) {
 	shifts, got := planNight(7, 300), map[string]int{}
 	for _, shift := range shifts {
