@@ -47,8 +47,6 @@ func (a *adapter) Follow(ctx context.Context) {
 	})
 }
 
-var feed = opencode.Feed{Generation: 2, Path: "/api/event", SilenceTimeout: 45 * time.Second}
-
 func (a *adapter) keepTime(ctx context.Context) {
 	for {
 		var due <-chan time.Time

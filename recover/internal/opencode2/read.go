@@ -136,7 +136,9 @@ func (a *adapter) load(ctx context.Context, id string) error {
 		// All of a user's OpenCode processes share one database. What no event and no gap accounts
 		// for may be another's work, or a failure that was dealt with long ago, so it is Old.
 		s.oldBefore = adapt.Earliest(s.liveSince, now)
-		if s.phase != ended || r.active {
+		// A prompt is in the inbox a moment before its turn runs, and the read may be ahead of its event.
+		aboutToStart := slices.ContainsFunc(r.inbox, func(item v2.InboxItem) bool { return now.Sub(item.Time.Created.Time()) < startTimeout })
+		if s.phase != ended || r.active || aboutToStart {
 			s.oldBefore = adapt.Earliest(s.oldBefore, a.started)
 		}
 		// A fork's copies of messages are older than the fork.

@@ -155,6 +155,21 @@ func TestAnOpenCallIsLinkedToItsSubagentAfterAGap(t *testing.T) {
 	})
 }
 
+// A TUI shows a new session, which has it read, just as it sends the first prompt. An Old prompt could not be claimed.
+func TestAPromptThatWaitsToStartIsNotOld(t *testing.T) {
+	for age, old := range map[time.Duration]bool{time.Second: false, time.Minute: true} {
+		synctest.Test(t, func(t *testing.T) {
+			r, _ := played(t, "failure")
+			r.store("S/inbox", "msg_new", "user", "")
+			time.Sleep(age)
+			r.do(fact.Load{})
+			if prompts := all[fact.Prompted](r.take()); len(prompts) != 1 || prompts[0].Old != old {
+				t.Errorf("after %s: %+v", age, prompts)
+			}
+		})
+	}
+}
+
 // A process that takes a job over must not find its parent finished, and only later a subagent at work.
 func TestARunningSubagentIsReportedBeforeItsParent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

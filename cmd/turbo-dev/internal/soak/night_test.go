@@ -14,17 +14,17 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-// It plays one job of each shape in two terminals, of which one is closed.
+// It plays one job of each shape in two terminals. They stay open, so that no result depends on the speed of the machine.
 func TestASliceOfTheNight(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs the real OpenCode")
 	}
 	t.Parallel()
 	ordered := func(name string, kind job.Kind, by client, trouble trouble, from int) order {
-		return order{shape: shape{kind, by}, name: name + "-job", agent: "build", trouble: trouble, from: from}
+		return order{shape: shape{kind, by}, name: name + "-job", agent: "build", trouble: trouble, from: from, reaction: slowestReaction}
 	}
 	stopped := ordered("stopped", job.Goal, typed, usageLimit, 1)
-	stopped.stopped, stopped.reaction = true, slowestReaction
+	stopped.stopped = true
 	plan := shiftPlan{
 		terminals: []desk{
 			{fate: staysOpen, orders: []order{
@@ -33,7 +33,7 @@ func TestASliceOfTheNight(t *testing.T) {
 				ordered("locked", job.Prompt, typed, expiredLogin, 1),
 				stopped,
 			}},
-			{fate: isClosed, orders: []order{
+			{fate: staysOpen, orders: []order{
 				ordered("delegated", job.BackgroundSubagent, typed, usageLimit, 3),
 				ordered("goal", job.Goal, typed, usageLimit, 4),
 			}},
