@@ -81,6 +81,7 @@ func (s *session) remedy() (*policy.Remedy, policy.Ending) {
 // recover begins a plan's countdown, unless something forbids it.
 func (j *job) recover(p *plan) {
 	if end := j.admit(p); end != nil {
+		j.goal.leftPaused = j.goal.leftPaused || j.policy.Hopeless(p.Remedy)
 		j.becomeEnded(*end)
 		if end.State == status.Failed {
 			j.recordFailure(status.Failure{Model: p.FailedModel, Cause: end.Cause, Response: "not recovered"})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -134,9 +135,6 @@ func (s *session) deleted() {
 
 func (s *session) prompted(prompt fact.Prompted) {
 	if s.isSubagent() {
-		if prompt.By == fact.ByUser {
-			s.policy.Renew()
-		}
 		return
 	}
 	j := s.job()
@@ -157,8 +155,16 @@ func (s *session) prompted(prompt fact.Prompted) {
 
 func (j *job) userPrompted(prompt fact.Prompted) {
 	j.recoveries, j.latest, j.endedAt = 0, status.Recovery{}, time.Time{}
+	before := j.bounds
 	j.renew()
 	j.bounds.Since = j.Turn.Began
+	// The limits on cost, tokens, time and rounds are for the whole job, which includes its queue and all of a goal.
+	if prompt.Dequeued || j.goal.underWay {
+		j.bounds.Spent, j.bounds.Since = before.Spent, track.Earlier(before.Since, j.bounds.Since)
+	}
+	if j.goal.underWay {
+		j.bounds.WaivedRounds = before.WaivedRounds
+	}
 	if !prompt.Queued && !prompt.Old {
 		j.backlog = backlog{}
 	}

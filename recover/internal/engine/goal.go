@@ -15,10 +15,11 @@ type goalHistory struct {
 	underWay bool
 	// interruptedByUs means that the pause is the doing of an interrupt that we made in order to go on.
 	interruptedByUs bool
-	// stoppedByUser means that the user has stopped the job since the goal was last active.
-	// Unlike the stop itself, a queued prompt does not lift it.
-	stoppedByUser bool
-	cleared       bool
+	// leftPaused means that since the goal was last active the user has stopped the job, or it has failed
+	// in a way that we do not recover. Only F5 lifts that. A queued prompt or a later good answer does not.
+	leftPaused bool
+	// cleared means that the user has removed the goal during this job.
+	cleared bool
 }
 
 // goalChanged takes the session's new goal. wasInGoal says whether the job was an unfinished goal before.
@@ -45,7 +46,7 @@ func (j *job) goalChanged(before fact.Goal, wasInGoal bool) {
 
 // mayResumeGoal reports whether the job's goal was paused by something that we recover from.
 func (j *job) mayResumeGoal() bool {
-	if !j.GoalIs(fact.GoalPaused) || j.goal.stoppedByUser {
+	if !j.GoalIs(fact.GoalPaused) || j.goal.leftPaused {
 		return false
 	}
 	switch j.Goal.Pause {

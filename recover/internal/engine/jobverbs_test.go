@@ -8,14 +8,17 @@ import (
 func (a *arguments) wholeJob(verb string) (known bool) {
 	s := a.focused()
 	switch verb {
-	case "dequeue": // TEXT [STATUS MESSAGE]: OpenCode takes the next prompt from its queue, after an answer or that failure
+	case "dequeue": // TEXT [typed=HOW_LONG_AGO] [STATUS MESSAGE]: OpenCode takes the next prompt from its queue, after an answer or that failure
 		next := fact.Prompted{By: fact.ByUser, Agent: "build", Dequeued: true}
+		typed := a.duration(a.named("typed"))
 		s.nextText = a.next()
 		if len(a.words) > 0 {
 			next.Failure = &fact.TurnEnded{Outcome: fact.Failed, Model: s.models.Model, Error: apiError(a.number(a.next()), 0, a.rest())}
 		}
 		s.step = &fact.Working{} // a queued prompt counts as one that came during a turn
+		a.now = a.now.Add(-typed)
 		a.store(s, next)
+		a.now = a.now.Add(typed)
 		a.beginStep(s)
 	case "fail-before-queue": // STATUS MESSAGE: OpenCode leaves its queue waiting
 		a.endTurn(s, fact.TurnEnded{Outcome: fact.Failed, QueueWaits: true, Error: apiError(a.number(a.next()), 0, a.rest())})
@@ -29,6 +32,8 @@ func (a *arguments) wholeJob(verb string) (known bool) {
 		a.endStep(s, fact.StepEnded{})
 		s.step.Reviewing = true
 		a.say(s, *s.step)
+	case "goal-fails": // the pause of a goal whose failure has no fact of its own
+		a.setGoal(s, fact.GoalPaused, fact.PausedByFailure, "It did not end well")
 	case "drop":
 		a.endTurn(s, fact.TurnEnded{Outcome: fact.Dropped})
 	case "note": // [announces]: OpenCode stores a message that starts no turn

@@ -134,7 +134,7 @@ func (j *job) close(end policy.Ending) {
 		j.send(fact.Withdraw{})
 	}
 	if end.ByUser {
-		j.stop.holds, j.goal.stoppedByUser, j.backlog = true, true, backlog{}
+		j.stop.holds, j.goal.leftPaused, j.backlog = true, true, backlog{}
 		if j.phase == confirming {
 			j.stop.tooLateAt = j.e.now
 		}

@@ -46,6 +46,10 @@ func (b *backlog) takeUpFailed() { b.cutOff, b.failed = inOrder(b.cutOff, b.fail
 // queueMovesOn closes what the model was at work on, just before the next prompt is taken from the queue.
 // failure is the end of that work, if it failed. A goal is left out, since it is resumed as a whole.
 func (j *job) queueMovesOn(failure *fact.TurnEnded) {
+	if j.InGoal() && failure != nil {
+		_, recoverable := j.policy.JudgePassedOver(failure)
+		j.goal.leftPaused = j.goal.leftPaused || !recoverable
+	}
 	if j.settled() || j.foreign() || j.InGoal() || j.Turn.Prompt.ID == "" {
 		return
 	}

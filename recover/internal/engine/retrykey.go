@@ -33,6 +33,7 @@ func (j *job) retryNow(picked api.Model) {
 		j.becomeInspecting(p)
 	case ended:
 		j.renew()
+		j.goal.leftPaused = false
 		j.backlog.takeUpFailed()
 		j.policy.Attempts, j.bounds.WaivedRounds = 1, j.bounds.Round
 		p := newPlan(j.policy.NewRemedy(policy.ByHand, policy.Trouble("retry-key", "retried with F5"), j.ending), retryKey)

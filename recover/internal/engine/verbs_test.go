@@ -378,7 +378,7 @@ var finishes = map[string]fact.Finish{
 
 func (a *arguments) opencode(verb string) (known bool) {
 	s := a.focused()
-	if s.step == nil && !slices.Contains([]string{"wakes", "seems-to-start", "ends-again", "fail-unstarted", "starts", "never-starts", "todos", "goal-idles", "goal-completes", "goal-replaced"}, verb) {
+	if s.step == nil && !slices.Contains([]string{"wakes", "seems-to-start", "ends-again", "fail-unstarted", "starts", "never-starts", "todos", "goal-idles", "goal-completes", "goal-replaced", "restarts"}, verb) {
 		a.failf("the turn does not run; its state is %q", a.state())
 	}
 	switch verb {

@@ -1,6 +1,7 @@
 package opencode2
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,6 +17,8 @@ const (
 	pauseTimeout = 2 * time.Second
 	// roundPages is the most pages of synthetic messages that are read to count a goal's rounds.
 	roundPages = 20
+	// usualMaxRounds is the limit in OpenCode 2.2. It stands in if a later version states none, since a limit of 0 would stop every goal.
+	usualMaxRounds = 50
 	// resumedWords are in the first message after "/goal resume", and nothing else marks it.
 	resumedWords = "\nThe user resumed the goal.\n"
 )
@@ -87,7 +90,7 @@ func goalFact(goal v2.Goal, round int) fact.Goal {
 	if goal.ID == "" {
 		return fact.Goal{}
 	}
-	result := fact.Goal{ID: goal.ID, Round: max(round, 1), MaxRounds: goal.MaxRounds, ChangedAt: goal.UpdatedAt.Time()}
+	result := fact.Goal{ID: goal.ID, Round: max(round, 1), MaxRounds: cmp.Or(goal.MaxRounds, usualMaxRounds), ChangedAt: goal.UpdatedAt.Time()}
 	switch goal.Status {
 	case "active":
 		result.State = fact.GoalActive

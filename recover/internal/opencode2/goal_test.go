@@ -219,3 +219,9 @@ func TestANewGoalIsTheUsersAndCountsAnew(t *testing.T) {
 		}
 	})
 }
+
+func TestAGoalThatStatesNoLimitHasTheUsualOne(t *testing.T) {
+	if got := goalFact(v2.Goal{ID: "goal", Status: "active"}, 1).MaxRounds; got != 50 {
+		t.Errorf("the limit is %d rounds", got)
+	}
+}
