@@ -60,7 +60,6 @@ func (in *input) start() {
 		if previous != nil {
 			<-previous // if it was stuck in a read, it carries on in our place
 		}
-		in.pane.record.Listen(true)
 		in.relay()
 		in.pane.record.Listen(false)
 		in.awaitAnswer()

@@ -84,6 +84,7 @@ func (p *Pane) discardOutput(ended <-chan struct{}, limit time.Duration) {
 func (p *Pane) hold(change tty.Change) {
 	p.held = &change
 	p.leader.Guard(change)
+	p.record.Listen(true) // before the output starts, which may find a whole frame waiting
 	p.output.start()
 	p.input.start()
 }

@@ -137,12 +137,15 @@ func TestThePTYIsReadUntilTheLeaderHasGone(t *testing.T) {
 	t.Parallel()
 	term := newTerminal(t)
 	written := filepath.Join(t.TempDir(), "written")
-	p := term.run(`enter; draw; (until [ -e '` + written + `.go' ]; do sleep 0.02; done
-		head -c 150000 /dev/zero && touch '` + written + `'; kill -CONT $PPID) &`)
+	p := term.run(`enter; draw; file='` + written + `'; text=$(printf %120000s '')
+		(until [ -e "$file.go" ]; do sleep 0.02; done; : >"$file.began"; echo "$text" && : >"$file"; kill -CONT $PPID) &`)
 	next[Exited](t, p)
 	p.Release()
 	must(t, syscall.Kill(p.leader.PID(), syscall.SIGSTOP))
+	_, err := syscall.Wait4(p.leader.PID(), nil, syscall.WUNTRACED, nil) // until all its threads have stopped
+	must(t, err)
 	must(t, os.WriteFile(written+".go", nil, 0o600))
+	term.await("the writer", func() bool { _, err := os.Stat(written + ".began"); return err == nil })
 	p.Close()
 	if _, err := os.Stat(written); err != nil {
 		t.Errorf("the leader had to be killed, which macOS would ignore: %v", err)
