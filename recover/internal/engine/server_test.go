@@ -278,11 +278,16 @@ func (f *fakeServer) endTurn(s *fakeSession, end fact.TurnEnded) {
 	}
 	s.step, s.wait, s.end, s.told = nil, nil, &end, false
 	s.failed = s.failed || end.Outcome == fact.Failed
-	f.say(s, end)
-	switch parent := f.sessions[s.info.ParentID]; {
-	case parent == nil:
-	case s.inBackground && parent.step == nil:
+	// The adapter holds the end of a subagent in the background until its parent has been told of it.
+	parent := f.sessions[s.info.ParentID]
+	wakesParent := parent != nil && s.inBackground && parent.step == nil
+	if wakesParent {
 		f.store(parent, fact.Prompted{By: fact.ByOpenCode, Agent: parent.prompt.Agent})
+	}
+	f.say(s, end)
+	switch {
+	case parent == nil:
+	case wakesParent:
 		f.beginStep(parent)
 	case parent.step != nil && (end.Outcome != fact.Stopped || f.switches && !f.cascading):
 		f.setTools(parent, slices.DeleteFunc(slices.Clone(parent.step.Tools), func(tool fact.Tool) bool { return tool.SessionID == s.id }))
