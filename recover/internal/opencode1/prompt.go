@@ -83,7 +83,8 @@ func (s *session) takePromptPart(now time.Time, p *prompt, part v1.Part) {
 		stillOpen := !before.Completed() && (s.status.Running() || s.failure != nil)
 		p.queued = !p.resumes && (stillOpen || before.Time.Completed > p.Info.Time.Created)
 	}
-	if !p.queued {
+	// A read may show a prompt whose error has come already.
+	if !p.queued && !s.failureAt.After(now) {
 		s.failure = nil
 	}
 }

@@ -16,6 +16,7 @@ function start({ fetch, baseUrl, headers: own }) {
 
   const running = new Map()
   const listening = Promise.withResolvers()
+  let subscribed = false
   const finished = Promise.withResolvers()
   const link = connect("relay", (order) => {
     if (order.kind === "request") answer(order)
@@ -27,7 +28,7 @@ function start({ fetch, baseUrl, headers: own }) {
     finished.resolve(false)
     listening.resolve()
   })
-  if (app) holdRun(app, link.send, finished.promise)
+  if (app) holdRun(app, link.send, awaitSubscription, finished.promise)
 
   let gathered = []
   let timer
@@ -43,21 +44,36 @@ function start({ fetch, baseUrl, headers: own }) {
     else flush()
   }
 
+  // OpenCode subscribes a stream only some time after its first event, and a run prompts at once.
+  // So a TUI command that does not exist is published until the stream has had a further event.
+  async function awaitSubscription() {
+    const body = JSON.stringify({ type: "tui.command.execute", properties: { command: "opencode-turbo.echo." } })
+    for (const end = Date.now() + listenMs; !subscribed && Date.now() < end; await Bun.sleep(2)) {
+      await call("POST", "/tui/publish", body).catch(() => {})
+    }
+  }
+
+  function call(method, path, body) {
+    // The plugin's own headers hold the login, if the user has set one.
+    const headers = new Headers(own)
+    if (body) headers.set("content-type", "application/json")
+    return fetch(new Request(new URL(path, baseUrl), { method, headers, body }))
+  }
+
   async function answer({ id, method, path, body }) {
     let reader
     running.set(id, () => running.delete(id) && reader?.cancel().catch(() => {}))
     try {
-      // The plugin's own headers hold the login, if the user has set one.
-      const headers = new Headers(own)
-      if (body) headers.set("content-type", "application/json")
-      const response = await fetch(new Request(new URL(path, baseUrl), { method, headers, body }))
+      const response = await call(method, path, body)
       send({ kind: "status", id, status: response.status })
       reader = response.body?.getReader()
       while (reader && running.has(id)) {
         const { done, value } = await reader.read()
         if (done) break
         send({ kind: "piece", id }, Buffer.from(value))
-        if (path === "/global/event") listening.resolve()
+        if (path !== "/global/event") continue
+        subscribed ||= /"type":"(?!server\.connected)/.test(Buffer.from(value))
+        listening.resolve()
       }
       send({ kind: "end", id })
     } catch {

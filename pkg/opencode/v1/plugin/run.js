@@ -13,8 +13,9 @@ export function serverApp() {
   return server?.exports.Server.Default().app
 }
 
-// holdRun reports the run's prompt, and holds its answer until finished gives whether the job succeeded.
-export function holdRun(app, report, finished) {
+// holdRun reports the run's prompt, and passes it on once awaitWrapper returns.
+// It holds the answer until finished gives whether the job succeeded.
+export function holdRun(app, report, awaitWrapper, finished) {
   const plainFetch = app.fetch
   const run = { session: undefined }
   const ignore = () => {}
@@ -28,6 +29,7 @@ export function holdRun(app, report, finished) {
     const session = request.method === "POST" && /^\/session\/([^/]+)\/(?:message|command)$/.exec(pathname)?.[1]
     if (!session) return plainFetch(request)
 
+    await awaitWrapper()
     run.session = session
     for (const signal of signals) process.on(signal, ignore)
     report({ kind: "prompted", session })

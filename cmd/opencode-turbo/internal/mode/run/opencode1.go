@@ -22,8 +22,6 @@ import (
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 )
 
-const passwordVariable1 = "OPENCODE_SERVER_PASSWORD"
-
 // onOpenCode1 runs plain `opencode run`, which is its own server. Our plugin relays
 // to that server, and keeps the run from ending until the job is over.
 func (r *supervisedRun) onOpenCode1(ctx context.Context) (code int, obstacle error) {
