@@ -98,7 +98,7 @@ type Session struct {
 	ID, Directory, Title string
 	// SubagentIDs are the ids of the sessions below it.
 	SubagentIDs []string
-	// SubagentsHeard is the time of the newest end of a subagent that is known, or else of the job's start.
+	// SubagentsHeard is the time up to which every end of a subagent has been dealt with.
 	SubagentsHeard time.Time
 	// Prompted is when the user last prompted it, if we saw that.
 	Prompted time.Time

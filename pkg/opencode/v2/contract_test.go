@@ -24,7 +24,7 @@ type use struct {
 // contract has every route but the document's own and listJobs, which came later. The document does not
 // describe events: the recordings and the tests in recover/internal/e2e hold those.
 var contract = map[Route]use{
-	listSessions:          {query: "limit cursor directory parentID search", reads: "cursor.next", data: Session{}},
+	listSessions:          {query: "limit cursor directory parentID", reads: "cursor.next", data: Session{}},
 	listActive:            {reads: "data"},
 	getSession:            {data: Session{}},
 	patchSession:          {sends: "metadata"},

@@ -48,11 +48,6 @@ func (c *Client) Children(ctx context.Context, id string) ([]Session, error) {
 	return c.sessionsSince(ctx, url.Values{"parentID": {id}}, time.Time{})
 }
 
-// Search lists a few of a folder's sessions whose title holds text.
-func (c *Client) Search(ctx context.Context, directory, text string) ([]Session, error) {
-	return get[[]Session](ctx, c, listSessions, url.Values{"directory": {directory}, "search": {text}, "limit": {"10"}})
-}
-
 func (c *Client) sessionsSince(ctx context.Context, query url.Values, since time.Time) (sessions []Session, err error) {
 	query.Set("limit", strconv.Itoa(sessionsPerPage))
 	for {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/view"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -27,6 +28,9 @@ func (j *job) view() view.Job {
 			Attempts: j.policy.Attempts, Recoveries: j.bounds.Recoveries, Spent: j.bounds.Spent, Waived: j.bounds.Waived,
 			WaivedRounds: j.bounds.WaivedRounds, Since: j.bounds.Since,
 		},
+	}
+	for _, subagent := range j.waitingSubagents() {
+		shown.SubagentFailedAt = track.Earlier(shown.SubagentFailedAt, subagent.End.At)
 	}
 	if j.plan != nil && j.phase != inspecting {
 		shown.Remedy = j.plan.Remedy

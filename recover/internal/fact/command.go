@@ -72,10 +72,6 @@ type CatchUp struct {
 // Load reports a session's description and its newest turn.
 type Load struct{}
 
-// Find does as Load for the folder's recent top-level sessions whose title begins
-// with Title, or for the one above a subagent's whose title does.
-type Find struct{ Title string }
-
 // Forget frees what the adapter holds of a session.
 type Forget struct{}
 
@@ -237,7 +233,6 @@ type Toast struct{ Message string }
 func (Join) order()          {}
 func (CatchUp) order()       {}
 func (Load) order()          {}
-func (Find) order()          {}
 func (Forget) order()        {}
 func (ReadCatalog) order()   {}
 func (Check) order()         {}

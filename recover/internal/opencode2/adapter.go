@@ -127,8 +127,6 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 		answer.Err = a.catchUp(ctx, command.Directory, order)
 	case fact.Load:
 		answer.Err = a.loadFamily(ctx, id)
-	case fact.Find:
-		answer.Err = a.find(ctx, command.Directory, order.Title)
 	case fact.Forget:
 		a.locked(func() { a.forget(id) })
 	case fact.ReadCatalog:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
@@ -111,19 +110,4 @@ func (a *adapter) loadFailed(id, directory string, err error) {
 		a.session(id).knowledge = requested
 		a.say(id, fact.Unread{Directory: directory})
 	})
-}
-
-// find loads a folder's recent sessions whose title begins with title, or the ones above them.
-func (a *adapter) find(ctx context.Context, directory, title string) error {
-	found, err := a.api.Search(ctx, directory, title)
-	for _, info := range found {
-		if !strings.HasPrefix(info.Title, title) {
-			continue
-		}
-		if info.ParentID != "" {
-			err = errors.Join(err, a.refresh(ctx, info.ParentID, time.Time{}))
-		}
-		err = errors.Join(err, a.refresh(ctx, info.ID, time.Time{}))
-	}
-	return err
 }

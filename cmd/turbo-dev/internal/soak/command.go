@@ -1,6 +1,6 @@
 // Package soak injects seeded faults into many sessions of the real
 // OpenCode at once, while scripted users interfere and the event stream breaks,
-// and checks that the wrapper finishes every turn and harms none. See docs/soak.md.
+// and checks that the wrapper finishes every turn and harms none. See docs/maintainers/soak.md.
 package soak
 
 import (

@@ -88,7 +88,7 @@ func (e evidence) saidDoneFalsely() bool {
 	case e.way == wrapped && e.client != plainRun:
 		return slices.ContainsFunc(e.shown, func(s showing) bool {
 			// In a queue, the journal closes one prompt's story at the very moment at which it goes on with the next.
-			goesOn := slices.ContainsFunc(e.shown, func(next showing) bool { return next.At.Equal(s.At) && next.State == status.Recovering })
+			goesOn := slices.ContainsFunc(e.shown, func(next showing) bool { return next.At.Equal(s.At) && next.State.InTurn() })
 			return s.State == status.Done && !goesOn && (!e.finished || s.At.Before(e.lastRequest))
 		})
 	case e.client != typed, e.finished, e.busy, e.kind == job.Goal:

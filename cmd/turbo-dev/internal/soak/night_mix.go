@@ -9,7 +9,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencodetest/job"
 )
 
-// This file has the night's mix of jobs and faults. It decides the figures, so docs/soak.md states it beside them.
+// This file has the night's mix of jobs and faults. It decides the figures, so docs/maintainers/soak.md states it beside them.
 
 const (
 	// A shift is the jobs of one home, with a service and terminals of its own.

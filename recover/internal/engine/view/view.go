@@ -48,6 +48,8 @@ type Job struct {
 	EndedAt time.Time
 	// WaitsEndAt is when some wrapper will end the turn's retry wait, or the zero time.
 	WaitsEndAt time.Time
+	// SubagentFailedAt is the end of the first subagent that waits to be resumed, or the zero time.
+	SubagentFailedAt time.Time
 	// Online means that no event can be missing.
 	Online bool
 
@@ -106,6 +108,10 @@ func (j Job) Status() status.Session {
 		if member.End != nil {
 			session.SubagentsHeard = track.Later(session.SubagentsHeard, member.End.At)
 		}
+	}
+	// A failure that we have yet to act on would be left to whoever takes the job over.
+	if !j.SubagentFailedAt.IsZero() {
+		session.SubagentsHeard = j.SubagentFailedAt.Add(-time.Millisecond)
 	}
 	return session
 }
