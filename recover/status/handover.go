@@ -10,6 +10,7 @@ type Turn struct {
 	Used
 	// Backlog is as in Session.
 	Backlog []Prompt
+	Memory  Memory
 	// SubagentsHeard is as in Session. A subagent that has failed since then was left with no supervisor, and is
 	// recovered by the new one. If it is zero, only those are whose countdown had begun.
 	SubagentsHeard time.Time
@@ -29,6 +30,18 @@ type Used struct {
 	Since time.Time
 }
 
+// Memory is what a supervisor remembers of a job that a read of its session does not show.
+type Memory struct {
+	// Stopped means that the user has stopped the job. OpenCode may still run it, as when background work has woken the model.
+	Stopped bool
+	// GoalLeftPaused means that only the user may resume the job's goal.
+	GoalLeftPaused bool
+	// ReturnedTo is how many prompts at the start of the Backlog the model has been sent back to.
+	ReturnedTo int
+	// FailedPrompts are those that failed for good, with others queued behind them.
+	FailedPrompts []Prompt
+}
+
 // Spending is a cost in dollars, and a count of the tokens that models have read and written.
 type Spending struct {
 	Cost   float64
@@ -37,5 +50,8 @@ type Spending struct {
 
 // Handover returns what another supervisor needs to take the session's job over.
 func (s Session) Handover() Turn {
-	return Turn{Directory: s.Directory, SessionID: s.ID, PromptID: s.PromptID, Used: s.Used, Backlog: s.Backlog, SubagentsHeard: s.SubagentsHeard}
+	return Turn{
+		Directory: s.Directory, SessionID: s.ID, PromptID: s.PromptID,
+		Used: s.Used, Backlog: s.Backlog, Memory: s.Memory, SubagentsHeard: s.SubagentsHeard,
+	}
 }

@@ -108,6 +108,8 @@ type Session struct {
 	PromptText string
 	// Backlog has the job's prompts that a failure cut off, and that the model has yet to finish, oldest first.
 	Backlog []Prompt
+	// Memory is only for Handover.
+	Memory Memory
 	// Goal is set if the job is a /goal.
 	Goal Goal
 	// Unprotected marks a Foreign job that runs, and for which no other wrapper acts. RetryNow takes it on.

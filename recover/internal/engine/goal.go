@@ -38,9 +38,10 @@ func (j *job) goalChanged(before fact.Goal, wasInGoal bool) {
 		j.goal.cleared, j.stop.holds = cleared, true
 		j.cancelPlan("recovery cancelled")
 	}
-	// A goal that waits for background work is paused or completed with no end of a turn.
+	// A goal that waits for background work is paused or completed with no end of a turn. So the last
+	// end is judged again, and as after a takeover it counts even if it is from before this wrapper began.
 	if before.State == fact.GoalActive && j.phase == ended && j.ending.State == status.Done {
-		j.becomeRunning()
+		j.becomeRereading()
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,8 +34,23 @@ func checkedJob(e *Engine, input Input) *job {
 	return nil
 }
 
-// brokenInvariant returns what is wrong with a command that a step has given, or "". checked is checkedJob before that step.
-func brokenInvariant(e *Engine, input Input, checked *job, command fact.Command) string {
+// delegatedSubagents returns the ids of the subagents that a plan has continued by themselves.
+func delegatedSubagents(e *Engine) (ids []string) {
+	for _, s := range e.sessions {
+		if s.plan == nil {
+			continue
+		}
+		for _, sub := range s.plan.subagents {
+			if sub.after != "" {
+				ids = append(ids, sub.SessionID)
+			}
+		}
+	}
+	return ids
+}
+
+// brokenInvariant returns what is wrong with a command that a step has given, or "". checked and delegated are from before that step.
+func brokenInvariant(e *Engine, input Input, checked *job, delegated []string, command fact.Command) string {
 	s := e.sessions[command.SessionID]
 	if !movesAJob(command.Do) || s == nil {
 		return ""
@@ -42,7 +58,7 @@ func brokenInvariant(e *Engine, input Input, checked *job, command fact.Command)
 	_, interrupts := command.Do.(fact.Interrupt)
 	_, switches := command.Do.(fact.Switch)
 	_, userOrdered := input.(Stop)
-	wasDelegated := s.isSubagent() && s.job().plan == nil
+	wasDelegated := slices.Contains(delegated, s.ID) && !s.isDelegated()
 	switch {
 	case interrupts && (userOrdered || wasDelegated):
 	case !e.online():

@@ -23,7 +23,10 @@ func (j *job) view() view.Job {
 		Turn: j.policy, Stage: stages[j.phase], Ending: j.ending, EndedAt: j.endedAt, Online: j.e.online(),
 		Foreign: j.foreign(), Unprotected: j.unprotected(), Following: role == Follower && !j.foreign(),
 		Old: j.old(), Resumable: j.resumable(), Recoveries: j.recoveries, Latest: j.latest,
-		Backlog: j.backlog.cutOff, FailedPrompts: len(j.backlog.failed),
+		Backlog: j.backlog.cutOff,
+		Memory: status.Memory{
+			Stopped: j.stop.holds, GoalLeftPaused: j.goal.leftPaused, ReturnedTo: j.backlog.returnedTo, FailedPrompts: j.backlog.failed,
+		},
 		Used: status.Used{
 			Attempts: j.policy.Attempts, Recoveries: j.bounds.Recoveries, Spent: j.bounds.Spent, Waived: j.bounds.Waived,
 			WaivedRounds: j.bounds.WaivedRounds, Since: j.bounds.Since,

@@ -64,7 +64,10 @@ func (j *job) inherit(turn *TakeOver) bool {
 		subagent.becomeRunning()
 	}
 	j.owner.adopt()
-	j.backlog = backlog{cutOff: turn.Backlog}
+	memory := turn.Memory
+	j.stop.holds = j.stop.holds || memory.Stopped
+	j.goal.underWay, j.goal.leftPaused = j.GoalIs(fact.GoalActive), j.goal.leftPaused || memory.GoalLeftPaused
+	j.backlog = backlog{cutOff: turn.Backlog, failed: memory.FailedPrompts, returnedTo: min(memory.ReturnedTo, len(turn.Backlog))}
 	j.bounds.Inherit(turn.Used, j.Turn.Spent)
 	j.policy.Attempts, j.recoveries = turn.Attempts, max(j.recoveries, turn.Recoveries)
 	// The attempt of a countdown that is taken up has been counted already.

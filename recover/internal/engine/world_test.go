@@ -113,12 +113,12 @@ func (w *world) step(input Input) {
 			w.failf("the fake server breaks the contract: %v", err)
 		}
 	}
-	checked := checkedJob(w.engine, input)
+	checked, delegated := checkedJob(w.engine, input), delegatedSubagents(w.engine)
 	for _, output := range w.engine.Step(w.now, input) {
 		w.saw(output)
 		switch output := output.(type) {
 		case Request:
-			if broken := brokenInvariant(w.engine, input, checked, output.Command); broken != "" {
+			if broken := brokenInvariant(w.engine, input, checked, delegated, output.Command); broken != "" {
 				w.failf("%s was given in %s %s", kindOf(output.Command.Do), output.Command.SessionID, broken)
 			}
 			w.pending = append(w.pending, output)

@@ -53,13 +53,11 @@ type Job struct {
 	// Online means that no event can be missing.
 	Online bool
 
-	// FailedPrompts counts those that failed for good, with others queued behind them.
-	FailedPrompts int
-
 	// The rest is as in status.Session.
 	Backlog                                         []status.Prompt
 	Foreign, Unprotected, Following, Old, Resumable bool
 	Used                                            status.Used
+	Memory                                          status.Memory
 	Recoveries                                      int
 	Latest                                          status.Recovery
 }
@@ -69,7 +67,7 @@ func (j Job) Status() status.Session {
 	s, turn := j.Session, j.Session.Turn
 	session := status.Session{
 		ID: s.ID, Directory: s.Info.Directory, Title: s.Info.Title, Prompted: turn.Prompt.At, PromptID: turn.Prompt.ID,
-		PromptText: turn.Prompt.Text, Used: j.Used, Backlog: slices.Clone(j.Backlog),
+		PromptText: turn.Prompt.Text, Used: j.Used, Backlog: slices.Clone(j.Backlog), Memory: j.Memory,
 		Foreign: j.Foreign, Unprotected: j.Unprotected, Following: j.Following, Old: j.Old,
 		Activity: j.activity(), Agent: s.Prompt.Agent,
 		Model: j.shownModel(), OwnModel: j.OwnModel(), Models: slices.Clone(turn.Models),
@@ -188,8 +186,8 @@ func (j Job) remarks() (remarks []string) {
 	if s.Goal.State == fact.GoalPaused {
 		remarks = append(remarks, "the goal is still paused")
 	}
-	if j.FailedPrompts > 0 {
-		remarks = append(remarks, counted(j.FailedPrompts, "earlier prompt")+" failed")
+	if failed := len(j.Memory.FailedPrompts); failed > 0 {
+		remarks = append(remarks, counted(failed, "earlier prompt")+" failed")
 	}
 	for _, server := range turn.LostServers {
 		remarks = append(remarks, "the MCP server "+server+" died")
