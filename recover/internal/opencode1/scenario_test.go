@@ -371,6 +371,7 @@ var madeUp = map[string][]string{
 	"lent":          {userMessage, userPart + `"synthetic": true, "metadata": {"opencodeTurbo": true, "opencodeTurboOwn": {"version": 1, "providerID": "test", "modelID": "main"}}}`},
 	"old-failure":   {replyMessage + `"error": {"name": "APIError"}, "time": {"created": 1, "completed": $NOW}}`},
 	"wrong-session": {`session.updated "info": {"id": "ses_99"}`},
+	"patch":         {`message.part.updated "part": {"id": "prt$1patch", "messageID": "$1", "type": "patch"}`},
 	"bad-call":      {replyMessage + `"finish": "error", "time": {"created": $NOW, "completed": $NOW}}`},
 	"attachment":    {`message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "state": {"attachments": [{"mime": "image/png"}]}}`},
 	"shell": {userMessage, userPart + `"synthetic": true, "text": "` + shellText + `"}`,
