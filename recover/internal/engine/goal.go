@@ -40,7 +40,7 @@ func (j *job) goalChanged(before fact.Goal, wasInGoal bool) {
 	}
 	// A goal that waits for background work is paused or completed with no end of a turn. So the last
 	// end is judged again, and as after a takeover it counts even if it is from before this wrapper began.
-	if before.State == fact.GoalActive && j.phase == ended && j.ending.State == status.Done {
+	if before.State == fact.GoalActive && j.ending.State == status.Done {
 		j.becomeRereading()
 	}
 }
@@ -58,10 +58,8 @@ func (j *job) mayResumeGoal() bool {
 }
 
 // goalToResume returns the id of the goal that the plan's continuation resumes, or "". F5 resumes a goal whatever paused it.
+// A compaction does not: the goal is resumed when the compaction's turn has ended.
 func (j *job) goalToResume() string {
-	if j.compacts() {
-		return "" // the goal is resumed when the compaction's turn has ended
-	}
 	if j.mayResumeGoal() || j.plan.warrant == retryKey && j.GoalIs(fact.GoalPaused) {
 		return j.Goal.ID
 	}

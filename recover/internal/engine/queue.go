@@ -46,16 +46,18 @@ func (b *backlog) takeUpFailed() { b.cutOff, b.failed = inOrder(b.cutOff, b.fail
 // queueMovesOn closes what the model was at work on, just before the next prompt is taken from the queue.
 // failure is the end of that work, if it failed. A goal is left out, since it is resumed as a whole.
 func (j *job) queueMovesOn(failure *fact.TurnEnded) {
-	if j.InGoal() && failure != nil {
-		_, recoverable := j.policy.JudgePassedOver(failure)
-		j.goal.leftPaused = j.goal.leftPaused || !recoverable
+	var f policy.Failure
+	recoverable := false
+	if failure != nil {
+		if f, recoverable = j.policy.JudgePassedOver(failure); !recoverable {
+			j.goal.leftPaused = true
+		}
 	}
 	if j.settled() || j.foreign() || j.InGoal() || j.Turn.Prompt.ID == "" {
 		return
 	}
 	current, end := j.takeCurrent(), policy.Ending{State: status.Done}
 	if b := &j.backlog; failure != nil {
-		f, recoverable := j.policy.JudgePassedOver(failure)
 		if end = f.Ending(); recoverable {
 			b.cutOff = inOrder(b.cutOff, current)
 		} else {
@@ -87,7 +89,9 @@ func (j *job) backlogRemedy() *policy.Remedy {
 func (j *job) afterGoingBack() (next backlog, goesBack bool) {
 	next = j.backlog
 	suits := slices.Contains([]policy.Purpose{policy.Retry, policy.ByHand, policy.GoBack}, j.plan.Purpose)
-	if !suits || len(next.cutOff) == 0 || j.compacts() || j.GoalIs(fact.GoalPaused) {
+	// A goal is finished first. It is paused when its continuation is sent, and active when that has started.
+	goalGoesOn := j.GoalIs(fact.GoalPaused) || j.GoalIs(fact.GoalActive)
+	if !suits || len(next.cutOff) == 0 || j.compacts() || goalGoesOn {
 		return next, false
 	}
 	if next.returnedTo == 0 && j.judged.Outcome != fact.Answered {

@@ -45,16 +45,16 @@ func (s *session) isAwaited() bool {
 		return false
 	}
 	for above := s.e.session(s.Parent.ID); above.isSubagent(); above = s.e.session(above.Parent.ID) {
-		if above.phase == ended && above.ending.ByUser {
+		if above.ending.ByUser {
 			return false
 		}
 	}
 	return true
 }
 
-// repeatsWaitingTwin reports whether the subagent has done nothing yet, and an earlier one with its task waits to be resumed.
+// repeatsWaitingTwin reports whether an earlier subagent with the same task waits to be resumed. None does once this one has done any work.
 func (s *session) repeatsWaitingTwin() bool {
-	return s.Steps == 0 && slices.ContainsFunc(s.Parent.Children, func(other *track.Session) bool {
+	return slices.ContainsFunc(s.Parent.Children, func(other *track.Session) bool {
 		return s.Repeats(other) && s.e.session(other.ID).phase == countingDown
 	})
 }
@@ -73,7 +73,7 @@ func (s *session) twinState() (underWay, tookOver bool) {
 // isStillWanted reports whether a subagent that has ended is to be resumed, if its countdown goes on.
 func (s *session) isStillWanted() bool {
 	_, tookOver := s.twinState()
-	return s.End.Switchable && s.isAwaited() && !tookOver
+	return s.isAwaited() && !tookOver
 }
 
 // awaitParent is a subagent's countdown. It keeps the model and the time current until the parent has been told.

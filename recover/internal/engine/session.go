@@ -91,7 +91,7 @@ func (j *job) renew() {
 	if j.InGoal() {
 		j.bounds.Round, j.bounds.MaxRounds = j.Goal.Round, j.Goal.MaxRounds
 	}
-	j.stop.forget()
+	j.stop.lift()
 	j.policy.Renew()
 }
 

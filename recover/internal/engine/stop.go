@@ -44,11 +44,8 @@ func (u *userStop) justEscaped(now time.Time) bool { return now.Before(u.escapeE
 // forbids reports whether a recovery would go against the user's wish.
 func (u *userStop) forbids(now time.Time) bool { return u.holds || u.justEscaped(now) }
 
-// lift is for when the user has asked for the job to go on.
-func (u *userStop) lift() { u.holds, u.escapedAt, u.givenUp = false, time.Time{}, "" }
-
-// forget is for a new job.
-func (u *userStop) forget() { *u = userStop{mark: u.mark} }
+// lift is for when the user has asked for the job to go on, or has begun a new one.
+func (u *userStop) lift() { *u = userStop{mark: u.mark} }
 
 // continuationStored lifts the stop, since a continuation after one is the user's F5 in some wrapper.
 // The exception is the continuation that the stop came too late for.

@@ -225,7 +225,7 @@ func (a *arguments) surroundings(verb string) (known bool) {
 	case "unusable":
 		a.step(Told{Body: fact.Unusable{Reason: "too new"}})
 	case "commands": // KIND MISHAP
-		kind := a.next("Join", "CatchUp", "Load", "ReadCatalog", "Check", "Continue", "Compact", "Tell", "AskHolder", "Interrupt", "Switch", "GiveBack", "MarkCancel")
+		kind := a.next("Join", "CatchUp", "Load", "ReadCatalog", "Check", "Continue", "Compact", "Tell", "Hold", "AskHolder", "Interrupt", "Switch", "GiveBack", "MarkCancel")
 		if a.mishaps[kind] = mishap(a.next()); !slices.Contains(mishaps, a.mishaps[kind]) {
 			a.failf("unknown mishap")
 		}

@@ -75,7 +75,7 @@ func (s *session) intervention() (p *plan, next time.Time) {
 
 // againstLateCancel plans to stop a continuation that the user's cancel came too late for.
 func (j *job) againstLateCancel() *plan {
-	if !j.stop.holds || j.stop.tooLateAt.IsZero() || j.Prompt.By != fact.ByRecovery || !j.Started {
+	if j.stop.tooLateAt.IsZero() || j.Prompt.By != fact.ByRecovery || !j.Started {
 		return nil
 	}
 	return j.planToStopJob(policy.Cancelled("recovery cancelled"), lateCancel)

@@ -201,9 +201,9 @@ type Tell struct {
 	Subagents []Subagent
 }
 
-// Withdraw takes back the continuation of After if it has not run, where OpenCode allows that.
+// Withdraw takes back our continuation if it has not run, where OpenCode allows that.
 // It waits for a Continue of the session that is still on its way.
-type Withdraw struct{ After string }
+type Withdraw struct{}
 
 // Interrupt ends whatever runs in the session. It answers once the adapter can
 // tell whose interrupt ended the turn, having reported any StopAsked until then.
@@ -214,8 +214,6 @@ type Interrupt struct{}
 type Switch struct {
 	From, To api.Model
 	Variant  string
-	// Line is for the user.
-	Line string
 }
 
 // GiveBack undoes a Borrowed model, unless the user has picked another meanwhile, and removes the mark of it.
