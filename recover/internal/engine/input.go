@@ -92,7 +92,7 @@ func (in Claim) applyTo(e *Engine) {
 }
 
 func (in Unclaim) applyTo(e *Engine) {
-	changeJob(e.sessions[in.SessionID], func(j *job) { j.owner.claimsNext = false })
+	changeJob(e.sessions[in.SessionID], func(j *job) { j.owner.unclaimedAt = e.now })
 }
 
 func (in Show) applyTo(e *Engine) {

@@ -36,6 +36,8 @@ type ownership struct {
 	expected, seen []string
 	// claimsNext means that the user's next prompt is ours, whatever its id.
 	claimsNext bool
+	// unclaimedAt, if set, limits that to a prompt from before this time. On a busy machine its event may come much later.
+	unclaimedAt time.Time
 	// takingOver is set until a job that was handed to us has been read.
 	takingOver *TakeOver
 	// adopted means that we answer for the session, even for an end from before we began.
@@ -59,7 +61,8 @@ func (o *ownership) takePrompt(prompt fact.Prompted, joins bool) {
 		o.forgetHolder()
 	}
 	o.seen = keepLast(o.seen, prompt.ID)
-	if o.claimsNext || slices.Contains(o.expected, prompt.ID) {
+	inTime := o.unclaimedAt.IsZero() || prompt.At.Before(o.unclaimedAt)
+	if o.claimsNext && inTime || slices.Contains(o.expected, prompt.ID) {
 		o.claim, o.claimsNext = claimed, false
 	}
 }
@@ -117,7 +120,7 @@ func (j *job) claim(promptID string) {
 	o := &j.owner
 	switch {
 	case promptID == "":
-		if o.claimsNext = true; !j.goesOn() {
+		if o.claimsNext, o.unclaimedAt = true, (time.Time{}); !j.goesOn() {
 			return
 		}
 	case !slices.Contains(o.seen, promptID) && promptID != j.Turn.Prompt.ID:

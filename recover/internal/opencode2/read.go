@@ -17,6 +17,8 @@ const (
 	wholeTurn, newestPage = 10, 1
 	// folderTimeout bounds the wait for a detail that the server gives only once it has loaded a folder.
 	folderTimeout = 2 * time.Second
+	// longestEventDelay is how far the handling of events may be behind a read.
+	longestEventDelay = 30 * time.Second
 )
 
 // reading is one read of a session.
@@ -131,6 +133,7 @@ func (a *adapter) load(ctx context.Context, id string) error {
 		a.log.Info("the background jobs were not read", "reason", err)
 	}
 
+	name, _ := a.client.Name()
 	a.locked(func() {
 		s, now := a.session(id), time.Now()
 		// All of a user's OpenCode processes share one database. What no event and no gap accounts
@@ -140,6 +143,11 @@ func (a *adapter) load(ctx context.Context, id string) error {
 		aboutToStart := slices.ContainsFunc(r.inbox, func(item v2.InboxItem) bool { return now.Sub(item.Time.Created.Time()) < startTimeout })
 		if s.phase != ended || r.active || aboutToStart {
 			s.oldBefore = adapt.Earliest(s.oldBefore, a.started)
+		}
+		// On a busy machine a whole turn can pass before its events are handled. Only on the
+		// shared service is it safe to allow for that, since there a wrapper acts only on claims.
+		if name == v2.ServiceName {
+			s.oldBefore = adapt.Earliest(s.oldBefore, adapt.Later(a.started, now.Add(-longestEventDelay)))
 		}
 		// A fork's copies of messages are older than the fork.
 		s.oldBefore = adapt.Later(s.oldBefore, r.info.Time.Created.Time())

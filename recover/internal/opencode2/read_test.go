@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -165,6 +167,22 @@ func TestAPromptThatWaitsToStartIsNotOld(t *testing.T) {
 			r.do(fact.Load{})
 			if prompts := all[fact.Prompted](r.take()); len(prompts) != 1 || prompts[0].Old != old {
 				t.Errorf("after %s: %+v", age, prompts)
+			}
+		})
+	}
+}
+
+func TestOnTheServiceATurnThatIsAheadOfItsEventsIsNotOld(t *testing.T) {
+	for name, old := range map[string]bool{v2.ServiceName: false, "another": true} {
+		synctest.Test(t, func(t *testing.T) {
+			r, _ := played(t, "failure")
+			r.Adapter.(*adapter).client = opencode.NewClientOver(name, r, nil)
+			r.store("S/message", "msg_new", "user", "")
+			r.store("S/message", "msg_end", "idle", `, "outcome": "failed"`)
+			time.Sleep(time.Second)
+			r.do(fact.Load{})
+			if ends := all[fact.TurnEnded](r.take()); len(ends) != 1 || ends[0].Old != old {
+				t.Errorf("on %s: %+v", name, ends)
 			}
 		})
 	}
