@@ -47,6 +47,10 @@ func TestAContinuationHasItsOwnTerminalsEnvironment(t *testing.T) {
 	s.shows(ready)
 	s.row("Ready")
 	s.enter("surroundings")
+	request(0)
+	// The TUI itself looks after the session on its screen.
+	s.enter("/new")
+	s.shows(ready)
 	failWithAnother(0)
 
 	check(t, s.Process.Signal(syscall.SIGHUP))
