@@ -74,7 +74,7 @@ func (j *job) awaitSubagents() {
 		child := j.child(sub.SessionID)
 		switch {
 		case sub.after == "" || child == nil:
-		case child.Started || child.phase == interrupting:
+		case child.Started:
 			waiting = true
 		case child.End == nil || child.End.Position == sub.after || child.EndedAs(fact.NotStarted):
 			j.wakeAt(j.subagentsStartBy)

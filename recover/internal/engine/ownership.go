@@ -131,7 +131,7 @@ func (j *job) claim(promptID string) {
 		o.adopt()
 	}
 	// A quick failure can come before the claim, and is then judged again.
-	if j.phase == ended && j.ending.Rule == notClaimedRule {
+	if j.ending.Rule == notClaimedRule {
 		j.becomeRunning()
 	}
 }
