@@ -233,8 +233,12 @@ func (a *arguments) surroundings(verb string) (known bool) {
 		a.release()
 	case "join": // ROLE: the engine is from now on that of a wrapper which starts at this moment
 		a.restartWrapper(a.part())
-	case "take-over":
-		a.step(TakeOver{Directory: project, SessionID: a.focus, PromptID: a.named("prompt"), Resume: a.named("resume") != "", Used: status.Used{
+	case "take-over": // [heard=]: how long ago the other wrapper last heard of a subagent
+		var heard time.Time
+		if ago := a.named("heard"); ago != "" {
+			heard = a.now.Add(-a.duration(ago))
+		}
+		a.step(TakeOver{Directory: project, SessionID: a.focus, SubagentsHeard: heard, PromptID: a.named("prompt"), Resume: a.named("resume") != "", Used: status.Used{
 			Attempts: a.number(a.named("attempts")), Recoveries: a.number(a.named("recoveries")),
 			Waived: status.Spending{Cost: float64(a.number(a.named("waived")))},
 		}})
