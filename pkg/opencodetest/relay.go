@@ -1,6 +1,8 @@
 package opencodetest
 
 import (
+	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -48,9 +50,15 @@ func NewRelay(to *Server) *Relay {
 	routes := http.NewServeMux()
 	routes.Handle("/", proxy)
 	prompted := func(w http.ResponseWriter, r *http.Request) {
-		relay.mu.Lock()
-		relay.prompts[r.PathValue("id")] = append(relay.prompts[r.PathValue("id")], time.Now())
-		relay.mu.Unlock()
+		arrived := time.Now()
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		var message struct{ NoReply bool }
+		if json.Unmarshal(body, &message) != nil || !message.NoReply {
+			relay.mu.Lock()
+			relay.prompts[r.PathValue("id")] = append(relay.prompts[r.PathValue("id")], arrived)
+			relay.mu.Unlock()
+		}
 		proxy.ServeHTTP(w, r)
 	}
 	routes.HandleFunc("/session/{id}/prompt_async", prompted)
@@ -95,6 +103,7 @@ func (r *Relay) Stall() {
 }
 
 // Prompts returns when each of the client's prompts for a session arrived.
+// It leaves out a message that starts no turn, such as the one that gives a model back on OpenCode 1.
 func (r *Relay) Prompts(session string) []time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()

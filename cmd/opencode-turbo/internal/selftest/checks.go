@@ -15,23 +15,24 @@ import (
 // quietDelay is how long a stopped turn is watched. A continuation would come after 200 ms.
 const quietDelay = time.Second
 
+// errNotInThisVersion skips a check.
+var errNotInThisVersion = errors.New("this OpenCode has none")
+
 // check is one line of the output.
 type check struct {
 	name, claim string
-	// since is the first generation that has what it checks.
-	since oc.Generation
-	play  func(*stage, context.Context) error
+	play        func(*stage, context.Context) error
 }
 
 // checks returns the checks in order. The others need the first.
 func checks() []check {
 	return []check{
-		{"start", "OpenCode starts, and the row follows it", oc.V1, (*stage).start},
-		{"recovery", "a turn that a gateway error ended is resumed", oc.V1, (*stage).recovery},
-		{"stop", "Esc Esc stops a turn and a countdown for good", oc.V1, (*stage).stop},
-		{"fallback", "a turn moves to the fallback model at a limit", oc.V1, (*stage).fallback},
-		{"goal", "a goal goes on through a limit, to its end", oc.V2, (*stage).goal},
-		{"subagent", "a subagent goes on through a limit, and is heard", oc.V1, (*stage).subagent},
+		{"start", "OpenCode starts, and the row follows it", (*stage).start},
+		{"recovery", "a turn that a gateway error ended is resumed", (*stage).recovery},
+		{"stop", "Esc Esc stops a turn and a countdown for good", (*stage).stop},
+		{"fallback", "a turn moves to the fallback model at a limit", (*stage).fallback},
+		{"goal", "a goal goes on through a limit, to its end", (*stage).goal},
+		{"subagent", "a subagent goes on through a limit, and is heard", (*stage).subagent},
 	}
 }
 
@@ -50,6 +51,10 @@ func (s *stage) fallback(ctx context.Context) error {
 }
 
 func (s *stage) goal(ctx context.Context) error {
+	// Goals came with 2.2.
+	if s.Generation == oc.V1 || strings.HasPrefix(s.version, "2.0.") || strings.HasPrefix(s.version, "2.1.") {
+		return errNotInThisVersion
+	}
 	return s.finish(ctx, job.New(s.Home, "goal-job", job.Goal), limitFrom(1, oc.Failure(429, "You have reached your usage limit", 0)))
 }
 

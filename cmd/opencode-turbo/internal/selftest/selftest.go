@@ -83,7 +83,7 @@ func run(ctx context.Context, out io.Writer, wrapperVersion string) error {
 		return err
 	}
 	defer bed.Close()
-	stage := &stage{Bed: bed}
+	stage := &stage{Bed: bed, version: version.Number}
 	defer stage.close()
 	return stage.play(ctx, out)
 }
@@ -108,16 +108,15 @@ func (s *stage) play(ctx context.Context, out io.Writer) error {
 	all, failed := checks(), 0
 	for i, check := range all {
 		fmt.Fprintf(out, "%d/%d  %-8s  %-56s  ", i+1, len(all), check.name, check.claim)
-		if s.Generation < check.since {
-			fmt.Fprintln(out, "skip  OpenCode 1 has none")
-			continue
-		}
 		began := time.Now()
 		err := check.play(s, ctx)
 		switch {
 		case ctx.Err() != nil:
 			fmt.Fprintln(out)
 			return ctx.Err()
+		case errors.Is(err, errNotInThisVersion):
+			fmt.Fprintln(out, "skip ", err)
+			continue
 		case err == nil:
 			fmt.Fprintf(out, "ok    %.1fs\n", time.Since(began).Seconds())
 			continue

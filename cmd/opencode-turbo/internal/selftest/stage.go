@@ -19,7 +19,9 @@ const (
 // stage is the throwaway home, with the wrapped TUI once that has started.
 type stage struct {
 	*oc.Bed
-	tui *oc.TUI
+	// version is OpenCode's, such as "2.2.5".
+	version string
+	tui     *oc.TUI
 }
 
 // start opens the wrapped TUI, and waits until the wrapper follows its server.
