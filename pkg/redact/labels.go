@@ -38,6 +38,8 @@ var places = []place{
 	// The name of a variable may have the word anywhere, and may shorten it: DB_PASS, SECRET_KEY_BASE, dbPass.
 	{lazyRegexp(`((?:(?i:(?:\b|_)(?:pass|pw|pwd|pat|pin|auth|creds?|cookie|key|token|secret|passw(?:or)?d)(?:_\w+)?)` +
 		`|[A-Z]PASS|[a-z]Pass)["']? ?= ?|(?i:_(?:pass|pw|pat|auth))["']?: ?)` + value), isTokenCount},
+	// In the value of an environment variable, a comma or an ampersand is part of the secret.
+	{lazyRegexp(`(\b[A-Z_]*(?:PASS|PASSWORD|PWD|SECRET|TOKEN|KEY)=)([^\s"'&,;]*(?:[&,;]+[^\s"'&,;]+)+)`), nil},
 	{lazyRegexp(`(?i)(\b(?:set|setx|setenv) (?:-\w+ )*\S*[_.:](?:key|token|secret|pass|password) )` + argument), nil},
 
 	// Options that any program may have.
@@ -59,7 +61,8 @@ var places = []place{
 
 // optionOf matches the argument of an option in a command of one of the programs.
 func optionOf(programs, option string) func() *regexp.Regexp {
-	return lazyRegexp(`(\b(?:` + programs + `)(?: [^|;&]*?)?? ` + option + `)` + argument)
+	// A title begins with a capital, and a quoted argument may hold what would end the command.
+	return lazyRegexp(`(\b(?i:(?:` + programs + `)(?:\.exe)?)(?: (?:'[^']*'|"[^"]*"|[^|;&])*?)?? ` + option + `)` + argument)
 }
 
 // maskLabelled hides what stands in a secret's place, whatever it looks like.

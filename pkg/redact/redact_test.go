@@ -43,6 +43,7 @@ func TestAPasswordIsHiddenWhereverCommandsTakeOne(t *testing.T) {
 		"smbclient -U me%% //host", "http -a me:% host", "curl -H 'Authorization: Token %'", "curl -H 'Cookie: a=b; sid=%'", "curl -b sid=%",
 		"https://%@host/repo", "https://%:x-oauth-basic@host", "postgres://me:a/%@host/db", "postgres://me:%/b@host", "amqp://me:12/%@host",
 		"mysql://me:a@b/#%@host", "root:%@tcp(db:3306)/shop",
+		"MySQL -p%", "mysql.exe -p%", "mysql -e 'use shop; show tables' -p%", "DB_PASS=a,% make", "DB_PASSWORD=a&%",
 	} {
 		for _, secret := range []string{"xq", "hunter", "Tr0ub4dor!"} {
 			at := strings.LastIndexByte(form, '%')
