@@ -142,11 +142,44 @@ func TestTheDetachedProcessStartsAKilledService(t *testing.T) {
 		return strings.Contains(string(status), "detached")
 	})
 
-	var service struct{ PID int }
-	content, err := os.ReadFile(b.ServiceFile())
-	check(t, err)
-	check(t, json.Unmarshal(content, &service))
-	check(t, syscall.Kill(service.PID, syscall.SIGKILL))
+	check(t, syscall.Kill(b.servicePID(), syscall.SIGKILL))
 	b.asked("killed", 3)
 	b.logged("the detached process ends", 1)
+}
+
+func (b bed) servicePID() int {
+	b.t.Helper()
+	var service struct{ PID int }
+	content, err := os.ReadFile(b.ServiceFile())
+	check(b.t, err)
+	check(b.t, json.Unmarshal(content, &service))
+	return service.PID
+}
+
+func TestAServiceThatIsKilledDuringTheHandOver(t *testing.T) {
+	slowtest.Skip(t)
+	// handOver freezes the service first, so that the detached process cannot read the job.
+	handOver := func(b bed) {
+		b.Model.Play("killed", oc.Reply{Text: "For ever", Hold: oc.Forever}, oc.GatewayFailure(), fine)
+		s := b.open("--prompt", "killed")
+		s.row("Working")
+		b.asked("killed", 1)
+		service := b.servicePID()
+		check(b.t, syscall.Kill(service, syscall.SIGSTOP))
+		defer syscall.Kill(service, syscall.SIGKILL)
+		check(b.t, s.Process.Signal(syscall.SIGHUP))
+		b.logged("mode=detached", 1)
+	}
+	t.Run("is started again", func(t *testing.T) {
+		b := newBed(t, `{}`)
+		handOver(b)
+		b.asked("killed", 3)
+		b.logged("the detached process ends", 1)
+	})
+	t.Run("is reported", func(t *testing.T) {
+		b := newBed(t, `{"recover": {"restartOnCrash": false}, `+withNotices+`}`)
+		handOver(b)
+		b.notified("server is gone")
+		b.logged("the detached process ends", 1)
+	})
 }

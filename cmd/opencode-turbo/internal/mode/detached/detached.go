@@ -21,6 +21,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
+	"github.com/opencode-turbo/opencode-turbo/pkg/redact"
 	recovery "github.com/opencode-turbo/opencode-turbo/recover"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -30,7 +31,7 @@ const (
 	jobFormat = 1
 	// endDelay is how long the turns must have been over. It lets the last notice settle.
 	endDelay = 3 * time.Second
-	// loadTimeout is how long a session may take to be read. One that was deleted never is.
+	// loadTimeout is how long a server that answers may take to give a session. One that was deleted never is.
 	loadTimeout = 45 * time.Second
 )
 
@@ -44,6 +45,8 @@ type Work struct {
 	// Private, if set, stands in for Server.
 	Private *PrivateServer
 	Turns   []status.Turn
+	// Known has, by session, what the wrapper that left a turn knew of it.
+	Known map[string]Known
 	// KeepEnvironment means that the process's environment is not the turns' own, which the service still has.
 	KeepEnvironment bool
 }
@@ -56,9 +59,14 @@ type job struct {
 	Copy string
 }
 
-// Start starts the process for turns that go on in a running server.
-func Start(env process.Env, server opencode.Server, turns []status.Turn) error {
-	_, err := Work{Server: server, Turns: turns}.Start(env)
+// Start starts the process for jobs that go on in a running server.
+func Start(env process.Env, server opencode.Server, sessions []status.Session) error {
+	work := Work{Server: server, Known: map[string]Known{}}
+	for _, session := range sessions {
+		work.Turns = append(work.Turns, session.Handover())
+		work.Known[session.ID] = Known{Name: redact.Name(session.Title, session.PromptText), SubagentIDs: session.SubagentIDs}
+	}
+	_, err := work.Start(env)
 	return err
 }
 
@@ -132,16 +140,17 @@ func Main(inputs wiring.Inputs) int {
 
 	ctx, end := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer end()
+	unread := newUnreadJobs(work.Work)
 	defer w.Background(func(watching context.Context) {
 		for restart := w.ServiceRestarter(); monitor.AwaitDeadServer(watching, w); {
-			if !work.onService() || restart(watching) != nil {
-				w.Abandon(monitor.OwnTurns(w.Snapshot()), "OpenCode's server is gone")
+			if !work.onService() || restart(watching, unread.withSubagents()...) != nil {
+				w.Abandon(append(monitor.OwnTurns(w.Snapshot()), unread.list()...), "OpenCode's server is gone")
 				end()
 				return
 			}
 		}
 	})()
-	awaitEnd(ctx, w, work.Turns)
+	awaitEnd(ctx, w, unread)
 	w.RecordOutdated(work.Turns)
 	w.Log.Info("the detached process ends")
 	return 0
@@ -155,23 +164,27 @@ func GoesOn(s status.Session) bool {
 
 // awaitEnd returns when none of the turns goes on. A new prompt from another
 // client is not ours to recover, so it counts as an end.
-func awaitEnd(ctx context.Context, source status.Source, turns []status.Turn) {
-	var ended <-chan time.Time
-	unseen, loading := slices.Clone(turns), time.After(loadTimeout)
+func awaitEnd(ctx context.Context, source status.Source, unread *unreadJobs) {
+	var ended, loading <-chan time.Time
 	for changes := source.Changes(ctx); ctx.Err() == nil; monitor.Pause(ctx, time.Second) {
 		over := false
 		select {
 		case <-changes:
 		case <-loading:
-			unseen = nil
+			unread.drop(func(status.Session) bool { return true })
 		case <-ended:
 			over = true
 		case <-ctx.Done():
 		}
 		snapshot := source.Snapshot()
-		unseen = slices.DeleteFunc(unseen, func(t status.Turn) bool { return snapshot.Session(t.SessionID).State != status.Ready })
+		unread.drop(func(s status.Session) bool { return snapshot.Session(s.ID).State != status.Ready })
+		if !monitor.ServerAnswers(snapshot) {
+			loading = nil // a restart of the service may take longer
+		} else if loading == nil {
+			loading = time.After(loadTimeout)
+		}
 		switch {
-		case len(unseen) > 0 || slices.ContainsFunc(snapshot.Sessions, GoesOn):
+		case len(unread.list()) > 0 || slices.ContainsFunc(snapshot.Sessions, GoesOn):
 			ended = nil
 		case over:
 			return

@@ -40,7 +40,9 @@ func endsAfter(t *testing.T, seconds int, wait func(status.Source), at func(int)
 }
 
 func TestItStaysUntilTheTurnHasEnded(t *testing.T) {
-	wait := func(source status.Source) { awaitEnd(context.Background(), source, []status.Turn{{SessionID: "a"}}) }
+	wait := func(source status.Source) {
+		awaitEnd(context.Background(), source, newUnreadJobs(Work{Turns: []status.Turn{{SessionID: "a"}}}))
+	}
 	for name, last := range map[string]status.Snapshot{
 		"done": session(status.Done, false), "another client's prompt": session(status.Working, true), "deleted": {},
 	} {
@@ -67,7 +69,14 @@ func TestItStaysUntilTheTurnHasEnded(t *testing.T) {
 			return done
 		})
 	})
-	t.Run("never read", func(t *testing.T) { endsAfter(t, 45, wait, func(int) status.Snapshot { return status.Snapshot{} }) })
+	t.Run("never read", func(t *testing.T) {
+		endsAfter(t, 120+45, wait, func(seconds int) status.Snapshot {
+			if seconds < 120 {
+				return status.Snapshot{Link: status.Offline} // the service is being started again
+			}
+			return status.Snapshot{Link: status.Online}
+		})
+	})
 }
 
 func TestARestartIsNoDeadServer(t *testing.T) {

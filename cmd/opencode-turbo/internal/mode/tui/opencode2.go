@@ -76,11 +76,7 @@ func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.
 	if len(sessions) == 0 || !monitor.ServerAnswers(snapshot) || !settings.AfterExit || !settings.Enabled {
 		return snapshot
 	}
-	var turns []status.Turn
-	for _, session := range sessions {
-		turns = append(turns, session.Handover())
-	}
-	if err := detached.Start(t.Env, server, turns); err != nil {
+	if err := detached.Start(t.Env, server, sessions); err != nil {
 		t.Log.Warn("no process took over", "reason", err)
 		return snapshot
 	}
