@@ -100,6 +100,10 @@ func (t *tui) launchOnce() (ui.Result, error) {
 
 // watchScreen has the TUI tell which session it shows, and returns env with what the launch needs.
 func (t *tui) watchScreen(launch *plugin.Launch, env process.Env, leaving func()) process.Env {
+	// No plugin would take the socket or remove our variables, so the agent would find both.
+	if servers.LoadsNoPlugins(t.Env, t.call) {
+		return env
+	}
 	if err := launch.Watch(plugin.Watcher{Shown: t.show, Leaving: leaving}); err != nil {
 		t.Log.Warn("the TUI will not tell which session it shows", "reason", err)
 	}
