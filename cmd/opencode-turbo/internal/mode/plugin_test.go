@@ -467,8 +467,26 @@ func TestAFallbackStaysALoan(t *testing.T) {
 	s.row("Working.*spare took over")
 	s.home()
 	s.shows("Build · spare")
-	b.Model.Play("copied", fine)
+	b.Model.Play("copied", fine, fine)
 	s.enter("copied")
 	s.row("Done")
 	s.shows(ready + " test")
+	if model := b.asked("copied", 1).Model; model != "main" {
+		t.Errorf("the new session began on %s", model)
+	}
+
+	// There the user can still pick it.
+	s.command("/models")
+	s.shows("reserve")
+	s.Type("spare")
+	s.hides("reserve")
+	s.Type("\r")
+	s.shows("Select variant")
+	s.Type("\r")
+	s.hides("Select variant")
+	s.shows("Build · spare")
+	s.enter("and again")
+	if model := b.asked("copied", 2).Model; model != "spare" {
+		t.Errorf("the user picked spare, and the prompt went to %s", model)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 )
 
 // Kind says what a Report is about.
@@ -16,8 +17,6 @@ const (
 	Screen Kind = "screen"
 	// Off says that the plugin was turned off, and so no longer follows the screen or the keys.
 	Off Kind = "off"
-	// Create says that the TUI is making a session with that Model.
-	Create Kind = "create"
 	// Prompt says that the TUI is sending the prompt with the id PromptID.
 	Prompt Kind = "prompt"
 	// Command says that the TUI is sending a command or a compaction, which may begin a job.
@@ -51,9 +50,16 @@ func (r Report) HaltsGoal() bool {
 	return r.Name == "goal" && (action == "pause" || action == "clear")
 }
 
+// Swap says that a new session which is made with the model Lent is to get Own. The zero value swaps nothing.
+type Swap struct {
+	Lent api.Model   `json:"lent"`
+	Own  v2.ModelRef `json:"own"`
+}
+
 // order is one line to the plugin.
 type order struct {
 	Kind string   `json:"type"`
 	Keys []string `json:"keys,omitempty"`
 	Text string   `json:"text,omitempty"`
+	Swap Swap     `json:"swap,omitzero"`
 }

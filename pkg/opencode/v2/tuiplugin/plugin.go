@@ -51,13 +51,13 @@ type Plugin struct {
 
 	folder, secret string
 	listener       net.Listener
-	// toasts and keys wait for the connection. keys holds only the newest order.
-	toasts, keys chan order
+	// The orders wait for the connection. keys and swaps hold only the newest.
+	toasts, keys, swaps chan order
 }
 
 // New writes the plugin and opens its port. The caller must Close it.
 func New(options Options) (plugin *Plugin, err error) {
-	p := &Plugin{secret: rand.Text(), toasts: make(chan order, 4), keys: make(chan order, 1)}
+	p := &Plugin{secret: rand.Text(), toasts: make(chan order, 4), keys: make(chan order, 1), swaps: make(chan order, 1)}
 	if p.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
 		return nil, err
 	}
@@ -160,6 +160,7 @@ func (p *Plugin) sendOrders(ctx context.Context, connection net.Conn) {
 		var next order
 		select {
 		case next = <-p.keys:
+		case next = <-p.swaps:
 		case next = <-p.toasts:
 		case <-ctx.Done():
 			return
@@ -180,10 +181,15 @@ func (p *Plugin) Toast(text string) {
 
 // BindRetry makes these keys, in OpenCode's notation, report Retry in place of any
 // before them. It does not block, and only one goroutine may call it.
-func (p *Plugin) BindRetry(keys []string) {
+func (p *Plugin) BindRetry(keys []string) { replace(p.keys, order{Kind: "keys", Keys: keys}) }
+
+// SwapModel sets the Swap in place of any before it. It does not block, and only one goroutine may call it.
+func (p *Plugin) SwapModel(swap Swap) { replace(p.swaps, order{Kind: "swap", Swap: swap}) }
+
+func replace(waiting chan order, newest order) {
 	select {
-	case <-p.keys:
+	case <-waiting:
 	default:
 	}
-	p.keys <- order{Kind: "keys", Keys: keys}
+	waiting <- newest
 }

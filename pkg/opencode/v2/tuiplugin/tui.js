@@ -17,6 +17,10 @@ const boxIntervalMs = 500
 // The TUI sets its plugins up again when their list changes, but loads this file
 // once. So the connection and the watch on requests live outside setup.
 let tui
+// swap is a Swap of messages.go, if there is one.
+let swap
+// ownModels has, by session, the model that was swapped in, until the session has had its first input.
+const ownModels = new Map()
 const [retryKeys, setRetryKeys] = createSignal([])
 
 const socket = net.connect(launch.port, "127.0.0.1")
@@ -50,7 +54,12 @@ function guarded(action) {
 function obey(line) {
   const order = JSON.parse(line)
   if (order.type === "keys") setRetryKeys(order.keys ?? [])
-  if (order.type === "toast") setTimeout(guarded(() => tui?.ui.toast.show({ message: order.text, variant: "warning" })), toastDelayMs)
+  if (order.type === "swap") swap = order.swap
+  if (order.type === "toast") toast(order.text)
+}
+
+function toast(message) {
+  setTimeout(guarded(() => tui?.ui.toast.show({ message, variant: "warning" })), toastDelayMs)
 }
 
 // withoutOurVariable gives an environment the value that the user had set, if any.
@@ -68,18 +77,25 @@ globalThis.fetch = Object.assign((url, init) => guarded(watchedFetch)(url, init)
 // watchedFetch makes the requests that matter to the wrapper, and returns nothing for the others.
 function watchedFetch(url, init) {
   if (init?.method !== "POST" && init?.method !== "PUT") return
-  const match = /\/api\/session(?:\/([^/]+)\/(prompt|command|compact|environment))?(?:\?|$)/.exec(String(url))
+  const match = /\/api\/session(?:\/([^/]+)\/(prompt|command|compact|environment|model|shell))?(?:\?|$)/.exec(String(url))
   if (!match) return
   const [, session, route] = match
   const body = JSON.parse(init.body ?? "{}")
+  const sendWith = (changes) => plainFetch(url, { ...init, body: JSON.stringify({ ...body, ...changes }) })
+  // The TUI copied its environment before it loaded this file.
+  if (route === "environment") return sendWith({ variables: withoutOurVariable(body.variables) })
+  // No plugin API sets the selector. So a fallback that /new has copied there is replaced
+  // in both requests that carry it: the one that makes the session, and the one before its first input.
   if (!session) {
-    report({ type: "create", session: body.id, model: { providerID: body.model?.providerID, modelID: body.model?.id } })
-    return
+    if (!swap || body.model?.providerID !== swap.lent.providerID || body.model.id !== swap.lent.modelID) return
+    ownModels.set(body.id, swap.own)
+    toast(`This session uses ${swap.own.id}, since ${swap.lent.modelID} was only a fallback`)
+    return sendWith({ model: swap.own })
   }
-  if (route === "environment") {
-    // The TUI copied its environment before it loaded this file.
-    return plainFetch(url, { ...init, body: JSON.stringify({ ...body, variables: withoutOurVariable(body.variables) }) })
-  }
+  const own = ownModels.get(session)
+  ownModels.delete(session)
+  if (route === "model") return own && sendWith({ model: own })
+  if (route === "shell") return
   if (route === "prompt" && body.id) {
     report({ type: "prompt", session, prompt: body.id })
     return

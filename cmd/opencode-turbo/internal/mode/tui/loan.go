@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2/tuiplugin"
@@ -24,8 +23,8 @@ type copiedLoan struct {
 	// shown is the newest Screen report. left is the one before the home screen, until its model shows there too.
 	shown, left tuiplugin.Report
 	leftAt      time.Time
-	// loan is set while the home screen's model is one that a wrapper had lent.
-	loan v2.Loan
+	// swap is set while the home screen's model is one that a wrapper had lent.
+	swap tuiplugin.Swap
 }
 
 // see takes a Screen report. loanOf reads a session's mark.
@@ -38,18 +37,19 @@ func (c *copiedLoan) see(screen tuiplugin.Report, now time.Time, loanOf func(ses
 		c.left, c.leftAt = before, now
 	}
 	if c.left.SessionID != "" && c.left.Model == screen.Model && now.Sub(c.leftAt) < copyDelay {
-		c.loan, c.left = loanOf(c.left.SessionID), tuiplugin.Report{}
+		c.swap, c.left = swapFor(screen.Model, loanOf(c.left.SessionID)), tuiplugin.Report{}
 	}
-	if _, lent := c.markFor(screen.Model); !lent {
-		c.loan = v2.Loan{}
+	if c.swap.Lent != screen.Model {
+		c.swap = tuiplugin.Swap{}
 	}
 }
 
-// markFor returns the mark for a new session with that model, and whether it needs one.
-func (c *copiedLoan) markFor(model api.Model) (v2.Loan, bool) {
-	lent := slices.ContainsFunc(c.loan.Lent, func(ref v2.ModelRef) bool { return ref.Model() == model })
-	mark := v2.Loan{Version: v2.LoanVersion, Own: c.loan.Own, Lent: []v2.ModelRef{{ProviderID: model.ProviderID, ID: model.ModelID}}}
-	return mark, lent && c.loan.Version == v2.LoanVersion
+// swapFor returns the swap that undoes a loan of that model, or none if the model is not lent.
+func swapFor(model api.Model, loan v2.Loan) tuiplugin.Swap {
+	if loan.Version != v2.LoanVersion || !slices.ContainsFunc(loan.Lent, func(ref v2.ModelRef) bool { return ref.Model() == model }) {
+		return tuiplugin.Swap{}
+	}
+	return tuiplugin.Swap{Lent: model, Own: loan.Own}
 }
 
 func (l *listener) loanOf(ctx context.Context, sessionID string) v2.Loan {
@@ -57,17 +57,4 @@ func (l *listener) loanOf(ctx context.Context, sessionID string) v2.Loan {
 	defer cancel()
 	session, _ := l.server.Session(ctx, sessionID) // one that was deleted has no mark
 	return session.Metadata.Loan
-}
-
-// markLoan marks a new session's model as lent, so that the user's own comes back after its turn.
-// It waits for the turn to begin: an idle session gets its model back at once, and the TUI would then switch it again.
-func (l *listener) markLoan(ctx context.Context, sessionID string, mark v2.Loan) {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	for ctx.Err() == nil && l.Snapshot().Session(sessionID).Prompted.IsZero() {
-		monitor.Pause(ctx, lookInterval)
-	}
-	if err := v2.SetMark(ctx, l.server, sessionID, v2.LoanKey, &mark); err != nil {
-		l.Log.Warn("a new session keeps the fallback model", "session", sessionID, "reason", err)
-	}
 }

@@ -31,8 +31,8 @@ func TestWhichNewSessionsHaveALentModel(t *testing.T) {
 				now = now.Add(time.Minute)
 			}
 		}
-		if mark, lent := copied.markFor(api.Model{ModelID: "spare"}); lent != want || lent && (mark.Own.ID != "main" || mark.Switch != "") {
-			t.Errorf("%s: got %+v and %v", screens, mark, lent)
+		if swap := copied.swap; (swap != tuiplugin.Swap{}) != want || want && (swap.Own.ID != "main" || swap.Lent.ModelID != "spare") {
+			t.Errorf("%s: got %+v", screens, swap)
 		}
 	}
 }

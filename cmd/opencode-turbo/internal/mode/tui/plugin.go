@@ -99,10 +99,7 @@ func (l *listener) hear(ctx context.Context, report tuiplugin.Report) {
 		l.show(session)
 		l.screen.ReportsKeys(cmp.Or(l.Settings().Status.RetryKey, defaultRetryKey))
 		l.copied.see(report, l.Now(), func(left string) v2.Loan { return l.loanOf(ctx, left) })
-	case tuiplugin.Create:
-		if mark, lent := l.copied.markFor(report.Model); lent {
-			go l.markLoan(ctx, session, mark)
-		}
+		l.plugin.SwapModel(l.copied.swap)
 	case tuiplugin.Off:
 		l.screen.Suggest("")
 		l.screen.ReportsKeys("")
