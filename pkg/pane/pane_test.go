@@ -16,8 +16,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
 )
 
 func TestRowAndExitText(t *testing.T) {
@@ -316,7 +314,20 @@ func TestStalledTerminalBlocksNoCaller(t *testing.T) {
 	resume := sync.OnceFunc(term.reading.Unlock)
 	defer resume()
 	term.send("g")
-	term.await("a full terminal", func() bool { return !tty.Ready(int(term.device.Fd()), tty.Writable, 0) })
+	// A write is the sure test. A terminal can have a little room again while the writer that filled it still sleeps.
+	probe, err := syscall.Open(term.device.Name(), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer syscall.Close(probe)
+	refusals := 0
+	term.await("a full terminal", func() bool {
+		if _, err := syscall.Write(probe, []byte{0}); err == nil {
+			refusals = 0
+		}
+		refusals++
+		return refusals > 20
+	})
 	closed := make(chan struct{})
 	go func() {
 		for i := range 100_000 {
