@@ -89,7 +89,8 @@ type stage struct {
 	server *oc.Server
 }
 
-func newStage(t *testing.T, generation oc.Generation) *stage {
+// newStage starts a server. plugins are the URLs of those that OpenCode 1 is to load.
+func newStage(t *testing.T, generation oc.Generation, plugins ...string) *stage {
 	bed, err := generation.NewBed("no wrapper", os.Stderr)
 	if err != nil {
 		t.Fatal(err)
@@ -104,7 +105,8 @@ func newStage(t *testing.T, generation oc.Generation) *stage {
 			`"agents": {"delegating": {"mode": "subagent", "description": "Has subagents of its own"}}}`)
 		s.server, err = bed.StartService()
 	} else {
-		bed.Env = append(bed.Env, `OPENCODE_CONFIG_CONTENT={"snapshot": false}`)
+		list, _ := json.Marshal(append([]string{}, plugins...))
+		bed.Env = append(bed.Env, fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"snapshot": false, "plugin": %s}`, list))
 		s.server, err = bed.Serve(bed.OpenCode)
 	}
 	if err != nil {

@@ -21,7 +21,10 @@ import (
 // These cases are about what only OpenCode 1 does.
 
 var _ = add(
-	testCase{name: "a-crossing-prompt-runs-no-tool-as-build", only: oc.V1, play: crossingPrompt},
+	testCase{name: "a-crossing-prompt-runs-no-tool-as-build", only: oc.V1, play: func(p *play) {
+		// With no plugin the step is aborted, which takes a loaded machine some time.
+		crossingPrompt(p, 20*time.Second)
+	}},
 	testCase{name: "the-note-on-the-model-is-not-read", only: oc.V1, settings: withFallback, play: func(p *play) {
 		p.start(usageLimit, fine, fine)
 		p.reaches(status.Done)
@@ -61,7 +64,8 @@ var _ = add(
 )
 
 // crossingPrompt stores a prompt in plan mode after the supervisor's last read, and just before its continuation.
-func crossingPrompt(p *play) {
+// Asked as the earlier agent, the model writes a file after that delay.
+func crossingPrompt(p *play, delay time.Duration) {
 	direct := p.client()
 	var once sync.Once
 	between := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -89,11 +93,10 @@ func crossingPrompt(p *play) {
 		case strings.Contains(r.LastUser(), "Plan Mode"):
 			return fine
 		}
-		// No real model answers at once. This one gives a loaded machine time too.
 		return oc.Reply{Calls: []oc.Call{{Tool: "write", Input: `{"filePath": "` + file + `", "content": "x"}`}}, Before: func(ctx context.Context) {
 			select {
 			case <-ctx.Done():
-			case <-time.After(20 * time.Second):
+			case <-time.After(delay):
 			}
 		}}
 	})

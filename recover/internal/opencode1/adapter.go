@@ -2,8 +2,8 @@
 // into facts, and carries out the engine's commands.
 //
 // The translator holds all the state and is pure. The adapter around it owns the
-// connection, the locks and the timer. docs/opencode1.md has the behaviour of
-// OpenCode that both rest on.
+// connection, the locks and the timer. docs/maintainers/opencode1.md has the
+// behaviour of OpenCode that both rest on.
 package opencode1
 
 import (

@@ -24,7 +24,7 @@ func (t *translator) writable(id string) *session {
 	if s == nil || s.knowledge == unread || !s.promptKnown() || s.info.Revert != nil {
 		return nil
 	}
-	if d := s.draft; d != nil && len(d.Parts) == 0 && d.Info.After(&s.prompt.Info) {
+	if d := s.draft; d != nil && len(d.Parts) == 0 {
 		return nil // a message is being stored
 	}
 	return s

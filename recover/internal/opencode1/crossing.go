@@ -11,6 +11,7 @@ import (
 // One race no read can close: a prompt of the user's that lands between our read and our post.
 // OpenCode answers both with the agent of the newer, which is then ours, and so the earlier one.
 // The cure is to store ours again with the user's choices, and to abort a step that has begun without them.
+// That abort races the model. Where our plugin is loaded no such step begins: see plugin/crossing.js.
 
 // sentPrompt is a message that we posted, and the user message that it copied.
 type sentPrompt struct {

@@ -358,6 +358,9 @@ var madeUp = map[string][]string{
 	"failed":        {replyMessage + `"error": {"name": "APIError"}, "time": {"created": $NOW, "completed": $NOW}}`},
 	"back":          {strings.Replace(userMessage, "reserve", "main", 1), userPart + `"text": "a note", "ignored": true}`},
 	"edit":          {replyMessage + `"time": {"created": $NOW}}`, `message.part.updated "part": {"id": "prt$1", "messageID": "$1", "type": "tool", "tool": "$3", "state": {"status": "completed", "input": {"filePath": "a"}}}`},
+	"structured":    {replyMessage + `"structured": {}, "time": {"created": $NOW, "completed": $NOW}}`},
+	"echo":          {`tui.command.execute "command": "opencode-turbo.echo.$1"`},
+	"slow-message":  {strings.Replace(userMessage, "$NOW", "$EARLIER", 1)},
 	"removed":       {`message.removed "messageID": "$1"`},
 	"asked":         {`permission.asked "id": "$1", "permission": "bash", "tool": {"messageID": "$2"}`},
 	"rejected":      {`permission.replied "requestID": "$1", "reply": "reject"`},
@@ -394,7 +397,8 @@ func (s *scenario) sendMadeUp(line string) {
 	if madeUp[words[0]] == nil {
 		s.t.Fatalf("unknown event %q", words[0])
 	}
-	fill := strings.NewReplacer("$S", s.focus, "$NOW", fmt.Sprint(time.Now().UnixMilli()), "$1", words[1], "$2", words[2], "$3", words[3])
+	fill := strings.NewReplacer("$S", s.focus, "$NOW", fmt.Sprint(time.Now().UnixMilli()), "$EARLIER", fmt.Sprint(time.Now().UnixMilli()-3000),
+		"$1", words[1], "$2", words[2], "$3", words[3])
 	for _, template := range madeUp[words[0]] {
 		kind, fields, _ := strings.Cut(fill.Replace(template), " ")
 		time.Sleep(time.Millisecond)

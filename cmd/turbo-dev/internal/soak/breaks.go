@@ -3,10 +3,12 @@ package soak
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/plugin"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -63,13 +65,15 @@ func (r *rig) disturb(ctx context.Context, part part, random *rand.Rand) error {
 }
 
 // startServer starts `serve` on OpenCode 1, and the shared service on OpenCode 2.
-func (r *rig) startServer() (err error) {
+func (r *rig) startServer(plugins *plugin.Launch) (err error) {
 	// Snapshots of the project cost several runs of git for each step, and no check looks at them.
 	if r.generation == oc.V2 {
 		r.Env = append(r.Env, `OPENCODE_CONFIG_CONTENT={"snapshots": false}`)
 		r.server, err = r.StartService()
 	} else {
-		r.Env = append(r.Env, `OPENCODE_CONFIG_CONTENT={"snapshot": false}`)
+		// The server has our plugin, as under the TUI and `run`. Without it, whether a
+		// crossing prompt lets a tool run as the earlier agent would be a matter of chance.
+		r.Env = append(r.Env, fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"snapshot": false, "plugin": [%q]}`, plugins.ServerPlugin()))
 		r.server, err = r.Serve(r.OpenCode)
 	}
 	if err == nil {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1/plugin"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -70,13 +71,19 @@ func soak(ctx context.Context, plan plan, progress io.Writer) (*tally, error) {
 		return nil, err
 	}
 	defer bed.Close()
+	plugins, err := plugin.NewLaunch(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	defer plugins.Close()
 	// OpenCode 2's service would outlive Ctrl+C.
 	defer context.AfterFunc(ctx, func() {
 		bed.Close()
+		plugins.Close()
 		os.Exit(1)
 	})()
 	r := &rig{plan: plan, Bed: bed, tally: newTally(progress)}
-	if err := r.startServer(); err != nil {
+	if err := r.startServer(plugins); err != nil {
 		return nil, err
 	}
 	defer r.server.Close()

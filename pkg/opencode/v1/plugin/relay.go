@@ -63,10 +63,14 @@ type Relay struct {
 	answered atomic.Bool
 }
 
+// ServerPlugin returns the URL of the server's plugin. Without the launch's Variables it
+// relays nothing, and only keeps the agent of a prompt that crosses a message of the wrapper's.
+func (l *Launch) ServerPlugin() string { return l.urlOf("relay.js") }
+
 // Relay adds the server's plugin to the launch. With holdRun, the launch is that of
 // a plain `opencode run`, which then goes on after its turn has ended until Finish.
 func (l *Launch) Relay(holdRun bool) (*Relay, error) {
-	l.told.RelayURL, l.told.HoldsRun = l.urlOf("relay.js"), holdRun
+	l.told.RelayURL, l.told.HoldsRun = l.ServerPlugin(), holdRun
 	settings, err := withPlugin(l.getenv(settingsVariable), l.told.RelayURL)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", settingsVariable, err)

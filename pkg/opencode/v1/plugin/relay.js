@@ -1,5 +1,6 @@
 // A plugin for OpenCode 1's server. It carries out the wrapper's requests inside
 // the process, so that the server needs no port and no password. relay.go describes the messages.
+import { keepUsersChoices } from "./crossing.js"
 import { connect, launch } from "./link.js"
 import { holdRun, serverApp } from "./run.js"
 
@@ -94,6 +95,7 @@ export default {
     // Each folder loads its plugins, and one connection serves them all.
     if (launch) await (started ??= start(client._client.getConfig()))
     return {
+      "chat.message": keepUsersChoices(client),
       // The user's list of plugins stays their own.
       async config(config) {
         config.plugin = config.plugin?.filter((entry) => entry !== launch?.relayURL)
