@@ -57,7 +57,8 @@
 //
 // # Invariants
 //
-// The tests assert each of these for every input of every scenario and random history.
+// The tests assert the first four for every command of every scenario and random history.
+// The last follows from how become replaces a phase's whole state.
 //
 //   - Every command that moves a job passes through the gate, in gate.go.
 //   - Such a command is given in the same step as the answer to a check of that job.

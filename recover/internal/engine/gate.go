@@ -26,7 +26,7 @@ const (
 	retryKey
 	// bound stops a turn at a limit of the user's. It does so also when OpenCode goes on by itself after the user's stop.
 	bound
-	// lateCancel stops a continuation that the user's Esc Esc came too late for, also with recovery off.
+	// lateCancel stops a continuation or a goal that the user's stop did not reach, also with recovery off.
 	lateCancel
 	// immediateStop is a stop that must not wait for a check: the user's own order, or the
 	// end of a subagent that we continued and whose result nobody would now read. No rule holds for it.

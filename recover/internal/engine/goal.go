@@ -20,6 +20,9 @@ type goalHistory struct {
 	leftPaused bool
 	// cleared means that the user has removed the goal during this job.
 	cleared bool
+	// outlivesStop means that the job was told to stop while the goal was active. A goal that only
+	// waits for background work has no turn to interrupt, and would go on at the next wake.
+	outlivesStop bool
 }
 
 // goalChanged takes the session's new goal. wasInGoal says whether the job was an unfinished goal before.
@@ -29,7 +32,8 @@ func (j *job) goalChanged(before fact.Goal, wasInGoal bool) {
 		j.bounds.Round, j.bounds.MaxRounds = goal.Round, goal.MaxRounds
 	}
 	if goal.State == fact.GoalActive {
-		j.goal = goalHistory{underWay: j.goal.underWay && goal.ID == before.ID}
+		stillActive := before.State == fact.GoalActive && goal.ID == before.ID
+		j.goal = goalHistory{underWay: j.goal.underWay && stillActive, outlivesStop: j.goal.outlivesStop && stillActive}
 		return
 	}
 	j.goal.underWay = false

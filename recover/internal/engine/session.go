@@ -87,7 +87,7 @@ func (s *session) wakeAt(at time.Time) {
 // renew gives the job fresh bounds and budgets, and lifts the user's stop. It is for a new prompt, and for F5 after an end.
 func (j *job) renew() {
 	j.bounds, j.finishing, j.doubt = policy.Bounds{Waived: j.Turn.Spent, Since: j.e.now}, false, doubt{}
-	j.goal.cleared = false
+	j.goal.cleared, j.goal.outlivesStop = false, false
 	if j.InGoal() {
 		j.bounds.Round, j.bounds.MaxRounds = j.Goal.Round, j.Goal.MaxRounds
 	}

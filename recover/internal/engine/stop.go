@@ -77,7 +77,7 @@ func (j *job) cancel() {
 func (j *job) stopNow(givenUp string) {
 	j.stop.givenUp = givenUp
 	j.cancel()
-	j.stop.holds = true
+	j.stop.holds, j.goal.outlivesStop = true, j.GoalIs(fact.GoalActive)
 	for member := range j.family() {
 		if member == j.session && member.Running() || member.InBackground() {
 			member.stopAtOnce()

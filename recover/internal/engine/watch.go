@@ -73,9 +73,11 @@ func (s *session) intervention() (p *plan, next time.Time) {
 	return nil, next
 }
 
-// againstLateCancel plans to stop a continuation that the user's cancel came too late for.
+// againstLateCancel plans to stop a continuation that the user's cancel came too late for, or a goal that the stop did not reach.
 func (j *job) againstLateCancel() *plan {
-	if j.stop.tooLateAt.IsZero() || j.Prompt.By != fact.ByRecovery || !j.Started {
+	continuationRuns := !j.stop.tooLateAt.IsZero() && j.Prompt.By == fact.ByRecovery
+	goalRuns := j.goal.outlivesStop && j.GoalIs(fact.GoalActive)
+	if !j.Started || !continuationRuns && !goalRuns {
 		return nil
 	}
 	return j.planToStopJob(policy.Cancelled("recovery cancelled"), lateCancel)

@@ -17,7 +17,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
-var testedVersions = []string{"1.18.33", "1.19.5", "2.1.2", "2.2.5"}
+var testedVersions = []string{"1.19.5", "2.1.2", "2.2.5"}
 
 type verdict string
 

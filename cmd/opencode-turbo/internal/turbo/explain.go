@@ -126,7 +126,7 @@ func (e explainer) print(failure api.Error) {
 	}
 	fmt.Fprintf(e.Stdout, "%s: %s (rule %s). %s", verdict.Action, verdict.Cause, verdict.Rule, verdict.Consequence)
 	if verdict.Wait > 0 {
-		fmt.Fprintf(e.Stdout, " The provider states a reset in %s, at %s.", verdict.Wait.Round(time.Millisecond), now.Add(verdict.Wait).Format("Mon 15:04:05"))
+		fmt.Fprintf(e.Stdout, " The provider states a reset in %s, at %s.", verdict.Wait.Round(time.Millisecond), now.Add(verdict.Wait).Format("Mon 2 Jan 15:04:05"))
 	}
 	fmt.Fprintln(e.Stdout)
 }
