@@ -23,25 +23,46 @@ type copiedLoan struct {
 	// shown is the newest Screen report. left is the one before the home screen, until its model shows there too.
 	shown, left tuiplugin.Report
 	leftAt      time.Time
+	// lent has, by session, the loan that its selector last showed. The mark may be out of reach by the
+	// time of /new: the server is down, or the model was given back and the TUI has not heard of it.
+	lent map[string]tuiplugin.Swap
 	// swap is set while the home screen's model is one that a wrapper had lent.
 	swap tuiplugin.Swap
 }
 
 // see takes a Screen report. loanOf reads a session's mark.
 func (c *copiedLoan) see(screen tuiplugin.Report, now time.Time, loanOf func(sessionID string) v2.Loan) {
+	// A selector with no model, as while the TUI loads the list of them again, is no choice of the user's.
+	if screen.Model == (api.Model{}) {
+		return
+	}
 	before := c.shown
 	if c.shown = screen; screen.SessionID != "" {
+		if before.SessionID != screen.SessionID || before.Model != screen.Model {
+			c.lentIn(screen, loanOf)
+		}
 		return
 	}
 	if before.SessionID != "" {
 		c.left, c.leftAt = before, now
 	}
 	if c.left.SessionID != "" && c.left.Model == screen.Model && now.Sub(c.leftAt) < copyDelay {
-		c.swap, c.left = swapFor(screen.Model, loanOf(c.left.SessionID)), tuiplugin.Report{}
+		c.swap, c.left = c.lentIn(c.left, loanOf), tuiplugin.Report{}
 	}
 	if c.swap.Lent != screen.Model {
 		c.swap = tuiplugin.Swap{}
 	}
+}
+
+// lentIn returns the swap for the model that a session's selector shows, and remembers it.
+func (c *copiedLoan) lentIn(screen tuiplugin.Report, loanOf func(sessionID string) v2.Loan) tuiplugin.Swap {
+	if c.lent == nil {
+		c.lent = map[string]tuiplugin.Swap{}
+	}
+	if c.lent[screen.SessionID].Lent != screen.Model {
+		c.lent[screen.SessionID] = swapFor(screen.Model, loanOf(screen.SessionID))
+	}
+	return c.lent[screen.SessionID]
 }
 
 // swapFor returns the swap that undoes a loan of that model, or none if the model is not lent.

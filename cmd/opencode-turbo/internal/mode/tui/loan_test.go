@@ -12,21 +12,28 @@ import (
 
 func TestWhichNewSessionsHaveALentModel(t *testing.T) {
 	loans := map[string]v2.Loan{"lent": {Version: v2.LoanVersion, Own: v2.ModelRef{ID: "main"}, Lent: []v2.ModelRef{{ID: "spare"}}, Switch: "msg_1"}}
-	// Each word is a screen, as session:model, or a pause.
+	// Each word is a screen, as session:model, a pause, or the moment from which no mark can be read.
 	for screens, want := range map[string]bool{
-		"lent:spare :spare":                       true,
-		"lent:spare :main :spare":                 true,
-		"lent:spare :spare own:main pause :spare": true,
-		"lent:spare :main pause :spare":           false,
-		"lent:spare :spare :main :spare":          false,
-		"lent:spare :spare own:spare :spare":      false,
-		"own:spare :spare":                        false,
+		"lent:spare :spare":                           true,
+		"lent:spare :main :spare":                     true,
+		"lent:spare :spare own:main pause :spare":     true,
+		"lent:spare :main pause :spare":               false,
+		"lent:spare :spare :main :spare":              false,
+		"lent:spare :spare own:spare :spare":          false,
+		"lent:spare gone :spare":                      true,
+		"lent:spare own:main gone lent:spare :spare":  true,
+		"lent:spare :spare : pause :spare":            true,
+		"lent:spare gone lent:main lent:spare :spare": false,
+		"own:spare :spare":                            false,
 	} {
 		var copied copiedLoan
 		var now time.Time
+		marks := loans
 		for screen := range strings.FieldsSeq(screens) {
 			if session, model, ok := strings.Cut(screen, ":"); ok {
-				copied.see(tuiplugin.Report{SessionID: session, Model: api.Model{ModelID: model}}, now, func(id string) v2.Loan { return loans[id] })
+				copied.see(tuiplugin.Report{SessionID: session, Model: api.Model{ModelID: model}}, now, func(id string) v2.Loan { return marks[id] })
+			} else if screen == "gone" {
+				marks = nil
 			} else {
 				now = now.Add(time.Minute)
 			}
