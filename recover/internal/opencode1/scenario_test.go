@@ -365,7 +365,7 @@ var madeUp = map[string][]string{
 	"asked":         {`permission.asked "id": "$1", "permission": "bash", "tool": {"messageID": "$2"}`},
 	"rejected":      {`permission.replied "requestID": "$1", "reply": "reject"`},
 	"allowed":       {`permission.replied "requestID": "$1", "reply": "once"`},
-	"called":        {replyMessage + `"finish": "tool-calls", "time": {"created": $NOW, "completed": $NOW}}`},
+	"called":        {replyMessage + `"agent": "$3", "finish": "tool-calls", "time": {"created": $NOW, "completed": $NOW}}`},
 	"blank":         {replyMessage + `"summary": $3, "time": {"created": $NOW, "completed": $NOW}}`},
 	"tool":          {`message.part.updated "part": {"id": "prt$1$2", "messageID": "$1", "type": "tool", "tool": "$2", "state": {"status": "$3", "input": {}}}`},
 	"text":          {userPart + `"text": "$2", "time": {"start": $NOW, "end": $NOW}}`},
