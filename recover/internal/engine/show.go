@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/view"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -21,7 +21,9 @@ func (j *job) view() view.Job {
 	role := j.role()
 	shown := view.Job{
 		Turn: j.policy, Stage: stages[j.phase], Ending: j.ending, EndedAt: j.endedAt, Online: j.e.online(),
-		Foreign: j.foreign(), Unprotected: j.unprotected(), Following: role == Follower && !j.foreign(),
+		// A job that has been handed to us counts as ours while it is read, or its wrapper might take it for over.
+		Foreign:     j.foreign() && j.owner.takingOver == nil,
+		Unprotected: j.unprotected(), Following: role == Follower && !j.foreign(),
 		Old: j.old(), Resumable: j.resumable(), Recoveries: j.recoveries, Latest: j.latest,
 		Backlog: j.backlog.cutOff,
 		Memory: status.Memory{
@@ -33,7 +35,7 @@ func (j *job) view() view.Job {
 		},
 	}
 	for _, subagent := range j.waitingSubagents() {
-		shown.SubagentFailedAt = track.Earlier(shown.SubagentFailedAt, subagent.End.At)
+		shown.SubagentFailedAt = moment.Earliest(shown.SubagentFailedAt, subagent.End.At)
 	}
 	if j.plan != nil && j.phase != inspecting {
 		shown.Remedy = j.plan.Remedy
