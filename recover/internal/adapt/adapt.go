@@ -4,7 +4,6 @@ package adapt
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -17,24 +16,6 @@ func Catalog(offered api.Catalog) fact.Catalog {
 		catalog.Models = append(catalog.Models, fact.Offer{Model: model, Window: offered.Windows[model], SeesImages: offered.SeesImages[model]})
 	}
 	return catalog
-}
-
-// Earliest returns the first of some times, and ignores those that are zero.
-func Earliest(times ...time.Time) (first time.Time) {
-	for _, t := range times {
-		if first.IsZero() || !t.IsZero() && t.Before(first) {
-			first = t
-		}
-	}
-	return first
-}
-
-// Later returns the later of two times.
-func Later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }
 
 // WithTasks runs body, which may start tasks beside it. When body returns, their context ends and

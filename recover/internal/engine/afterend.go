@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -57,7 +58,7 @@ func (j *job) giveBackTime() time.Time {
 	case j.EndedAs(fact.CutOff):
 		return j.endedAt.Add(cutOffTimeout)
 	case j.Info.Countdown.MessageID == j.Position:
-		return track.Later(j.endedAt, j.Info.Countdown.Due.Time()).Add(followerGrace)
+		return moment.Later(j.endedAt, j.Info.Countdown.Due.Time()).Add(followerGrace)
 	case j.onScreen() && (j.old() || j.EndedAs(fact.Answered)):
 		// No continuation is on its way, and the user may prompt at any moment.
 		return j.e.now

@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -82,7 +82,7 @@ func (j *job) release() {
 	e, p := j.e, j.plan
 	if waitedForLimit := p.IsLimit() && p.Due.Sub(p.Since) > shortCountdown; waitedForLimit && p.warrant != retryKey {
 		slot := e.nextRelease[p.NextModel]
-		goesAt := track.Later(slot, p.Due.Add(j.delayAmongWrappers()))
+		goesAt := moment.Later(slot, p.Due.Add(j.delayAmongWrappers()))
 		j.wakeAt(goesAt)
 		if e.now.Before(goesAt) {
 			return

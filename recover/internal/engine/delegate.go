@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -117,7 +117,7 @@ func (s *session) againstDelegatedSilence() *plan {
 		return nil
 	}
 	p := newPlan(j.policy.ForSilence(policy.Unstall), recovery)
-	p.NextModel, p.Due = s.Models.Model, track.Later(due, s.e.now)
+	p.NextModel, p.Due = s.Models.Model, moment.Later(due, s.e.now)
 	return p
 }
 

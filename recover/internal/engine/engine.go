@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
@@ -82,7 +83,7 @@ func (e *Engine) Step(now time.Time, input Input) []Output {
 	e.forgetOldest()
 	e.nextTick = e.runErrands()
 	for _, s := range e.sessions {
-		e.nextTick = track.Earlier(e.nextTick, s.wake)
+		e.nextTick = moment.Earliest(e.nextTick, s.wake)
 	}
 	return e.outputs
 }

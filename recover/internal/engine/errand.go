@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -71,7 +71,7 @@ func (e *Engine) runErrands() (next time.Time) {
 		switch errand := e.errands[key]; {
 		case errand.ticket != 0:
 		case errand.due.After(e.now):
-			next = track.Earlier(next, errand.due)
+			next = moment.Earliest(next, errand.due)
 		default:
 			errand.ticket = e.request(errand.command)
 		}

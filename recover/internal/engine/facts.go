@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -160,7 +160,7 @@ func (j *job) userPrompted(prompt fact.Prompted) {
 	j.bounds.Since = j.Turn.Began
 	// The limits on cost, tokens, time and rounds are for the whole job, which includes its queue and all of a goal.
 	if prompt.Dequeued || j.goal.underWay {
-		j.bounds.Spent, j.bounds.Since = before.Spent, track.Earlier(before.Since, j.bounds.Since)
+		j.bounds.Spent, j.bounds.Since = before.Spent, moment.Earliest(before.Since, j.bounds.Since)
 	}
 	if j.goal.underWay {
 		j.bounds.WaivedRounds = before.WaivedRounds

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -20,7 +20,7 @@ func (s *session) longWaitSince(by time.Time) time.Time {
 	// A gap or a takeover may have kept the turn's end from us for long.
 	since := s.plan.Since
 	if len(s.plan.subagents) == 0 {
-		since = track.Earlier(since, s.judged.At)
+		since = moment.Earliest(since, s.judged.At)
 	}
 	if s.plan.warrant == retryKey || by.Sub(since) <= longWait {
 		return time.Time{}

@@ -3,8 +3,8 @@ package engine
 import (
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -141,7 +141,7 @@ func (j *job) close(end policy.Ending) {
 	}
 	j.endedAt = j.e.now
 	if j.End != nil && !j.End.At.IsZero() && j.plan == nil {
-		j.endedAt = track.Earlier(j.e.now, j.Turn.TimeOf(j.End))
+		j.endedAt = moment.Earliest(j.e.now, j.Turn.TimeOf(j.End))
 	}
 }
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -22,7 +22,7 @@ func (j *job) againstWaits() *plan {
 		return nil
 	}
 	p := j.planToEndWaits(policy.Retry)
-	p.Due = track.Later(due, j.e.now)
+	p.Due = moment.Later(due, j.e.now)
 	return p
 }
 

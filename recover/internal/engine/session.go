@@ -4,6 +4,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/view"
@@ -80,7 +81,7 @@ func (s *session) settled() bool { return s.phase == idle || s.phase == ended }
 // wakeAt asks for a review at a time, unless that has passed.
 func (s *session) wakeAt(at time.Time) {
 	if at.After(s.e.now) {
-		s.wake = track.Earlier(s.wake, at)
+		s.wake = moment.Earliest(s.wake, at)
 	}
 }
 

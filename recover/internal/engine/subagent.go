@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -38,9 +38,9 @@ func (s *session) againstSubagentWait() *plan {
 	resumable := s.Wait.Switchable && s.isAwaited() && !holdsUpTurn
 	model, free, ok := j.policy.ModelForLongWait(s.Session)
 	if resumable {
-		free = track.Later(free, s.Parent.Heard.Add(policy.SubagentSettleDelay))
+		free = moment.Later(free, s.Parent.Heard.Add(policy.SubagentSettleDelay))
 	}
-	due := track.Later(free, s.e.now)
+	due := moment.Later(free, s.e.now)
 	if !ok || !policy.InTimeFor(s.Wait, due) || !resumable && !s.isDelegated() {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -27,7 +28,7 @@ func (s *session) watch() {
 	s.foresee(p)
 	if p != nil && j.refusal(p, p.inTurnOrder()) == nil {
 		// Esc Esc is about to stop the turn, and an interrupt of ours would make that stop look like our own.
-		from := track.Later(s.leaveAloneUntil, j.stop.escapeEndsAt())
+		from := moment.Later(s.leaveAloneUntil, j.stop.escapeEndsAt())
 		s.wakeAt(from)
 		if !now.Before(from) {
 			s.becomeInspecting(p)
@@ -65,7 +66,7 @@ func (s *session) intervention() (p *plan, next time.Time) {
 		switch p := find(); {
 		case p == nil || j.refusalAs(Leader, p, p.inTurnOrder()) != nil:
 		case p.Due.After(s.e.now):
-			next = track.Earlier(next, p.Due)
+			next = moment.Earliest(next, p.Due)
 		default:
 			return p, next
 		}
@@ -120,7 +121,7 @@ func (j *job) againstSilence() *plan {
 		return nil
 	}
 	p := j.planToEndSilence(policy.Unstall)
-	p.Due = track.Later(due, j.e.now)
+	p.Due = moment.Later(due, j.e.now)
 	return p
 }
 

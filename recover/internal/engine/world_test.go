@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact/facttest"
 )
@@ -285,7 +285,7 @@ func (w *world) pass(d time.Duration) {
 		w.settle()
 		deadline := w.engine.Deadline()
 		if w.peer != nil {
-			deadline = track.Earlier(deadline, w.peer.engine.Deadline())
+			deadline = moment.Earliest(deadline, w.peer.engine.Deadline())
 		}
 		if deadline.IsZero() || deadline.After(end) {
 			break
@@ -293,9 +293,9 @@ func (w *world) pass(d time.Duration) {
 		if ticks > 100_000 {
 			w.failf("the engine asks for ticks without end, the last at %s", deadline)
 		}
-		w.now = track.Later(w.now, deadline)
+		w.now = moment.Later(w.now, deadline)
 		w.step(Tick{})
 		w.withPeer(func(peer *world) { peer.step(Tick{}) })
 	}
-	w.now = track.Later(w.now, end)
+	w.now = moment.Later(w.now, end)
 }

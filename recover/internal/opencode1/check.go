@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
-
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -77,7 +77,7 @@ func (a *adapter) otherWork(ctx context.Context, directory, id string, since tim
 			continue
 		}
 		// A fork's copies are older than the fork.
-		from := adapt.Later(since, session.Time.Created.Time().Add(-time.Millisecond))
+		from := moment.Later(since, session.Time.Created.Time().Add(-time.Millisecond))
 		messages, complete, err := a.client.MessagesSince(ctx, directory, session.ID, from)
 		if a.isGone(ctx, directory, session.ID, err) {
 			continue

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -88,10 +88,10 @@ func endedByItself(reply *step) bool {
 func (t *translator) reportEnd(now time.Time, s *session) {
 	end, due := s.ending()
 	if s.idle.restartsAt == end.Position && end.Outcome == fact.Stopped {
-		due = adapt.Later(due, s.idle.since.Add(windUpTimeout))
+		due = moment.Later(due, s.idle.since.Add(windUpTimeout))
 	}
 	if s.isNews(end) {
-		if due = adapt.Later(due, s.idle.quietUntil); now.Before(due) {
+		if due = moment.Later(due, s.idle.quietUntil); now.Before(due) {
 			if t.online {
 				t.wakes[s.id] = due
 			}
@@ -184,7 +184,7 @@ func (s *session) outcomeOf(reply *step) (outcome fact.Outcome, due time.Time) {
 	case !reply.Completed():
 		// A prompt that is posted before the message is complete is stored and never run.
 		if s.step.witnessed || s.failure != nil {
-			due = adapt.Later(s.idle.since, s.failureAt).Add(windUpTimeout)
+			due = moment.Later(s.idle.since, s.failureAt).Add(windUpTimeout)
 		}
 		if failure := cmp.Or(reply.Error, s.failure); failure != nil {
 			return outcomeOfError(failure), due

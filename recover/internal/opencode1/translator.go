@@ -6,11 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
-	"github.com/opencode-turbo/opencode-turbo/recover/status"
-
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
+	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
 // inFlightMargin is how long before its arrival an event may have happened.
@@ -83,7 +82,7 @@ func (t *translator) connected(now time.Time, connected v1.Connected) {
 
 // setGapStart takes the time since which events have been missed, by our clock.
 func (t *translator) setGapStart(since time.Time) {
-	t.gapStart = adapt.Later(t.started, since.Add(-t.lag))
+	t.gapStart = moment.Later(t.started, since.Add(-t.lag))
 }
 
 // disconnected stops the timers, since the event that one waits for may be lost.
@@ -127,7 +126,7 @@ func (t *translator) event(now time.Time, event v1.Event) {
 		t.unread(s)
 	}
 	if s.knowledge == unread && s.activeSince.IsZero() && showsActivity(event.Body) {
-		s.activeSince = adapt.Later(t.started, now.Add(-inFlightMargin))
+		s.activeSince = moment.Later(t.started, now.Add(-inFlightMargin))
 	}
 	if part, ok := event.Body.(v1.PartUpdated); !ok || !s.awaitsAuthor(part.Part) {
 		t.review(now, s)
@@ -164,5 +163,5 @@ func (t *translator) tick(now time.Time) {
 
 // deadline returns when tick is next needed, or the zero time.
 func (t *translator) deadline() time.Time {
-	return adapt.Earliest(slices.Collect(maps.Values(t.wakes))...)
+	return moment.Earliest(slices.Collect(maps.Values(t.wakes))...)
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -23,7 +23,7 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 		}
 	}
 	var since time.Time
-	a.locked(func() { since = adapt.Later(adapt.Earliest(order.Since, a.gapStart), a.started) })
+	a.locked(func() { since = moment.Later(moment.Earliest(order.Since, a.gapStart), a.started) })
 	active, err := a.api.Active(ctx)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -139,7 +139,7 @@ func (s *session) progress(now time.Time) fact.Body {
 func (s *session) due(now time.Time) (due time.Time) {
 	consider := func(at time.Time) {
 		if at.After(now) {
-			due = adapt.Earliest(due, at)
+			due = moment.Earliest(due, at)
 		}
 	}
 	if s.phase == starting || s.phase == suspended {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -30,7 +30,7 @@ func (a *adapter) handle(data []byte, now time.Time) (delta bool, task func(cont
 	}
 	// On a server whose clock is behind ours, what we have seen happen is still not Old.
 	if e.Created != 0 {
-		st.started, st.lag = adapt.Earliest(st.started, e.Created.Time()), max(now.Sub(e.Created.Time()), 0)
+		st.started, st.lag = moment.Earliest(st.started, e.Created.Time()), max(now.Sub(e.Created.Time()), 0)
 	}
 	id := cmp.Or(e.Data.SessionID, e.Data.Form.SessionID, e.Data.Info.Metadata.SessionID, e.Data.Info.SessionID)
 	readMCPServers := func(ctx context.Context) { a.readMCPServers(ctx, e.Location.Directory) }

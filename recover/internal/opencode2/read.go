@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 )
 
 const (
@@ -97,7 +97,7 @@ func (a *adapter) refresh(ctx context.Context, id string, since time.Time) error
 	a.locked(func() {
 		s := a.session(id)
 		if isCurrent = s.knowledge == current; !isCurrent {
-			s.liveSince = adapt.Earliest(s.liveSince, since)
+			s.liveSince = moment.Earliest(s.liveSince, since)
 		}
 	})
 	if isCurrent {
@@ -138,19 +138,19 @@ func (a *adapter) load(ctx context.Context, id string) error {
 		s, now := a.session(id), time.Now()
 		// All of a user's OpenCode processes share one database. What no event and no gap accounts
 		// for may be another's work, or a failure that was dealt with long ago, so it is Old.
-		s.oldBefore = adapt.Earliest(s.liveSince, now)
+		s.oldBefore = moment.Earliest(s.liveSince, now)
 		// A prompt is in the inbox a moment before its turn runs, and the read may be ahead of its event.
 		aboutToStart := slices.ContainsFunc(r.inbox, func(item v2.InboxItem) bool { return now.Sub(item.Time.Created.Time()) < startTimeout })
 		if s.phase != ended || r.active || aboutToStart {
-			s.oldBefore = adapt.Earliest(s.oldBefore, a.started)
+			s.oldBefore = moment.Earliest(s.oldBefore, a.started)
 		}
 		// On a busy machine a whole turn can pass before its events are handled. Only on the
 		// shared service is it safe to allow for that, since there a wrapper acts only on claims.
 		if name == v2.ServiceName {
-			s.oldBefore = adapt.Earliest(s.oldBefore, adapt.Later(a.started, now.Add(-longestEventDelay)))
+			s.oldBefore = moment.Earliest(s.oldBefore, moment.Later(a.started, now.Add(-longestEventDelay)))
 		}
 		// A fork's copies of messages are older than the fork.
-		s.oldBefore = adapt.Later(s.oldBefore, r.info.Time.Created.Time())
+		s.oldBefore = moment.Later(s.oldBefore, r.info.Time.Created.Time())
 		s.replay(r, now)
 		s.knowledge, s.requests, s.oldBefore, s.liveSince = current, requests, time.Time{}, time.Time{}
 		s.setShells(shells, now)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -26,7 +26,7 @@ func (s *session) replay(r reading, now time.Time) {
 		}
 	}
 	for i, m := range messages {
-		s.readUpTo = adapt.Later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
+		s.readUpTo = moment.Later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
 		s.images = s.images || slices.ContainsFunc(m.Files, v2.Attachment.IsImage)
 		switch {
 		case i == newestTurn-1 && m.Outcome == "failed":
@@ -121,7 +121,7 @@ func (s *session) replayPart(p v2.Part, at time.Time) {
 		step.openCall(p.ID, p.Name, at)
 		c := step.call(p.ID)
 		if p.State.Status == "running" || p.State.Status == "completed" || p.Time.Ran != 0 {
-			c.run(p.State.Input, s.info.Location.Directory, adapt.Later(at, p.Time.Ran.Time()))
+			c.run(p.State.Input, s.info.Location.Directory, moment.Later(at, p.Time.Ran.Time()))
 			c.progress(readMetadata(p.State.Metadata))
 		}
 		if p.State.Status == "completed" || p.State.Status == "error" {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -113,7 +113,7 @@ func (st *State) settle(s *session, now time.Time) {
 // askForRead has the engine Load a session. Its events are ignored until then, since the read covers them.
 // From since on, the session is known to have been at work on this server.
 func (st *State) askForRead(s *session, directory string, since time.Time) {
-	s.liveSince = adapt.Earliest(s.liveSince, since, st.gapStart)
+	s.liveSince = moment.Earliest(s.liveSince, since, st.gapStart)
 	if s.knowledge != requested {
 		s.knowledge = requested
 		st.say(s.info.ID, fact.Unread{Directory: directory})
@@ -132,7 +132,7 @@ func (st *State) lose() {
 // noteGap takes the time at which the last connection was last heard, which is zero if there was none.
 func (st *State) noteGap(lastHeard time.Time) {
 	if !lastHeard.IsZero() {
-		st.gapStart = adapt.Later(st.started, adapt.Earliest(st.gapStart, lastHeard.Add(-st.lag-gapMargin)))
+		st.gapStart = moment.Later(st.started, moment.Earliest(st.gapStart, lastHeard.Add(-st.lag-gapMargin)))
 	}
 }
 
@@ -155,7 +155,7 @@ func (st *State) tick(now time.Time) (next time.Time) {
 		}
 	}
 	for _, due := range st.due {
-		next = adapt.Earliest(next, due)
+		next = moment.Earliest(next, due)
 	}
 	return next
 }

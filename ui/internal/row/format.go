@@ -2,8 +2,9 @@ package row
 
 import (
 	"fmt"
-	"strconv"
 	"time"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/plural"
 )
 
 // timer shows tenths of a second up to a minute.
@@ -86,21 +87,6 @@ func dollars(cost float64) string {
 }
 
 // some writes "2 waiting", and nothing for zero.
-func some(n int, what string) string { return count(n, what, what) }
+func some(n int, what string) string { return plural.Count(n, what, what) }
 
-// count writes "1,234 tokens", and nothing for zero.
-func count(n int, one, many string) string {
-	switch {
-	case n <= 0:
-		return ""
-	case n == 1:
-		return "1 " + one
-	}
-	digits := strconv.Itoa(n)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits + " " + many
-}
-
-func tokens(n int) string { return count(n, "token", "tokens") }
+func tokens(n int) string { return plural.Count(n, "token", "tokens") }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/plural"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -132,7 +133,7 @@ func (r Renderer) done(s status.Session, now time.Time) (pieces []piece) {
 	} else if !s.Ended.IsZero() {
 		pieces = append(pieces, piece{text: s.Ended.Local().Format(time.TimeOnly), worth: extra})
 	}
-	pieces = append(pieces, piece{text: count(s.Recoveries, "recovery", "recoveries"), worth: attempts})
+	pieces = append(pieces, piece{text: plural.Count(s.Recoveries, "recovery", "recoveries"), worth: attempts})
 	for _, remark := range s.Remarks {
 		pieces = append(pieces, piece{text: r.foreign(remark), worth: keys, tone: caution})
 	}

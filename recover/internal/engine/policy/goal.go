@@ -3,9 +3,9 @@ package policy
 import (
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/pkg/redact"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -43,7 +43,7 @@ func (t *Turn) ForSilentReview(since time.Time) *Remedy {
 	model, satOut := t.Session.Models.Model, t.Settings.Fallback.InterruptAfter
 	limit := t.pauses[model].limit
 	next, free, found := t.bestModel(t.Session, model)
-	due := track.Later(since.Add(satOut), track.Later(free, t.Now))
+	due := moment.Later(since.Add(satOut), moment.Later(free, t.Now))
 	f := Trouble("silent-review", limit.Cause)
 	f.Action, f.Kind, f.FailedModel, f.session = classify.Limit, classify.KindLimit, model, t.Session
 	if !found || satOut < 0 || !limit.Until.After(due) || !t.ShouldFallBack(f) {

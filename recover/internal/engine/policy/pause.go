@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
-	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
@@ -100,7 +100,7 @@ func (p *Policy) modelWorked(model api.Model, began time.Time) {
 // freeAt returns when the turn may next use a model.
 func (t *Turn) freeAt(model api.Model) time.Time {
 	if reset := t.resets[model]; reset.binds {
-		return track.Later(t.pauses[model].until, reset.at)
+		return moment.Later(t.pauses[model].until, reset.at)
 	}
 	return t.pauses[model].until
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/config"
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/classify"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
@@ -95,7 +96,7 @@ func (t *Turn) StepEnded(step fact.StepEnded) {
 }
 
 // WaitEnds returns when the session's retry waits are expected to be over.
-func (t *Turn) WaitEnds() time.Time { return track.Later(t.Session.Wait.Next, t.WaitReset) }
+func (t *Turn) WaitEnds() time.Time { return moment.Later(t.Session.Wait.Next, t.WaitReset) }
 
 // TurnEnded takes the session's new End.
 func (t *Turn) TurnEnded() { t.printedTool, t.CutShort = printedCall(t.Session.End.Reply.Text), false }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -78,8 +79,8 @@ func (t *Turn) WaitsEndAt() (at time.Time) {
 		if !ok {
 			return time.Time{}
 		}
-		if at = track.Later(at, free); member != t.Session {
-			at = track.Later(at, t.Session.Heard.Add(SubagentSettleDelay))
+		if at = moment.Later(at, free); member != t.Session {
+			at = moment.Later(at, t.Session.Heard.Add(SubagentSettleDelay))
 		}
 	}
 	if slices.ContainsFunc(waiters, func(member *track.Session) bool { return !InTimeFor(member.Wait, at) }) {

@@ -3,6 +3,7 @@ package policy
 import (
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -45,7 +46,7 @@ func (t *Turn) NextStall() (at time.Time, warning string) {
 		if tool.Timeout > 0 {
 			allowed, words = tool.Timeout+silenceTimeout, " is "+Span(silenceTimeout)+" past its timeout"
 		}
-		if due := track.Later(tool.Since, s.ListeningSince).Add(allowed); at.IsZero() || due.Before(at) {
+		if due := moment.Later(tool.Since, s.ListeningSince).Add(allowed); at.IsZero() || due.Before(at) {
 			at, warning = due, tool.Name+words
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
@@ -99,7 +100,7 @@ func (s *Session) Waiters() (waiters []*Session) {
 // silent is false if it waits for anything else: a tool, the user or a retry.
 func (s *Session) SilentSince() (since time.Time, silent bool) {
 	toolRuns := slices.ContainsFunc(s.Tools(), func(tool fact.Tool) bool { return tool.Running })
-	return Later(s.Heard, s.ListeningSince), s.Started && s.Wait == nil && len(s.Requests) == 0 && !toolRuns
+	return moment.Later(s.Heard, s.ListeningSince), s.Started && s.Wait == nil && len(s.Requests) == 0 && !toolRuns
 }
 
 // FamilySilentSince returns since when every model that the turn waits for has been silent.
@@ -111,26 +112,10 @@ func (s *Session) FamilySilentSince() (since time.Time, silent bool) {
 	}
 	for member := range s.Family() {
 		if from, memberSilent := member.SilentSince(); memberSilent {
-			since, silent = Later(since, from), true
+			since, silent = moment.Later(since, from), true
 		} else if member.Wait != nil {
 			return since, false
 		}
 	}
 	return since, silent
-}
-
-// Earlier returns the earlier of two times. The zero time counts as no time at all.
-func Earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// Later returns the later of two times.
-func Later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

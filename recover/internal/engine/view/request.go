@@ -1,10 +1,10 @@
 package view
 
 import (
-	"fmt"
 	"path"
 	"strings"
 
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/adapt"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
@@ -15,12 +15,12 @@ const longestCause = 200
 // needsYou describes a permission or a question. Its SafeCause leaves out whatever may hold a secret.
 func needsYou(request fact.Request) status.Activity {
 	if request.Tool == "" {
-		return status.Activity{State: status.NeedsYou, Cause: shorten(request.Question, longestCause), SafeCause: "a question", Question: true}
+		return status.Activity{State: status.NeedsYou, Cause: adapt.Head(request.Question, longestCause), SafeCause: "a question", Question: true}
 	}
-	what := "permission for " + shorten(request.Tool, longestCause/4)
+	what := "permission for " + adapt.Head(request.Tool, longestCause/4)
 	now := status.Activity{
 		State: status.NeedsYou, SafeCause: what,
-		Cause: shorten(strings.TrimSpace(what+" "+strings.Join(request.Targets, ", ")), longestCause),
+		Cause: adapt.Head(strings.TrimSpace(what+" "+strings.Join(request.Targets, ", ")), longestCause),
 	}
 	if isShell := request.Tool == "bash" || request.Tool == "shell"; isShell && len(request.Targets) > 0 {
 		now.SafeCause = strings.TrimSpace(what + " " + program(request.Targets[0]))
@@ -45,6 +45,3 @@ func program(command string) string {
 	}
 	return ""
 }
-
-// shorten cuts a text to so many characters.
-func shorten(text string, limit int) string { return fmt.Sprintf("%.*s", limit, text) }

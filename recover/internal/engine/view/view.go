@@ -4,11 +4,12 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
+	"github.com/opencode-turbo/opencode-turbo/pkg/plural"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -104,7 +105,7 @@ func (j Job) Status() status.Session {
 		}
 		session.SubagentIDs = append(session.SubagentIDs, member.ID)
 		if member.End != nil {
-			session.SubagentsHeard = track.Later(session.SubagentsHeard, member.End.At)
+			session.SubagentsHeard = moment.Later(session.SubagentsHeard, member.End.At)
 		}
 	}
 	// A failure that we have yet to act on would be left to whoever takes the job over.
@@ -141,7 +142,7 @@ func (j Job) shellsAwaitedUntil() time.Time {
 // NextChange returns when the job's status will next change with no new fact, or the zero time.
 func (j Job) NextChange() time.Time {
 	stallsAt, _ := j.nextStall()
-	return track.Earlier(stallsAt, j.shellsAwaitedUntil())
+	return moment.Earliest(stallsAt, j.shellsAwaitedUntil())
 }
 
 // loopWarning returns the words for a loop that one of the job's running sessions is in, or "".
@@ -157,7 +158,7 @@ func (j Job) loopWarning() string {
 // nextStall returns when the job first counts as stalled if nothing changes, and the words for that. The time is zero for never.
 func (j Job) nextStall() (at time.Time, warning string) {
 	for member := range j.Session.Family() {
-		if due, words := j.Of(member).NextStall(); track.Earlier(at, due) != at {
+		if due, words := j.Of(member).NextStall(); moment.Earliest(at, due) != at {
 			at, warning = due, words
 		}
 	}
@@ -172,7 +173,7 @@ func (j Job) remarks() (remarks []string) {
 	}
 	// In plan mode the list is the plan, which is meant to be left open.
 	if open := turn.Todos.Total - turn.Todos.Done; open > 0 && s.Prompt.Agent != "plan" {
-		remarks = append(remarks, counted(open, "todo")+" open")
+		remarks = append(remarks, plural.Count(open, "todo", "todos")+" open")
 	}
 	failed := 0
 	for member := range s.Family() {
@@ -181,32 +182,25 @@ func (j Job) remarks() (remarks []string) {
 		}
 	}
 	if failed > 0 {
-		remarks = append(remarks, counted(failed, "subagent")+" failed")
+		remarks = append(remarks, plural.Count(failed, "subagent", "subagents")+" failed")
 	}
 	if s.Goal.State == fact.GoalPaused {
 		remarks = append(remarks, "the goal is still paused")
 	}
 	if failed := len(j.Memory.FailedPrompts); failed > 0 {
-		remarks = append(remarks, counted(failed, "earlier prompt")+" failed")
+		remarks = append(remarks, plural.Count(failed, "earlier prompt", "earlier prompts")+" failed")
 	}
 	for _, server := range turn.LostServers {
 		remarks = append(remarks, "the MCP server "+server+" died")
 	}
 	if turn.Refusals > 0 {
-		remarks = append(remarks, counted(turn.Refusals, "permission")+" refused")
+		remarks = append(remarks, plural.Count(turn.Refusals, "permission", "permissions")+" refused")
 	}
 	if turn.RepeatedTools {
 		remarks = append(remarks, "tools may have run twice")
 	}
 	if running := len(j.backgroundShells()); running > 0 {
-		remarks = append(remarks, counted(running, "command")+" still running")
+		remarks = append(remarks, plural.Count(running, "command", "commands")+" still running")
 	}
 	return remarks
-}
-
-func counted(n int, thing string) string {
-	if n != 1 {
-		thing += "s"
-	}
-	return fmt.Sprintf("%d %s", n, thing)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
+	"github.com/opencode-turbo/opencode-turbo/pkg/plural"
 )
 
 const (
@@ -88,8 +89,8 @@ func (s Screen) counts(jobs []journal.Story, chats int, since time.Time) string 
 	}
 	start := "Since " + s.clock(since, s.Now, "15:04") + ": "
 	return s.paint(bold, start) + s.wrapList(len(start),
-		cmp.Or(count(done, "job done", "jobs done"), "no job done"), count(undone, "not done", "not done"), count(running, "going on", "going on"),
-		count(stopped, "stopped or replaced", "stopped or replaced"), count(chats, "short chat", "short chats"))
+		cmp.Or(plural.Count(done, "job done", "jobs done"), "no job done"), plural.Count(undone, "not done", "not done"), plural.Count(running, "going on", "going on"),
+		plural.Count(stopped, "stopped or replaced", "stopped or replaced"), plural.Count(chats, "short chat", "short chats"))
 }
 
 // spent adds up time and cost. Jobs that ran side by side each count in full.
@@ -105,7 +106,7 @@ func (s Screen) spent(stories []journal.Story) string {
 }
 
 func (s Screen) job(job journal.Story) string {
-	figures := s.pick(" · ", " | ") + s.list(length(job.Length()), count(len(job.Files), "file", "files"))
+	figures := s.pick(" · ", " | ") + s.list(length(job.Length()), plural.Count(len(job.Files), "file", "files"))
 	text := pad(s.heading(job.State), stateWidth) + s.title(job.Turn, stateWidth+ansi.StringWidth(figures)) + figures + "\n"
 	details := s.wrapList(stateWidth, append(s.details(job.Turn), s.quoted(job.LastSentence))...)
 	return text + strings.TrimRight(s.shortID(job.Turn)+details, " ") + "\n"

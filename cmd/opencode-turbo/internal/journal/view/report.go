@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/journal"
+	"github.com/opencode-turbo/opencode-turbo/pkg/plural"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
 
@@ -41,7 +42,7 @@ func (s Screen) summary(story journal.Story) string {
 	if story.Cost > 0 {
 		cost = dollars(story.Cost)
 	}
-	return text + "  " + s.wrapList(2, took, count(story.Recoveries, "recovery", "recoveries"), cost, ended) + "\n"
+	return text + "  " + s.wrapList(2, took, plural.Count(story.Recoveries, "recovery", "recoveries"), cost, ended) + "\n"
 }
 
 func (s Screen) failures(story journal.Story) string {
@@ -74,7 +75,7 @@ func (s Screen) failures(story journal.Story) string {
 		text += s.paint(faint, at) + s.wrap(line+s.pick(" → ", " -> ")+ui.Clean(failure.Response), len(at)) + "\n"
 	}
 	if repeats > 0 {
-		note := "OpenCode retried " + count(repeats, "step", "steps") + " whose tools had already run, so they may have run twice."
+		note := "OpenCode retried " + plural.Count(repeats, "step", "steps") + " whose tools had already run, so they may have run twice."
 		text += "  " + s.paint(bad.Bold(true), s.pick("▲", "!")) + " " + s.wrap(note, 4) + "\n"
 	}
 	return text

@@ -194,16 +194,6 @@ func dollars(cost float64) string {
 	return fmt.Sprintf("$%.2f", cost)
 }
 
-func count(n int, one, many string) string {
-	switch n {
-	case 0:
-		return ""
-	case 1:
-		return "1 " + one
-	}
-	return fmt.Sprint(n, " ", many)
-}
-
 func thousands(n int) string {
 	digits := fmt.Sprint(max(n, 0))
 	for at := len(digits) - 3; at > 0; at -= 3 {
