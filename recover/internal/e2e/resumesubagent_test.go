@@ -26,6 +26,20 @@ func inBackground(call oc.Call) oc.Call {
 	return call
 }
 
+// limitedOnMain scripts a subagent that meets a limit after its first step, and finishes only on another model.
+// It may be sent back to the limited one first, if that has meanwhile answered another session.
+func (p *play) limitedOnMain(script string, first oc.Reply) {
+	p.bed.Model.Script(script, func(request oc.Request) oc.Reply {
+		switch {
+		case request.Number == 0:
+			return first
+		case request.Model == "main":
+			return usageLimit
+		}
+		return found
+	})
+}
+
 // delegates scripts a model that makes one call of a subagent, and resumes that each time that it is told to.
 // It passes the finding on once it has read it.
 func (p *play) delegates(script string, first oc.Call) {
@@ -51,6 +65,7 @@ func (p *play) delegates(script string, first oc.Call) {
 }
 
 // getsTheFinding checks that the job's first end is a plain Done, with the finding passed up from one subagent that kept its history.
+// models is a pattern for those that the subagent asked.
 func (p *play) getsTheFinding(child, models string) {
 	p.Helper()
 	p.endsAs(status.Done, "")
@@ -59,23 +74,23 @@ func (p *play) getsTheFinding(child, models string) {
 	if !strings.Contains(strings.Join(slices.Concat(last.User, last.Tool), "\n"), finding) {
 		p.Errorf("the parent never read the finding: %+v", last)
 	}
-	if asked := p.asked(child); asked != models || childs[len(childs)-1].SessionID != childs[0].SessionID || len(childs[len(childs)-1].Tool) != 1 {
+	if asked := p.asked(child); !regexp.MustCompile("^"+models+"$").MatchString(asked) || childs[len(childs)-1].SessionID != childs[0].SessionID || len(childs[len(childs)-1].Tool) != 1 {
 		p.Errorf("the subagent asked %q, want %q, and last with %+v", asked, models, childs[len(childs)-1].Tool)
 	}
 }
 
 var _ = add(
 	testCase{name: "a-limited-child-is-resumed", only: oc.V2, settings: withFallback, play: func(p *play) {
-		p.bed.Model.Play("limited-pinned", progress, usageLimit, found)
+		p.limitedOnMain("limited-pinned", progress)
 		p.delegates(p.name, oc.Subagent("pinned", "limited-pinned"))
 		p.prompt()
-		p.getsTheFinding("limited-pinned", "main main spare")
+		p.getsTheFinding("limited-pinned", "main (main )+spare")
 	}},
 	testCase{name: "a-limited-background-child-is-resumed", only: oc.V2, settings: withFallback, play: func(p *play) {
-		p.bed.Model.Play("limited-behind", costlyStep, usageLimit, found)
+		p.limitedOnMain("limited-behind", costlyStep)
 		p.delegates(p.name, inBackground(oc.Subagent("general", "limited-behind")))
 		p.prompt()
-		p.getsTheFinding("limited-behind", "main main spare")
+		p.getsTheFinding("limited-behind", "main (main )+spare")
 	}},
 	testCase{name: "a-sleeping-background-child-is-moved", only: oc.V2, settings: withFallback, play: func(p *play) {
 		p.bed.Model.Play("sleeping-behind", costlyStep, longWait, found)
