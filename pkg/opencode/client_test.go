@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -55,5 +56,28 @@ func TestOverHTTPSUnderAPath(t *testing.T) {
 	}
 	if _, local := connect("secret").Name(); local {
 		t.Error("a port behind https was taken for the server's own")
+	}
+}
+
+// Go spares only loopback addresses the proxy by itself. The test opens no connection.
+func TestNoAddressOfThisMachineGoesThroughAProxy(t *testing.T) {
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		t.Fatal(err)
+	}
+	usesProxy := func(host string) bool {
+		client, err := NewClient(Server{URL: "http://" + net.JoinHostPort(host, "4096")}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return client.Forwarder().Transport.(*http.Transport).Proxy != nil
+	}
+	for _, address := range addresses {
+		if host := address.(*net.IPNet).IP.String(); usesProxy(host) {
+			t.Errorf("requests to %s would go through HTTP_PROXY", host)
+		}
+	}
+	if !usesProxy("example.test") {
+		t.Error("requests to another machine would not")
 	}
 }

@@ -5,7 +5,8 @@ import "time"
 // Turn names a job that one supervisor leaves to another.
 type Turn struct {
 	Directory, SessionID string
-	// PromptID, if set, is the user's prompt that began it. If the session has had another since, nothing is taken over.
+	// PromptID, if set, is the user's prompt that began it. If the session has since had another
+	// that is not in Memory.Claimed, nothing is taken over.
 	PromptID string
 	Used
 	// Backlog is as in Session.
@@ -40,6 +41,9 @@ type Memory struct {
 	ReturnedTo int
 	// FailedPrompts are those that failed for good, with others queued behind them.
 	FailedPrompts []Prompt
+	// Claimed are the ids of the prompts that came from the same terminal. One of
+	// them may be taken from the queue before the next supervisor has read the session.
+	Claimed []string
 }
 
 // Spending is a cost in dollars, and a count of the tokens that models have read and written.

@@ -68,7 +68,7 @@ func (o *ownership) takePrompt(prompt fact.Prompted, joins bool) {
 }
 
 func keepLast(ids []string, id string) []string {
-	return append(ids[max(len(ids)+1-keptPromptIDs, 0):], id)
+	return append(slices.Clip(ids[max(len(ids)+1-keptPromptIDs, 0):]), id)
 }
 
 func (o *ownership) adopt() { o.claim, o.adopted = claimed, true }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -55,7 +57,8 @@ func (j *job) inherit(turn *TakeOver) bool {
 	if j.Turn.Prompt.ID == "" && j.Prompt.By == fact.ByRecovery {
 		j.Turn.Prompt.ID = turn.PromptID
 	}
-	if turn.PromptID != "" && turn.PromptID != j.Turn.Prompt.ID {
+	sameJob := turn.PromptID == "" || turn.PromptID == j.Turn.Prompt.ID || slices.Contains(turn.Memory.Claimed, j.Turn.Prompt.ID)
+	if !sameJob {
 		return false
 	}
 	// They stop following their marks while the job is still another's, or the marks would be taken back.

@@ -244,6 +244,9 @@ func (a *arguments) surroundings(verb string) (known bool) {
 		}})
 	case "hand-over": // to a wrapper that starts now
 		turn := a.engine.Snapshot(a.now).Session(a.focus).Handover()
+		if a.next("", "late") != "" { // the queue has moved on by the time that it reads the session
+			a.play("dequeue", "next")
+		}
 		a.restartWrapper(a.engine.part)
 		a.step(TakeOver(turn))
 	case "lock": // another wrapper "takes" the job's lock, "frees" it, or "dies" with it
