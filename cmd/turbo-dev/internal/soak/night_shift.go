@@ -235,6 +235,9 @@ func (s *shift) queue(ctx context.Context, tui *oc.TUI, j *liveJob, prompt strin
 	})
 }
 
+// troubleTimeout is how long a user waits for a job's trouble before stopping the job.
+const troubleTimeout = 45 * time.Second
+
 // stop presses Esc Esc soon after the job's trouble has begun. Like a user, it
 // presses again while the turn runs or the row says that it will.
 func (s *shift) stop(ctx context.Context, tui *oc.TUI, j *liveJob) error {
@@ -242,7 +245,9 @@ func (s *shift) stop(ctx context.Context, tui *oc.TUI, j *liveJob) error {
 	if err != nil {
 		return err
 	}
-	troubled := func() bool { return !j.troubleBegan.IsZero() }
+	// A kill of the service can end a job before its trouble comes. The user then stops it all the same.
+	began := time.Now()
+	troubled := func() bool { return !j.troubleBegan.IsZero() || time.Since(began) > troubleTimeout }
 	if err := tui.Await(ctx, "the job's trouble", func() bool { return locked(s, troubled) }); err != nil {
 		return err
 	}
