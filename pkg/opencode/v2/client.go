@@ -95,7 +95,7 @@ func ask[T any](ctx context.Context, c *Client, r request) (answer T, err error)
 			return answer, fmt.Errorf("%s: %w", r.route, opencode.ErrUnknownAPI)
 		}
 	}
-	c.toOurClock(&answer)
+	c.transport.ToOurClock(&answer)
 	return answer, nil
 }
 

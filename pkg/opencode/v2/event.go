@@ -65,6 +65,6 @@ func (e *Event) Job() Job {
 // DecodeEvent reads an event that Follow gave. With an error it returns the fields that it could read.
 func (c *Client) DecodeEvent(data []byte) (e Event, err error) {
 	err = json.Unmarshal(data, &e)
-	c.toOurClock(&e)
+	c.transport.ToOurClock(&e)
 	return e, err
 }
