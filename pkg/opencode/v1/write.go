@@ -51,11 +51,6 @@ func (c *Client) Echo(ctx context.Context, directory, token string) error {
 	return c.write(ctx, route{method: http.MethodPost, path: "/tui/publish", directory: directory, body: event})
 }
 
-// Dispose closes every folder of the server, which runs the plugins' dispose hooks.
-func (c *Client) Dispose(ctx context.Context) error {
-	return c.write(ctx, route{method: http.MethodPost, path: "/global/dispose"})
-}
-
 // Toast shows a notice in the TUIs that are open on a folder.
 func (c *Client) Toast(ctx context.Context, directory string, toast Toast) error {
 	return c.write(ctx, route{method: http.MethodPost, path: "/tui/show-toast", directory: directory, body: toast})
