@@ -3,7 +3,6 @@
 package journal_test
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,29 +10,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
-func TestTheMorningAfterALapsedLogin(t *testing.T) {
-	slowtest.Skip(t)
-	if testing.Short() {
-		t.Skip("runs the real OpenCode")
-	}
-	wrapper, err := oc.BuildWrapper(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, generation := range []oc.Generation{oc.V1, oc.V2} {
-		t.Run(generation.String(), func(t *testing.T) {
-			opened, err := generation.NewBed(wrapper, io.Discard)
-			b := bed{opened, t}
-			b.check(err)
-			t.Cleanup(b.Close)
-			morning(b)
-		})
-	}
-}
+func TestTheMorningAfterALapsedLogin(t *testing.T) { onBothGenerations(t, morning) }
 
 func morning(b bed) {
 	var loggedIn atomic.Bool

@@ -93,7 +93,8 @@ func (b bed) later(wait time.Duration) oc.Reply {
 	return oc.Failure(400, "The gateway had a hiccup", wait)
 }
 
-func TestARealServeIsKilledAndRestarted(t *testing.T) {
+// onBothGenerations plays a slow test around each real OpenCode, in a bed of its own.
+func onBothGenerations(t *testing.T, play func(bed)) {
 	slowtest.Skip(t)
 	if testing.Short() {
 		t.Skip("runs the real OpenCode")
@@ -104,14 +105,20 @@ func TestARealServeIsKilledAndRestarted(t *testing.T) {
 	}
 	for _, generation := range []oc.Generation{oc.V1, oc.V2} {
 		t.Run(generation.String(), func(t *testing.T) {
-			t.Parallel()
 			opened, err := generation.NewBed(wrapper, io.Discard)
 			b := bed{opened, t}
 			b.check(err)
 			t.Cleanup(b.Close)
-			killAndRestart(b)
+			play(b)
 		})
 	}
+}
+
+func TestARealServeIsKilledAndRestarted(t *testing.T) {
+	onBothGenerations(t, func(b bed) {
+		b.t.Parallel()
+		killAndRestart(b)
+	})
 }
 
 func killAndRestart(b bed) {
