@@ -23,6 +23,8 @@ type input struct {
 	stopping  atomic.Bool
 	ended     atomic.Bool
 	stopped   chan struct{}
+	// relaying holds a token for as long as a key may still be read for the child.
+	relaying chan struct{}
 
 	watcher keys.Watcher
 	chunk   [4096]byte
@@ -30,7 +32,7 @@ type input struct {
 }
 
 func newInput(p *Pane, keyboard *tty.Keyboard) *input {
-	in := &input{pane: p, keyboard: keyboard}
+	in := &input{pane: p, keyboard: keyboard, relaying: make(chan struct{}, 1)}
 	in.watcher.Report = in.report
 	if !p.noRow {
 		in.watcher.ChildRows = p.childRows
@@ -60,7 +62,9 @@ func (in *input) start() {
 		if previous != nil {
 			<-previous // if it was stuck in a read, it carries on in our place
 		}
+		in.relaying <- struct{}{}
 		in.relay()
+		<-in.relaying
 		in.pane.record.Listen(false)
 		in.awaitAnswer()
 	})
@@ -73,10 +77,16 @@ func (in *input) stop() {
 	await(in.stopped, stallLimit)
 }
 
-// end stops reading for good, without waiting.
+// end stops reading for good. It waits for the relay, since a read that
+// is already under way would still take a key that is typed after this call.
 func (in *input) end() {
 	in.ended.Store(true)
 	in.keyboard.Wake()
+	select {
+	case in.relaying <- struct{}{}:
+		<-in.relaying
+	case <-time.After(stallLimit):
+	}
 }
 
 func (in *input) wanted() bool { return !in.stopping.Load() && !in.ended.Load() }
