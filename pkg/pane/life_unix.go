@@ -59,6 +59,18 @@ func (p *Pane) Close() {
 	})
 }
 
+// informLeader passes the successor's inputs on until Close.
+func (p *Pane) informLeader(inputs <-chan []byte) {
+	for {
+		select {
+		case input := <-inputs:
+			p.leader.SetSuccessorInput(input)
+		case <-p.closing:
+			return
+		}
+	}
+}
+
 // dismissLeader waits for the leader to go, and discards what is still written to the PTY.
 // Such output is left by a child that was ended while suspended, or comes from what it started.
 func (p *Pane) dismissLeader() {

@@ -27,6 +27,17 @@ type Options struct {
 	// KeepDescendants spares the processes that the child started, such as a shared
 	// service, when the pane has to end the child. Its process group still gets SIGHUP.
 	KeepDescendants bool
+
+	Successor Successor
+}
+
+// Successor is a new run of the calling binary, with no terminal, which the session
+// leader starts if the caller dies before Close. There is none on Windows.
+type Successor struct {
+	Args []string // without argv[0]
+	Env  []string
+	// Inputs gives its standard input. The newest counts, and while that is empty nothing is started.
+	Inputs <-chan []byte
 }
 
 // Events returns what happens in the pane, in order. The relay never waits for

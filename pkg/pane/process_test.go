@@ -4,6 +4,7 @@ package pane
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,9 @@ const scriptVariable, panicVariable = "PANE_TEST_SCRIPT", "PANE_TEST_PANIC"
 
 func TestMain(m *testing.M) {
 	Lead()
+	if len(os.Args) == 2 && os.Args[1] == successorArgument {
+		syscall.Exit(succeed())
+	}
 	if script := os.Getenv(scriptVariable); script != "" {
 		syscall.Exit(own(script))
 	}
@@ -27,9 +31,24 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// own is a small owner of a pane. It panics on F5.
+// An owner's successor is this binary with that argument. It copies its input to the file that the variable names.
+const successorArgument, successorVariable = "succeed", "PANE_TEST_SUCCESSOR"
+
+func succeed() int {
+	input, _ := io.ReadAll(os.Stdin)
+	if os.WriteFile(os.Getenv(successorVariable), input, 0o600) != nil {
+		return 1
+	}
+	return 0
+}
+
+// own is a small owner of a pane. It panics on F5, and gives each line that is typed to its successor.
 func own(script string) int {
-	p, err := Start(Options{Path: "/bin/sh", Args: []string{"-c", tui + script}, Env: os.Environ(), In: os.Stdin, Out: os.Stdout})
+	inputs := make(chan []byte)
+	p, err := Start(Options{
+		Path: "/bin/sh", Args: []string{"-c", tui + script}, Env: os.Environ(), In: os.Stdin, Out: os.Stdout,
+		Successor: Successor{Args: []string{successorArgument}, Env: os.Environ(), Inputs: inputs},
+	})
 	if err != nil {
 		panic(err)
 	}
@@ -44,6 +63,12 @@ func own(script string) int {
 			p.Suspend()
 		case Exited:
 			return e.Code
+		case Enter:
+			if os.Getenv(successorVariable) != "" {
+				inputs <- []byte(e.Line)
+				inputs <- []byte(e.Line) // taken only once the leader has been sent the first
+				p.SetRow("GAVE " + e.Line + ".")
+			}
 		case F5:
 			fail := func() { panic("on purpose") }
 			switch os.Getenv(panicVariable) {
@@ -221,6 +246,29 @@ func TestKilledOwnerLeavesNothingBehind(t *testing.T) {
 	term.awaitRestored()
 	for _, pid := range pids {
 		term.awaitGone(pid)
+	}
+}
+
+func TestOnlyAKilledOwnerHasASuccessor(t *testing.T) {
+	t.Parallel()
+	end := func(signal syscall.Signal, lines ...string) (file string) {
+		term, file := newTerminal(t), filepath.Join(t.TempDir(), "input")
+		cmd := term.detachedOwner(`enter; draw; exec cat >/dev/null`, successorVariable+"="+file)
+		leader := term.seePID("leader")
+		for _, line := range lines {
+			term.send(line + "\r")
+			term.seeRow("GAVE " + line + `\.`)
+		}
+		must(t, cmd.Process.Signal(signal))
+		term.awaitGone(leader)
+		return file
+	}
+	closed, calledOff, killed := end(syscall.SIGTERM, "work"), end(syscall.SIGKILL, "work", ""), end(syscall.SIGKILL, "older work", "newer")
+	newTerminal(t).await("the successor", func() bool { input, _ := os.ReadFile(killed); return string(input) == "newer" })
+	for _, file := range []string{closed, calledOff} {
+		if _, err := os.Stat(file); err == nil {
+			t.Errorf("a successor wrote %s", file)
+		}
 	}
 }
 

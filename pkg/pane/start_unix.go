@@ -73,6 +73,7 @@ func Start(o Options) (*Pane, error) {
 	}
 	p.spawn(p.watchChild)
 	p.spawn(p.watchSignals)
+	p.spawn(func() { p.informLeader(o.Successor.Inputs) })
 	return p, nil
 }
 
@@ -107,6 +108,8 @@ func (p *Pane) start(o Options) error {
 			Terminal: o.Out,
 
 			KeepDescendants: o.KeepDescendants,
+			SuccessorArgv:   append([]string{os.Args[0]}, o.Successor.Args...),
+			SuccessorEnv:    o.Successor.Env,
 		})
 	}
 	if err != nil {

@@ -1,12 +1,15 @@
 package status
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Turn names a job that one supervisor leaves to another.
 type Turn struct {
 	Directory, SessionID string
 	// PromptID, if set, is the user's prompt that began it. If the session has since had another
-	// that is not in Memory.Claimed, nothing is taken over.
+	// that is not in Memory.Unseen, nothing is taken over.
 	PromptID string
 	Used
 	// Backlog is as in Session.
@@ -41,9 +44,29 @@ type Memory struct {
 	ReturnedTo int
 	// FailedPrompts are those that failed for good, with others queued behind them.
 	FailedPrompts []Prompt
-	// Claimed are the ids of the prompts that came from the same terminal. One of
-	// them may be taken from the queue before the next supervisor has read the session.
-	Claimed []string
+	Unseen Unseen
+}
+
+// Unseen is what a terminal has sent to a session, and its supervisor has yet to see there.
+// A prompt may wait in the queue, or its event may be on its way.
+type Unseen struct {
+	PromptIDs []string
+	// CommandSent, if set, is when a command was sent. The server chooses the id of its prompt.
+	CommandSent time.Time
+}
+
+// IsEmpty reports whether nothing is unseen.
+func (u Unseen) IsEmpty() bool { return len(u.PromptIDs) == 0 && u.CommandSent.IsZero() }
+
+// Covers reports whether the prompt with that id and time belongs to the job. A Turn that names no prompt at all covers any.
+func (t Turn) Covers(promptID string, at time.Time) bool {
+	unseen := t.Memory.Unseen
+	if t.PromptID == "" && unseen.IsEmpty() {
+		return true
+	}
+	began := t.PromptID != "" && t.PromptID == promptID
+	followsCommand := !unseen.CommandSent.IsZero() && !at.Before(unseen.CommandSent)
+	return began || followsCommand || slices.Contains(unseen.PromptIDs, promptID)
 }
 
 // Spending is a cost in dollars, and a count of the tokens that models have read and written.

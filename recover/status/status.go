@@ -40,6 +40,8 @@ type Snapshot struct {
 	Following bool
 	// Sessions are the top-level ones, the most recently prompted first.
 	Sessions []Session
+	// Sent has a Turn for each session with something Unseen, which covers only that. The session may not be in Sessions yet.
+	Sent []Turn
 	// Steps counts the model steps that have succeeded, as a sign of progress.
 	Steps int
 	// Limits are the models that have reached a limit which has yet to end, in the order of their names.

@@ -102,7 +102,11 @@ func (e *Engine) Snapshot(now time.Time) status.Snapshot {
 		if s.TopLevel() {
 			snapshot.Sessions = append(snapshot.Sessions, s.job().view().Status())
 		}
+		if unseen := s.jobIfTopLevel.owner.unseen(); !unseen.IsEmpty() {
+			snapshot.Sent = append(snapshot.Sent, status.Turn{Directory: cmp.Or(s.Info.Directory, e.directory), SessionID: s.ID, Memory: status.Memory{Unseen: unseen}})
+		}
 	}
+	slices.SortFunc(snapshot.Sent, func(a, b status.Turn) int { return strings.Compare(a.SessionID, b.SessionID) })
 	slices.SortFunc(snapshot.Sessions, func(a, b status.Session) int {
 		return cmp.Or(b.Prompted.Compare(a.Prompted), strings.Compare(a.ID, b.ID))
 	})

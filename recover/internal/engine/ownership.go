@@ -34,8 +34,8 @@ type ownership struct {
 	claim claim
 	// expected are prompts that were claimed before their event came. seen are the job's prompts so far.
 	expected, seen []string
-	// claimsNext means that the user's next prompt is ours, whatever its id.
-	claimsNext bool
+	// commandSent, if set, is when we sent a command whose prompt has not come. The user's next prompt is then ours, whatever its id.
+	commandSent time.Time
 	// unclaimedAt, if set, limits that to a prompt from before this time. On a busy machine its event may come much later.
 	unclaimedAt time.Time
 	// takingOver is set until a job that was handed to us has been read.
@@ -62,9 +62,18 @@ func (o *ownership) takePrompt(prompt fact.Prompted, joins bool) {
 	}
 	o.seen = keepLast(o.seen, prompt.ID)
 	inTime := o.unclaimedAt.IsZero() || prompt.At.Before(o.unclaimedAt)
-	if o.claimsNext && inTime || slices.Contains(o.expected, prompt.ID) {
-		o.claim, o.claimsNext = claimed, false
+	if !o.commandSent.IsZero() && inTime || slices.Contains(o.expected, prompt.ID) {
+		o.claim, o.commandSent = claimed, time.Time{}
+		o.expected = slices.DeleteFunc(slices.Clone(o.expected), func(id string) bool { return id == prompt.ID })
 	}
+}
+
+// unseen returns the claims that still wait for their prompt.
+func (o *ownership) unseen() status.Unseen {
+	if o.unclaimedAt.IsZero() {
+		return status.Unseen{PromptIDs: o.expected, CommandSent: o.commandSent}
+	}
+	return status.Unseen{PromptIDs: o.expected}
 }
 
 func keepLast(ids []string, id string) []string {
@@ -120,7 +129,7 @@ func (j *job) claim(promptID string) {
 	o := &j.owner
 	switch {
 	case promptID == "":
-		if o.claimsNext, o.unclaimedAt = true, (time.Time{}); !j.goesOn() {
+		if o.commandSent, o.unclaimedAt = j.e.now, (time.Time{}); !j.goesOn() {
 			return
 		}
 	case !slices.Contains(o.seen, promptID) && promptID != j.Turn.Prompt.ID:

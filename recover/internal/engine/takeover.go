@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
@@ -19,6 +17,10 @@ func (j *job) takeOver(turn TakeOver) {
 		return
 	}
 	j.owner.takingOver = &turn
+	// These may come only after the read.
+	for _, id := range turn.Memory.Unseen.PromptIDs {
+		j.owner.expected = keepLast(j.owner.expected, id)
+	}
 	j.learn(fact.Unread{Directory: turn.Directory})
 	j.becomeRereading()
 }
@@ -57,8 +59,7 @@ func (j *job) inherit(turn *TakeOver) bool {
 	if j.Turn.Prompt.ID == "" && j.Prompt.By == fact.ByRecovery {
 		j.Turn.Prompt.ID = turn.PromptID
 	}
-	sameJob := turn.PromptID == "" || turn.PromptID == j.Turn.Prompt.ID || slices.Contains(turn.Memory.Claimed, j.Turn.Prompt.ID)
-	if !sameJob {
+	if !status.Turn(*turn).Covers(j.Turn.Prompt.ID, j.Turn.Prompt.At) {
 		return false
 	}
 	// They stop following their marks while the job is still another's, or the marks would be taken back.

@@ -249,6 +249,19 @@ func (a *arguments) surroundings(verb string) (known bool) {
 		}
 		a.restartWrapper(a.engine.part)
 		a.step(TakeOver(turn))
+	case "hand-over-sent": // what has been sent and not seen; the server stores it "before" or "after" the new wrapper's read, or "never"
+		sent, when := a.engine.Snapshot(a.now).Sent, a.next("before", "after", "never")
+		a.restartWrapper(a.engine.part)
+		if when == "before" {
+			a.play("prompt", "")
+		}
+		for _, turn := range sent {
+			a.step(TakeOver(turn))
+		}
+		if when == "after" {
+			a.play("wait", "1s")
+			a.play("prompt", "")
+		}
 	case "lock": // another wrapper "takes" the job's lock, "frees" it, or "dies" with it
 		switch s := a.focused(); a.next("takes", "frees", "dies") {
 		case "takes":

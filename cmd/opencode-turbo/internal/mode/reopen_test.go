@@ -30,9 +30,26 @@ func (b bed) marked(session, key string) {
 	})
 }
 
+func TestAJobOutlivesAKilledWrapper(t *testing.T) {
+	b := newBed(t, `{"fallback": {"fallbackModel": "test/spare"}}`)
+	limit, release := held(oc.Failure(429, "usage limit reached", 0))
+	b.Model.Play("orphan", limit, fine)
+	s := b.open("--prompt", "orphan")
+	b.asked("orphan", 1)
+	s.row(`(Waiting|Working|Thinking).* ([2-9]|\d\d)s`)
+	s.kill()
+	release()
+	if model := b.asked("orphan", 2).Model; model != "spare" {
+		t.Errorf("the job went on with %s", model)
+	}
+	b.logged("the detached process ends", 1)
+	b.wantRequests("orphan", 2)
+}
+
+// With afterExit off, no process takes over from a killed wrapper, as after a power cut.
 func TestReopeningAfterAKill(t *testing.T) {
 	slowtest.Skip(t)
-	b := newBed(t, `{}`)
+	b := newBed(t, `{"recover": {"afterExit": false}}`)
 	b.withoutTitles("")
 	b.Env = append(b.Env, "TMPDIR="+b.Dir)
 	b.Model.Play("overdue", oc.Failure(403, "quota exceeded, try again in 20 seconds", 0), fine)
@@ -47,6 +64,7 @@ func TestReopeningAfterAKill(t *testing.T) {
 	b.marked(failure.SessionID, "opencodeTurboCountdown")
 	s.kill()
 	b.await("the removal of the plugin's folder", func() bool { return len(b.leftOvers()) == 0 })
+	check(t, b.WriteConfig("turbo.jsonc", `{}`))
 
 	// A countdown that still runs is taken over: the job is ours again, so a further failure is recovered.
 	s = b.open("-s", running)
@@ -81,7 +99,7 @@ func TestReopeningAfterAKill(t *testing.T) {
 
 func TestTheFirstPromptAfterAKillGetsTheUsersModel(t *testing.T) {
 	slowtest.Skip(t)
-	b := newBed(t, `{"fallback": {"fallbackModel": "test/spare"}}`)
+	b := newBed(t, `{"fallback": {"fallbackModel": "test/spare"}, "recover": {"afterExit": false}}`)
 	answer, release := held(fine)
 	b.Model.Play("lent", oc.Failure(429, "usage limit reached", 0), answer, fine)
 	s := b.open("--prompt", "lent")

@@ -27,6 +27,8 @@ type Job struct {
 	PTY, Stderr, Terminal *os.File
 	// KeepDescendants is as in pane.Options.
 	KeepDescendants bool
+	// SuccessorArgv and SuccessorEnv are those of the pane.Successor.
+	SuccessorArgv, SuccessorEnv []string
 }
 
 // Handle controls a leader. An order to one that has died is dropped, and Wait
@@ -84,11 +86,12 @@ func Start(job Job) (*Handle, error) {
 func (h *Handle) startJob(job Job) error {
 	// Through the pipe, so that the leader's own start cannot alter them.
 	var orders []byte
-	for _, argument := range job.Argv {
-		orders = appendMessage(orders, orderArgument, []byte(argument))
-	}
-	for _, variable := range job.Env {
-		orders = appendMessage(orders, orderVariable, []byte(variable))
+	for k, texts := range map[kind][]string{
+		orderArgument: job.Argv, orderVariable: job.Env, orderSuccessorArgument: job.SuccessorArgv, orderSuccessorVariable: job.SuccessorEnv,
+	} {
+		for _, text := range texts {
+			orders = appendMessage(orders, k, []byte(text))
+		}
 	}
 	if job.KeepDescendants {
 		orders = appendMessage(orders, orderKeepDescendants, nil)
@@ -98,7 +101,7 @@ func (h *Handle) startJob(job Job) error {
 	_, _ = h.orders.Write(appendMessage(orders, orderStart, nil))
 	_ = h.reports.SetReadDeadline(time.Now().Add(startPatience))
 	defer h.reports.SetReadDeadline(time.Time{})
-	k, payload, err := readMessage(h.reports)
+	k, payload, err := readMessage(h.reports, nil)
 	if err != nil {
 		return fmt.Errorf("no answer from the session leader (main must call pane.Lead): %w", err)
 	}
@@ -115,7 +118,7 @@ func (h *Handle) PID() int { return h.cmd.Process.Pid }
 // Wait returns the child's next stop or its end. If the leader is lost, it
 // kills the child, which nothing could wait for any more, and says so.
 func (h *Handle) Wait() (status syscall.WaitStatus, lost bool) {
-	_, payload, err := readMessage(h.reports)
+	_, payload, err := readMessage(h.reports, nil)
 	if err != nil {
 		_ = syscall.Kill(-h.child, syscall.SIGKILL) // it may have gone already
 		return syscall.WaitStatus(syscall.SIGKILL), true
@@ -137,6 +140,9 @@ func (h *Handle) Guard(change tty.Change) {
 
 // SetRescue sets what the leader writes to a guarded terminal if we die.
 func (h *Handle) SetRescue(sequence []byte) { h.send(orderRescue, sequence) }
+
+// SetSuccessorInput has the leader start the successor with this input if we die. An empty one calls that off.
+func (h *Handle) SetSuccessorInput(input []byte) { h.send(orderSuccessorInput, input) }
 
 // Unguard says that the terminal is no longer ours to restore.
 func (h *Handle) Unguard() { h.send(orderModes, nil) }

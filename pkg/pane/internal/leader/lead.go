@@ -48,17 +48,22 @@ type session struct {
 	rescue  []byte
 	// keepDescendants is as in pane.Options.
 	keepDescendants bool
+	successor       successor
 }
 
 func (s *session) obey(orders *os.File) {
 	defer s.leave()
 	var argv, env []string
+	// The leader collects no garbage, so orders that come again and again reuse their memory.
+	var buffer []byte
 	for {
-		k, payload, err := readMessage(orders)
+		k, payload, err := readMessage(orders, buffer)
 		if err != nil {
+			s.successor.start()
 			s.rescueTerminal()
 			return
 		}
+		buffer = payload
 		switch k {
 		case orderArgument:
 			argv = append(argv, string(payload))
@@ -73,9 +78,15 @@ func (s *session) obey(orders *os.File) {
 		case orderEnd:
 			go s.ending.Do(s.end)
 		case orderModes:
-			s.guarded = payload
+			s.guarded = append(s.guarded[:0], payload...)
 		case orderRescue:
-			s.rescue = payload
+			s.rescue = append(s.rescue[:0], payload...)
+		case orderSuccessorArgument:
+			s.successor.argv = append(s.successor.argv, string(payload))
+		case orderSuccessorVariable:
+			s.successor.env = append(s.successor.env, string(payload))
+		case orderSuccessorInput:
+			s.successor.input = append(s.successor.input[:0], payload...)
 		case orderLeave:
 			return
 		}

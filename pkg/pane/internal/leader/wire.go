@@ -5,6 +5,7 @@ package leader
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 )
 
 // name is the leader's argv[0], and all that marks it.
@@ -32,6 +33,9 @@ const (
 	orderEnd
 	orderModes  // a tty.Change to undo if the pane dies, or nothing
 	orderRescue // what to write if the pane dies
+	orderSuccessorArgument
+	orderSuccessorVariable
+	orderSuccessorInput
 	orderLeave
 
 	reportStarted // the child's id
@@ -44,12 +48,14 @@ func appendMessage(out []byte, k kind, payload []byte) []byte {
 	return append(out, payload...)
 }
 
-func readMessage(r io.Reader) (kind, []byte, error) {
+// readMessage puts the payload into buffer if that has room.
+func readMessage(r io.Reader, buffer []byte) (kind, []byte, error) {
 	var header [5]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return 0, nil, err
 	}
-	payload := make([]byte, binary.BigEndian.Uint32(header[1:]))
+	length := int(binary.BigEndian.Uint32(header[1:]))
+	payload := slices.Grow(buffer[:0], length)[:length]
 	_, err := io.ReadFull(r, payload)
 	return kind(header[0]), payload, err
 }

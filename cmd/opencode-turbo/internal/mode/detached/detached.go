@@ -59,15 +59,29 @@ type job struct {
 	Copy string
 }
 
-// Start starts the process for jobs that go on in a running server.
-func Start(env process.Env, server opencode.Server, sessions []status.Session) error {
+// NewWork returns the work for jobs that go on in a running server, and for what has been sent
+// there that may yet begin a job.
+func NewWork(server opencode.Server, sessions []status.Session, sent []status.Turn) Work {
 	work := Work{Server: server, Known: map[string]Known{}}
 	for _, session := range sessions {
 		work.Turns = append(work.Turns, session.Handover())
 		work.Known[session.ID] = Known{Name: redact.Name(session.Title, session.PromptText), SubagentIDs: session.SubagentIDs}
 	}
-	_, err := work.Start(env)
-	return err
+	for _, turn := range sent {
+		if _, handedOver := work.Known[turn.SessionID]; !handedOver {
+			work.Turns = append(work.Turns, turn)
+		}
+	}
+	return work
+}
+
+// Input returns the standard input for a process that someone else starts with Args, or nil if there is nothing to do.
+func (w Work) Input() []byte {
+	if len(w.Turns) == 0 {
+		return nil
+	}
+	input, _ := json.Marshal(job{Format: jobFormat, Work: w}) // plain values always have an encoding
+	return input
 }
 
 // Start starts the process, and returns a channel that is closed when it has ended.

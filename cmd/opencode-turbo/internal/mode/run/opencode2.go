@@ -160,7 +160,7 @@ func (r *supervisedRun) handOver(server opencode.Server) {
 		return
 	}
 	if session := r.Snapshot().Session(r.turn.proxy.Session()); session.State == status.Done && detached.GoesOn(session) && !session.Following {
-		if err := detached.Start(r.Env, server, []status.Session{session}); err != nil {
+		if _, err := detached.NewWork(server, []status.Session{session}, nil).Start(r.Env); err != nil {
 			r.Log.Warn("the job was not handed over", "reason", err)
 		}
 	}

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/monitor"
-	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/printed"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/servers"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
@@ -60,31 +58,16 @@ func (t *tui) onSharedServer(server opencode.Server) (ui.Result, error) {
 
 	options := t.uiOptions(t.call.Args)
 	options.Pane.KeepDescendants = true // the service may be the TUI's child
+	inputs := make(chan []byte)
+	options.Pane.Successor = pane.Successor{Args: detached.Args, Env: t.Env, Inputs: inputs}
+	stopInforming := t.Background(func(ctx context.Context) { t.informSuccessor(ctx, server, inputs) })
 	result, err := t.runClient(client, options)
+	stopInforming()
 
 	stopReporting()
 	stop()
 	t.leaveRunning(result, t.handOver(server, t.Snapshot()))
 	return result, err
-}
-
-// handOver leaves the turns that go on in the server to a detached process, and
-// returns the snapshot without them.
-func (t *tui) handOver(server opencode.Server, snapshot status.Snapshot) status.Snapshot {
-	goesOn := func(s status.Session) bool { return detached.GoesOn(s) && !s.Following }
-	sessions, settings := filter(snapshot.Sessions, goesOn), t.Settings().Recover
-	if len(sessions) == 0 || !monitor.ServerAnswers(snapshot) || !settings.AfterExit || !settings.Enabled {
-		return snapshot
-	}
-	if err := detached.Start(t.Env, server, sessions); err != nil {
-		t.Log.Warn("no process took over", "reason", err)
-		return snapshot
-	}
-	t.sayOfEach(filter(sessions, func(s status.Session) bool { return s.State.InTurn() }), func(s status.Session) string {
-		return "goes on in the background. Look: opencode-turbo turbo status. Stop: opencode-turbo turbo stop " + printed.Quote(s.ID)
-	})
-	snapshot.Sessions = filter(snapshot.Sessions, func(s status.Session) bool { return !goesOn(s) })
-	return snapshot
 }
 
 // onOwnServer starts the private server that the TUI would start, whose password we
