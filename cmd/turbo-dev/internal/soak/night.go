@@ -62,7 +62,7 @@ func (n night) play(ctx context.Context) (morning, error) {
 			}
 			playing.Go(func() {
 				defer func() { <-places }()
-				outcomes, err := n.playShift(ctx, plan, way, wrapper)
+				outcomes, err := n.playUntilTyped(ctx, plan, way, wrapper)
 				if err != nil {
 					fail(fmt.Errorf("shift %d, %s: %w", number+1, way, err))
 					return
@@ -76,6 +76,24 @@ func (n night) play(ctx context.Context) (morning, error) {
 	}
 	playing.Wait()
 	return result, context.Cause(ctx)
+}
+
+// errNotTyped is a job that did not start as it was typed. On a busy machine OpenCode's TUI at times
+// drops a prompt, or sends `/goal` as plain text because it has yet to load its commands.
+var errNotTyped = errors.New("the job did not start as it was typed")
+
+// maxPlays is how often a shift is begun before errNotTyped ends the night.
+const maxPlays = 4
+
+// playUntilTyped plays a shift, and begins it anew after errNotTyped. Such a play is dropped before anything is judged.
+func (n night) playUntilTyped(ctx context.Context, plan shiftPlan, way way, wrapper string) ([]outcome, error) {
+	for play := 1; ; play++ {
+		outcomes, err := n.playShift(ctx, plan, way, wrapper)
+		if !errors.Is(err, errNotTyped) || play == maxPlays || ctx.Err() != nil {
+			return outcomes, err
+		}
+		fmt.Fprintf(n.progress, "A shift begins anew, %s: %v\n", way, err)
+	}
 }
 
 func count(outcomes []outcome, holds func(outcome) bool) (n int) {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -213,11 +214,30 @@ func (s *shift) typeJob(ctx context.Context, tui *oc.TUI, o order, terminal desk
 	if err == nil && o.kind == job.Queue {
 		err = s.queue(ctx, tui, j, prompts[1])
 	}
+	if err == nil && o.kind == job.Goal {
+		err = s.checkGoal(j)
+	}
 	close(j.allTyped)
-	if err != nil || !o.stopped {
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w: %w", errNotTyped, err)
+	case o.stopped:
+		return s.stop(ctx, tui, j)
+	}
+	return nil
+}
+
+// checkGoal returns an error if the TUI has sent `/goal` as a plain prompt.
+func (s *shift) checkGoal(j *liveJob) error {
+	server, err := s.Service()
+	if err != nil {
 		return err
 	}
-	return s.stop(ctx, tui, j)
+	history, err := readHistory(server, j.work.Session())
+	if slices.ContainsFunc(history, func(m message) bool { return m.role == oc.FromUser && strings.HasPrefix(m.text, "/goal") }) {
+		return errors.New("/goal was sent as text")
+	}
+	return err
 }
 
 // queue types a second prompt, and waits until it is in the session's inbox.
