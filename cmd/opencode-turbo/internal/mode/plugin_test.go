@@ -490,3 +490,17 @@ func TestAFallbackStaysALoan(t *testing.T) {
 		t.Errorf("the user picked spare, and the prompt went to %s", model)
 	}
 }
+
+// OpenCode 2 makes its cli.json from OpenCode 1's tui.json at its first launch, which is after we have read the plugins.
+func TestAFirstLaunchKeepsThePluginsOfTUIJSON(t *testing.T) {
+	slowtest.Skip(t)
+	b := newBed(t, `{}`)
+	check(t, os.RemoveAll(filepath.Join(b.Dir, ".config", "opencode", "cli.json")))
+	check(t, b.WriteConfig("tui.json", `{"plugin": [["./mine", {"file": "loaded"}]]}`))
+	check(t, b.WriteConfig("mine/tui.js", `export default { id: "users", setup(tui) { Bun.write(tui.options.file, "") } }`))
+	s := b.open()
+	s.shows(ready)
+	s.command("/retry")
+	s.shows("Nothing to retry")
+	b.has("loaded")
+}

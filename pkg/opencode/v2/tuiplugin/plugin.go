@@ -36,7 +36,7 @@ const (
 
 // Options describe the launch.
 type Options struct {
-	// ConfigDir is OpenCode's config folder, whose cli.json lists the user's own plugins.
+	// ConfigDir is OpenCode's config folder, whose cli.json or tui.json lists the user's own plugins.
 	ConfigDir string
 	// Content is the user's own value of Variable, or "".
 	Content string

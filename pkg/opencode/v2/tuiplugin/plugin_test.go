@@ -33,6 +33,22 @@ func TestTheUsersPluginsAreCarriedOver(t *testing.T) {
 	}
 }
 
+func TestTUIJSONCountsUntilThereIsACLIJSON(t *testing.T) {
+	folder := t.TempDir()
+	for _, c := range []struct{ name, file, want string }{
+		{"tui.json", `{"plugin": ["a", ["b", {"c": 1}]], "plugin_enabled": {"d": false, "e": true}} // mine`,
+			`{"plugins":["a",{"package":"b","options":{"c":1}},"-d","e","ours"]}`},
+		{"cli.json", `{}`, `{"plugins":["ours"]}`},
+	} {
+		if err := os.WriteFile(filepath.Join(folder, c.name), []byte(c.file), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := contentWith("ours", Options{ConfigDir: folder}); got != c.want {
+			t.Errorf("with %s: got %s and %v, want %s", c.name, got, err, c.want)
+		}
+	}
+}
+
 func TestOnlyThePluginIsHeard(t *testing.T) {
 	plugin, err := New(Options{})
 	if err != nil {
