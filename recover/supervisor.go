@@ -112,9 +112,10 @@ func (s *Supervisor) GiveUp(sessionID, cause string) {
 // It takes on a job that is Unprotected.
 func (s *Supervisor) RetryNow(sessionID string) { s.step(engine.RetryNow{SessionID: sessionID}) }
 
-// RetryOn is RetryNow on a model that the user has picked, which becomes the session's own.
-func (s *Supervisor) RetryOn(sessionID string, model api.Model) {
-	s.step(engine.RetryNow{SessionID: sessionID, Picked: model})
+// RetryOn is RetryNow on a model that the user has picked, which becomes the session's own, with that variant.
+// The model that the session already has counts as a pick only with a variant.
+func (s *Supervisor) RetryOn(sessionID string, model api.Model, variant string) {
+	s.step(engine.RetryNow{SessionID: sessionID, Picked: model, Variant: variant})
 }
 
 // Crashed says, between two calls of Run, that the server died. The next call

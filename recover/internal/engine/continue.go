@@ -53,11 +53,15 @@ func (j *job) sendContinuation(stored bool) {
 // continuation returns the command that carries the plan out.
 func (j *job) continuation(stored bool) fact.Order {
 	p := j.plan
+	variant := j.policy.Variant(p.NextModel)
+	if p.picked != nil {
+		variant = p.picked.variant
+	}
 	if j.compacts() {
-		return fact.Compact{After: p.after, Model: p.NextModel, Variant: j.policy.Variant(p.NextModel), Line: j.line(p), Notice: p.Notice()}
+		return fact.Compact{After: p.after, Model: p.NextModel, Variant: variant, Line: j.line(p), Notice: p.Notice()}
 	}
 	order := fact.Continue{
-		After: p.after, Model: p.NextModel, Variant: j.policy.Variant(p.NextModel), Chosen: p.chosen, GoalID: j.goalToResume(),
+		After: p.after, Model: p.NextModel, Variant: variant, Chosen: p.picked != nil, GoalID: j.goalToResume(),
 		Line: j.line(p), Notice: p.Notice(), Stored: stored,
 	}
 	if next, goesBack := j.afterGoingBack(); goesBack {

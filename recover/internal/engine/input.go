@@ -48,10 +48,11 @@ type (
 	Cancel struct{ SessionID string }
 	// Stop is Cancel, and also interrupts the turn if it runs. If the wrapper itself gives the job up, GivenUp says why.
 	Stop struct{ SessionID, GivenUp string }
-	// RetryNow is F5. Picked is the model that the user's selector shows, or zero.
+	// RetryNow is F5. Picked is the model that the user's selector shows, or zero, and Variant is its variant.
 	RetryNow struct {
 		SessionID string
 		Picked    api.Model
+		Variant   string
 	}
 	// Claim says that a prompt came through this wrapper, or is about to.
 	// With no PromptID it is for the job that goes on in the session, and for the session's next prompt.
@@ -84,7 +85,7 @@ func (in Stop) applyTo(e *Engine) {
 }
 
 func (in RetryNow) applyTo(e *Engine) {
-	changeJob(e.sessions[in.SessionID], func(j *job) { j.retryNow(in.Picked) })
+	changeJob(e.sessions[in.SessionID], func(j *job) { j.retryNow(pick{in.Picked, in.Variant}) })
 }
 
 func (in Claim) applyTo(e *Engine) {

@@ -42,8 +42,8 @@ func (s *session) inspected(answer fact.Answer) {
 		s.tellOfSubagents(p)
 		s.becomeRunning()
 	default:
-		if s.plan.chosen {
-			p.NextModel, p.chosen = s.plan.NextModel, true
+		if picked := s.plan.picked; picked != nil {
+			p.NextModel, p.picked = picked.model, picked
 		}
 		s.plan = p
 		s.interrupt()

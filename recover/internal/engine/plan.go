@@ -18,8 +18,8 @@ type plan struct {
 	warrant warrant
 	// fixed means that the model and the time stay as they are. Otherwise they follow the settings and the pauses.
 	fixed bool
-	// chosen means that the user has picked the model for it.
-	chosen bool
+	// picked is set if the user has picked the model for it.
+	picked *pick
 	// counted means that it has been counted among the job's recoveries.
 	counted bool
 	// after is the position that is continued.

@@ -9,9 +9,14 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
+// pick is a model with its variant, as the user's selector shows them. The zero value is no pick.
+type pick struct {
+	model   api.Model
+	variant string
+}
+
 // retryNow is F5. It ends a countdown, a retry wait or a stall, or continues a turn that did not finish with a fresh budget.
-// picked is the model that the user's selector shows, if that is known.
-func (j *job) retryNow(picked api.Model) {
+func (j *job) retryNow(picked pick) {
 	if !j.resumable() {
 		return
 	}
@@ -45,10 +50,10 @@ func (j *job) retryNow(picked api.Model) {
 }
 
 // usePicked gives a plan the model that the user has picked. The selector follows
-// the session's model, so it shows a pick only where the two differ.
-func (j *job) usePicked(p *plan, picked api.Model) {
-	if picked != (api.Model{}) && picked != j.Models.Model {
-		p.NextModel, p.chosen = picked, true
+// the session's model, so that model with no variant is no pick.
+func (j *job) usePicked(p *plan, picked pick) {
+	if picked.model != (api.Model{}) && picked != (pick{model: j.Models.Model}) {
+		p.NextModel, p.picked = picked.model, &picked
 	}
 }
 

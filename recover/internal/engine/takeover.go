@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -14,7 +13,7 @@ import (
 func (j *job) takeOver(turn TakeOver) {
 	if alreadyOurs := j.plan != nil && j.plan.warrant != markedRecovery && !j.foreign(); alreadyOurs {
 		if turn.Resume {
-			j.retryNow(api.Model{})
+			j.retryNow(pick{})
 		}
 		return
 	}
@@ -40,11 +39,11 @@ func (j *job) awaitReread() {
 		j.becomeRunning()
 	case turn != nil && turn.Resume && len(j.waitingSubagents()) > 0 && j.EndedAs(fact.Answered):
 		j.decide()
-		j.retryNow(api.Model{})
+		j.retryNow(pick{})
 	case turn != nil && turn.Resume:
 		_, end := j.remedy()
 		j.becomeEnded(end)
-		j.retryNow(api.Model{})
+		j.retryNow(pick{})
 	default:
 		j.decide()
 	}

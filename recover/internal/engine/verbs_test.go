@@ -344,8 +344,8 @@ func (a *arguments) user(verb string) (known bool) {
 		a.fakeServer.describe(s)
 	case "stop":
 		a.step(Stop{SessionID: s.id, GivenUp: a.rest()})
-	case "F5": // [model=]
-		key := RetryNow{SessionID: s.id}
+	case "F5": // [model=] [variant=]
+		key := RetryNow{SessionID: s.id, Variant: a.named("variant")}
 		if picked := a.named("model"); picked != "" {
 			key.Picked = model(picked)
 		}

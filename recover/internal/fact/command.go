@@ -151,7 +151,7 @@ const (
 type Continue struct {
 	After string
 	Model api.Model
-	// Variant is the one that the user's settings give a fallback Model, or "".
+	// Variant is the one that the user's settings give a fallback Model, or that they picked with a Chosen one, or "".
 	Variant string
 	// Chosen means that the user has just picked Model. It becomes the session's own, and is not given back.
 	Chosen bool

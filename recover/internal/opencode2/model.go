@@ -22,9 +22,9 @@ func (s *session) ownModel() (own v2.ModelRef, borrowed bool) {
 // choice is the model that a session's next request is to go to. Zero means the one that it has.
 type choice struct {
 	model api.Model
-	// variant does not count for a return to the user's own model, which gets the variant that it had.
+	// variant does not count when we return to the user's own model, which gets the variant that it had.
 	variant string
-	// byUser means that the model becomes the session's own.
+	// byUser means that the model and variant become the session's own.
 	byUser bool
 }
 
@@ -35,13 +35,13 @@ func (a *adapter) useModel(ctx context.Context, s *session, next choice) error {
 	switch {
 	case wanted == api.Model{}:
 		return nil
-	case borrowed && wanted == own.Model():
-		return a.giveBack(ctx, s)
-	case next.byUser && wanted != own.Model():
+	case next.byUser && (borrowed || !now.Same(lent)):
 		if err := a.api.SetModel(ctx, id, lent); err != nil || !borrowed {
 			return err
 		}
 		return v2.SetMark[v2.Loan](ctx, a.api, id, v2.LoanKey, nil)
+	case borrowed && wanted == own.Model():
+		return a.giveBack(ctx, s)
 	case wanted == now.Model():
 		return nil
 	case own == v2.ModelRef{}:

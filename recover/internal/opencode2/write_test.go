@@ -145,6 +145,9 @@ func TestWrites(t *testing.T) {
 		"a model that the user picks is not lent": {"failure", lend("spare", 1, "msg_ours"), func(at string) fact.Order {
 			return fact.Continue{After: at, Model: spareModel, Chosen: true, Line: "Resumed", Notice: "Go on."}
 		}, []string{`POST S/model {"model":` + spare + `}`, unmark, posted}, false},
+		"the own model has the variant that the user picks": {"failure", lend("spare", 1, "msg_ours"), func(at string) fact.Order {
+			return fact.Continue{After: at, Model: mainModel, Variant: "low", Chosen: true, Line: "Resumed", Notice: "Go on."}
+		}, []string{`POST S/model {"model":{"providerID":"test","id":"main","variant":"low"}}`, unmark, posted}, false},
 		"a continuation after /cd": {recording: "moved", order: resume(mainModel), want: []string{posted}},
 		"the environment comes first": {"failure", func(r *rig, _ string) { r.state.SetEnvironment(map[string]string{"A": "b"}) },
 			resume(mainModel), []string{`PUT S/environment {"variables":{"A":"b"}}`, posted}, false},

@@ -504,3 +504,29 @@ func TestAFirstLaunchKeepsThePluginsOfTUIJSON(t *testing.T) {
 	s.shows("Nothing to retry")
 	b.has("loaded")
 }
+
+func TestTheRetryKeyTakesTheSelectorsVariant(t *testing.T) {
+	slowtest.Skip(t)
+	const nextVariant = "\x14"
+	b := newBed(t, `{}`)
+	b.Model.Play("varied", hourLimit, hourLimit, hourLimit, fine)
+	s := b.open("--prompt", "varied")
+	retry := func(request int, effort string) {
+		t.Helper()
+		s.row(fmt.Sprintf(`%d/10.*in (59m|1h)`, request-1))
+		s.Type(f5)
+		if got := b.asked("varied", request); got.Model != "main" || got.Effort != effort {
+			t.Fatalf("request %d went to %s with the effort %q, want main with %q", request, got.Model, got.Effort, effort)
+		}
+	}
+	s.row(counting)
+	s.Type(nextVariant)
+	s.shows("main test · high")
+	retry(2, "high")
+	retry(3, "high")
+	s.row(`3/10`)
+	s.Type(nextVariant)
+	s.hides("main test · high")
+	retry(4, "")
+	s.row("Done")
+}

@@ -23,7 +23,8 @@ const (
 	// An Answer follows, and says whether the server Accepted it.
 	Command Kind = "command"
 	Answer  Kind = "answer"
-	// Retry is the retry key or /retry. Model is set if the user has picked another than the session's.
+	// Retry is the retry key or /retry. Model and Variant are the selector's, if the user has picked
+	// another of either than the session's. Variant is "default" if they have only taken the variant off.
 	Retry Kind = "retry"
 	// Cancel is Esc Esc, where neither press closed a dialog.
 	Cancel Kind = "cancel"
@@ -37,6 +38,7 @@ type Report struct {
 	SessionID string    `json:"session"`
 	PromptID  string    `json:"prompt"`
 	Model     api.Model `json:"model"`
+	Variant   string    `json:"variant"`
 	Accepted  bool      `json:"ok"`
 	// Name is that of a command. Text has its arguments if it is /goal.
 	Name string `json:"name"`

@@ -7,6 +7,8 @@ import { createEffect, createRoot, createSignal } from "solid-js"
 
 const launch = LAUNCH // plugin.go puts a JSON object here
 const variable = "OPENCODE_CLI_CONFIG_CONTENT"
+// OpenCode's name for a model with no variant.
+const noVariant = "default"
 // OpenCode's own time limit for the second press of Esc.
 const doubleEscapeMs = 5000
 // The TUI shows one toast at a time, and ours must come after its own for the same failure.
@@ -120,14 +122,16 @@ function resendEnvironment() {
   tui.client.session.environment({ sessionID, variables }).catch(() => {})
 }
 
-// retry reports the selector's model only if the user has picked one that the session does not have yet.
+// retry reports the selector's model and variant only if the user has picked one that the session does not have yet.
 function retry() {
   const session = shownSession()
   const selected = tui.ui.model.current()
   const stored = tui.data.session.get(session)?.model
   const onSubagent = session !== tui.ui.router.current().sessionID
-  const picked = !onSubagent && (selected?.providerID !== stored?.providerID || selected?.modelID !== stored?.id)
-  report({ type: "retry", session, model: picked ? selected : undefined })
+  const otherModel = selected?.providerID !== stored?.providerID || selected?.modelID !== stored?.id
+  const otherVariant = (selected?.variant ?? noVariant) !== (stored?.variant ?? noVariant)
+  if (onSubagent || !(otherModel || otherVariant)) return report({ type: "retry", session })
+  report({ type: "retry", session, model: selected, variant: selected?.variant ?? (otherModel ? undefined : noVariant) })
 }
 
 // watchEscape reports two presses of Esc in one session, of which neither closes a dialog or a list.

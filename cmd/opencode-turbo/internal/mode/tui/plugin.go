@@ -110,7 +110,7 @@ func (l *listener) hear(ctx context.Context, report tuiplugin.Report) {
 	case tuiplugin.Answer:
 		l.commandAnswered(report)
 	case tuiplugin.Retry:
-		l.retry(session, report.Model)
+		l.retry(session, report.Model, report.Variant)
 	case tuiplugin.Cancel:
 		if session != "" {
 			l.Cancel(session)
@@ -146,8 +146,8 @@ func (l *listener) commandAnswered(answer tuiplugin.Report) {
 	}
 }
 
-// retry is the retry key or /retry. picked is the selector's model if the session does not have it yet.
-func (l *listener) retry(sessionID string, picked api.Model) {
+// retry is the retry key or /retry. picked and variant are the selector's, if the session does not have them yet.
+func (l *listener) retry(sessionID string, picked api.Model, variant string) {
 	snapshot := l.Snapshot()
 	switch session := snapshot.Session(sessionID); {
 	case snapshot.Link != status.Online || !session.Resumable:
@@ -155,7 +155,7 @@ func (l *listener) retry(sessionID string, picked api.Model) {
 	case picked == api.Model{} || session.Unprotected:
 		l.RetryNow(sessionID)
 	default:
-		l.RetryOn(sessionID, picked)
+		l.RetryOn(sessionID, picked, variant)
 	}
 }
 
