@@ -36,7 +36,7 @@ func morning(b bed) {
 		}
 	}
 	run := func(name string) {
-		command := b.Command(b.Wrapper, "run", "--title", name, name)
+		command := b.Command(b.Wrapper, "run", "--auto", "--title", name, name)
 		command.Env = append(command.Env, "WHOSE=evening")
 		command.Run()
 	}
@@ -73,7 +73,7 @@ func morning(b bed) {
 		commands.Go(func() { said[i], _ = b.turbo("resume", "--all") })
 	}
 	commands.Wait()
-	if !strings.Contains(said[0]+said[1], "with this terminal's environment") {
+	if both := said[0] + said[1]; !strings.Contains(both, "with this terminal's environment") || !strings.Contains(both, "--auto does not carry over") {
 		b.t.Errorf("resume --all said %q", said)
 	}
 	b.awaits("docs", "done")
