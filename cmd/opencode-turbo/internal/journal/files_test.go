@@ -100,8 +100,7 @@ func TestAJournalThatCannotBeWrittenIsLoggedOnceAndTriedAgain(t *testing.T) {
 	a.log = slog.New(slog.NewTextHandler(&log, nil))
 	a.is(0, status.Working).step(0, 1, "main")
 	want(t, "warnings", strings.Count(log.String(), "cannot be written"), 1)
-	listed, _ := j.Status(at(1))
-	want(t, "said to be unwritable", listed.Unwritable != nil, true)
+	want(t, "said to be unwritable", j.CheckWritable() != nil, true)
 
 	os.Remove(string(j))
 	want(t, "once it can be made", j.CheckWritable(), nil)

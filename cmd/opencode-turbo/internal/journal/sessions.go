@@ -135,6 +135,7 @@ type Status struct {
 	Sessions []Session
 	Limits   []status.Limit
 	// Unwritable says why wrappers cannot write to the journal, so that the rest may be out of date.
+	// Journal.Status leaves it to the caller, since CheckWritable makes a file to find out.
 	Unwritable error
 }
 
@@ -152,7 +153,7 @@ func (j Journal) Status(now time.Time) (Status, error) {
 		return slices.Index(urgency, s.State)
 	}
 	slices.SortStableFunc(sessions, func(a, b Session) int { return cmp.Or(rank(a)-rank(b), b.Started.Compare(a.Started)) })
-	return Status{sessions, j.Limits(now), j.CheckWritable()}, err
+	return Status{Sessions: sessions, Limits: j.Limits(now)}, err
 }
 
 // Find returns the session that has this id, or the only one whose id begins or ends so.

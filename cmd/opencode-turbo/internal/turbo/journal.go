@@ -105,6 +105,7 @@ func (c journalCommand) status(args []string) error {
 		return screen.Watch(c.journal, c.actions())
 	}
 	listed, err := c.journal.Status(screen.Now)
+	listed.Unwritable = c.journal.CheckWritable()
 	switch {
 	case err != nil && listed.Unwritable == nil:
 	case *asJSON:

@@ -14,6 +14,8 @@ import (
 
 const (
 	refreshInterval = time.Second
+	// probeInterval is how often to try whether the journal can be written, which makes and removes a file.
+	probeInterval = time.Minute
 	// gutterWidth is the room for the mark of the selected job.
 	gutterWidth = 2
 	// linesPerJob is what most jobs take in the list.
@@ -68,7 +70,8 @@ type watch struct {
 
 // reading is the journal at one moment.
 type reading struct {
-	at time.Time
+	// probedAt is when Unwritable was found out.
+	at, probedAt time.Time
 	journal.Status
 	err error
 }
@@ -77,8 +80,13 @@ type reading struct {
 type outcome string
 
 func (w *watch) read(now time.Time) tea.Msg {
-	status, err := w.source.Status(now)
-	return reading{now, status, err}
+	next := reading{at: now, probedAt: w.latest.probedAt}
+	next.Status, next.err = w.source.Status(now)
+	next.Unwritable = w.latest.Unwritable
+	if now.Sub(next.probedAt) >= probeInterval {
+		next.probedAt, next.Unwritable = now, w.source.CheckWritable()
+	}
+	return next
 }
 
 func (w *watch) Init() tea.Cmd { return func() tea.Msg { return w.read(time.Now()) } }

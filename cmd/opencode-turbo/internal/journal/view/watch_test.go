@@ -2,9 +2,12 @@ package view
 
 import (
 	"errors"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
@@ -96,4 +99,23 @@ func TestWatchStopsNoJobThatWasNotMeant(t *testing.T) {
 		t.Error(got)
 	}
 	w.sees("down", "┃ ● Working     Third")
+}
+
+func TestWatchTriesToWriteOnlyNowAndThen(t *testing.T) {
+	w := newWatcher(t)
+	inTheWay := filepath.Join(t.TempDir(), "journal")
+	if err := os.WriteFile(inTheWay, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	w.source = journal.Journal(inTheWay)
+	for _, refresh := range []struct {
+		after      time.Duration
+		unwritable bool
+	}{{0, true}, {refreshInterval, true}, {probeInterval, false}} {
+		w.Update(w.read(now.Add(refresh.after)))
+		if err := w.latest.Unwritable; (err != nil) != refresh.unwritable {
+			t.Errorf("after %s the journal's fault is %v", refresh.after, err)
+		}
+		os.Remove(inTheWay)
+	}
 }
