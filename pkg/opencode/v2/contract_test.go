@@ -55,6 +55,10 @@ var contract = map[Route]use{
 	listAgents:            {query: "location", data: Agent{}},
 	listPlugins:           {query: "location", reads: "data.source.target data.source.path"},
 	getDefaultModel:       {query: "location", reads: "data.id data.providerID"},
+
+	// Only the TUI's plugin knows these, as requests that it watches.
+	"POST /api/session":                   {sends: "id model.providerID model.id model.variant"},
+	"POST /api/session/{sessionID}/shell": {},
 }
 
 type schema struct {

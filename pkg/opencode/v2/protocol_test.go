@@ -24,6 +24,9 @@ const checkedVersion = "2.5.1"
 // adapter is the folder of the code that reads the events, and of its recordings of real ones.
 const adapter = "../../../recover/internal/opencode2"
 
+// tuiPlugin is the plugin's source, which watches the TUI's requests and some events.
+const tuiPlugin = "tuiplugin/tui.js"
+
 // laterContract has the routes that came after the OpenCode that the tests run.
 var laterContract = map[Route]use{
 	listJobs: {query: "sessionID", data: Job{}},
@@ -91,6 +94,25 @@ func TestEveryRouteIsInTheContract(t *testing.T) {
 	}
 }
 
+func TestEveryRouteThatThePluginWatchesIsInTheContract(t *testing.T) {
+	// The plugin's pattern is for /api/session itself, and for a list of routes below one session.
+	_, pattern, _ := strings.Cut(string(readAll(t, tuiPlugin)), `/\/api\/session(?:\/([^/]+)\/(`)
+	names, _, found := strings.Cut(pattern, "))?")
+	if !found {
+		t.Fatalf("the pattern in %s has another form than this test reads", tuiPlugin)
+	}
+	paths := []string{"/api/session"}
+	for name := range strings.SplitSeq(names, "|") {
+		paths = append(paths, "/api/session/{sessionID}/"+name)
+	}
+	for _, path := range paths {
+		_, posted := contract[Route("POST "+path)]
+		if _, put := contract[Route("PUT "+path)]; !posted && !put {
+			t.Errorf("%s is not in the contract", path)
+		}
+	}
+}
+
 func TestWhatWeRelyOnIsInTheNewestProtocol(t *testing.T) {
 	if testing.Short() {
 		t.Skip("installs OpenCode's packages")
@@ -104,7 +126,7 @@ func TestWhatWeRelyOnIsInTheNewestProtocol(t *testing.T) {
 		}
 	}
 
-	used := quoted(readAll(t, "*.go", adapter+"/*.go"), `(?:session|permission|form|shell|mcp|config|model|agent|location|experimental|rpc)(?:\.[a-z-]+)+`)
+	used := quoted(readAll(t, "*.go", adapter+"/*.go", tuiPlugin), `(?:session|permission|form|shell|mcp|config|model|agent|location|experimental|rpc)(?:\.[a-z-]+)+`)
 	used = slices.DeleteFunc(used, func(name string) bool { return name == "permission.rejected" }) // the type of an error
 	for _, name := range used {
 		if p.Events[name] == nil {
