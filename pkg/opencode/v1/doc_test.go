@@ -38,7 +38,6 @@ var routes = map[string]string{
 	"get /session/{sessionID}/todo":                "?directory <status",
 	"get /experimental/tool/ids":                   "?directory",
 	"post /tui/publish":                            "?directory >type >properties.command",
-	"post /global/dispose":                         "",
 	"post /tui/show-toast":                         "?directory >message >variant",
 }
 
