@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/expect"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -62,45 +62,9 @@ func newBed(t *testing.T, settings string) bed {
 	return bed{home, model}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check, await, contains, lacks, alive = expect.NoError, expect.Await, expect.Contains, expect.Lacks, expect.Alive
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func await(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	if !oc.Poll(done) {
-		t.Fatal("timed out waiting for", what)
-	}
-}
-
-func contains(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, unwanted ...string) {
-	t.Helper()
-	for _, want := range unwanted {
-		if strings.Contains(text, want) {
-			t.Errorf("%q is in:\n%s", want, text)
-		}
-	}
-}
+func must[T any](value T, err error) func(*testing.T) T { return expect.Must(value, err) }
 
 // logs waits for a line about session that matches pattern.
 func (b bed) logs(t *testing.T, session, pattern string) {
@@ -143,12 +107,6 @@ func (b bed) pid(t *testing.T, file string) (pid int) {
 		return pid > 0
 	})
 	return pid
-}
-
-// alive counts a zombie as gone, for a container whose init reaps late.
-func alive(pid int) bool {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return syscall.Kill(pid, 0) == nil && !bytes.Contains(stat, []byte(") Z "))
 }
 
 // served is a bed with a server.

@@ -4,7 +4,6 @@
 package run_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -19,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/expect"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -215,48 +215,6 @@ func (s screen) ends(t *testing.T) *os.ProcessState {
 
 func calls(calls ...oc.Call) oc.Reply { return oc.Reply{Calls: calls} }
 
-// alive counts a zombie as gone, for a container whose init reaps late.
-func alive(pid int) bool {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	return syscall.Kill(pid, 0) == nil && !bytes.Contains(stat, []byte(") Z "))
-}
+var check, await, contains, lacks, alive = expect.NoError, expect.Await, expect.Contains, expect.Lacks, expect.Alive
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func await(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	if !oc.Poll(done) {
-		t.Fatal("timed out waiting for", what)
-	}
-}
-
-func contains(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, unwanted ...string) {
-	t.Helper()
-	for _, want := range unwanted {
-		if strings.Contains(text, want) {
-			t.Errorf("%q is in:\n%s", want, text)
-		}
-	}
-}
+func must[T any](value T, err error) func(*testing.T) T { return expect.Must(value, err) }
