@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -12,7 +11,7 @@ import (
 func (j *job) takeOver(turn TakeOver) {
 	if alreadyOurs := j.plan != nil && j.plan.warrant != markedRecovery && !j.foreign(); alreadyOurs {
 		if turn.Resume {
-			j.retryNow(api.Model{})
+			j.retryNow(pick{})
 		}
 		return
 	}
@@ -42,11 +41,11 @@ func (j *job) awaitReread() {
 		j.becomeRunning()
 	case turn != nil && turn.Resume && len(j.waitingSubagents()) > 0 && j.EndedAs(fact.Answered):
 		j.decide()
-		j.retryNow(api.Model{})
+		j.retryNow(pick{})
 	case turn != nil && turn.Resume:
 		_, end := j.remedy()
 		j.becomeEnded(end)
-		j.retryNow(api.Model{})
+		j.retryNow(pick{})
 	default:
 		j.decide()
 	}
