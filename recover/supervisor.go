@@ -3,8 +3,8 @@
 // with OpenCode 1 and 2. Import it under another name, such as recovery, or it
 // hides the builtin.
 //
-// It only ever appends: one continuation for each failure. Nothing is reverted,
-// deleted or sent twice, and a turn that the user stopped stays stopped.
+// It only ever appends: one continuation for each failure. Nothing in a session's
+// history is reverted, deleted or stored twice, and a turn that the user stopped stays stopped.
 package recover
 
 import (

@@ -15,7 +15,8 @@
 //
 // # Glossary
 //
-//	job           a top-level session's turn, with its subagents
+//	job           all that the user left running in a top-level session: a turn or a goal,
+//	              with its subagents, background work and queued prompts
 //	turn          all that follows one prompt in one session, across continuations
 //	step          one request to the model, with the tools that it calls
 //	position      an id that names where a turn stands

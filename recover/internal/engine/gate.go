@@ -70,7 +70,8 @@ func userHasStopped(r request) (policy.Ending, bool) {
 func userHasUndone(r request) (policy.Ending, bool) { return policy.Cancelled("undone"), r.Info.Undone }
 
 // roleForbids keeps two wrappers from acting where that would do harm. They may all
-// continue a turn, since a continuation has one id. A second interrupt would end that continuation.
+// continue a turn: a continuation has one id, and OpenCode refuses to resume a goal that
+// is no longer paused. A second interrupt would end that continuation.
 func roleForbids(r request) (policy.Ending, bool) {
 	// For another wrapper's job we carry out only what that wrapper has decided on.
 	allowed := r.role != Bystander && (!r.foreign() || r.plan.warrant == markedRecovery)

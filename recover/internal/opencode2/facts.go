@@ -126,7 +126,7 @@ func (s *session) progress(now time.Time) fact.Body {
 	if s.info.Agent == "" {
 		working.Agent = s.agent
 	}
-	working.State, working.Since, working.Tokens = step.state, step.since, step.written/bytesPerToken
+	working.State, working.Since, working.Tokens = step.state, step.since, step.written.Tokens()
 	for _, c := range step.calls {
 		if !c.ended {
 			working.Tools = append(working.Tools, c.Tool)

@@ -127,8 +127,8 @@ func (st *State) wrote(s *session, e *v2.Event) {
 	if s.step == nil || s.step.done || !isWorking {
 		return
 	}
-	s.step.written += len(e.Data.Delta) + len(e.Data.Text)
-	working.Tokens = s.step.written / bytesPerToken
+	s.step.written.Add(e.Data.Delta + e.Data.Text)
+	working.Tokens = s.step.written.Tokens()
 	s.told.progress = working
 	st.say(s.info.ID, fact.Wrote{Tokens: working.Tokens})
 }

@@ -17,11 +17,6 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-const (
-	// bytesPerToken is a rough average, good enough for a counter on the row.
-	bytesPerToken = 4
-)
-
 // step is one request to a model with its tool calls, or one compaction.
 type step struct {
 	id    string
@@ -30,10 +25,10 @@ type step struct {
 	// compaction is "auto" or "manual" if the step is one.
 	compaction string
 
-	// state began at since, and written bytes have come in it.
+	// state began at since, and written is the text that has come in it.
 	state   status.State
 	since   time.Time
-	written int
+	written adapt.Estimate
 
 	text     string
 	reasoned bool
@@ -171,7 +166,9 @@ func (c *call) run(raw json.RawMessage, directory string, at time.Time) {
 		}
 	}
 	for i, file := range c.files {
-		c.Tokens = len(in.Content+in.OldString+in.NewString+in.PatchText) / bytesPerToken
+		var size adapt.Estimate
+		size.Add(in.Content + in.OldString + in.NewString + in.PatchText)
+		c.Tokens = size.Tokens()
 		if !filepath.IsAbs(file) {
 			c.files[i] = filepath.Join(directory, file)
 		}
