@@ -44,7 +44,7 @@ type Memory struct {
 	ReturnedTo int
 	// FailedPrompts are those that failed for good, with others queued behind them.
 	FailedPrompts []Prompt
-	Unseen Unseen
+	Unseen        Unseen
 }
 
 // Unseen is what a terminal has sent to a session, and its supervisor has yet to see there.

@@ -59,8 +59,8 @@ func (j *job) giveBackTime() time.Time {
 		return j.endedAt.Add(cutOffTimeout)
 	case j.Info.Countdown.MessageID == j.Position:
 		return moment.Later(j.endedAt, j.Info.Countdown.Due.Time()).Add(followerGrace)
-	case j.onScreen() && (j.old() || j.EndedAs(fact.Answered)):
-		// No continuation is on its way, and the user may prompt at any moment.
+	case j.onScreen() && j.owner.holder.Is != fact.HeldByOther && (j.old() || j.EndedAs(fact.Answered)):
+		// No other wrapper is about to continue it, and the user may prompt at any moment.
 		return j.e.now
 	}
 	return j.endedAt.Add(followerGrace)
@@ -75,7 +75,12 @@ func (s *session) giveBack() {
 		s.e.emit(Decision{Message: "giving the user's model back", SessionID: s.ID, Model: s.Models.Own, Fallback: true})
 	}
 	s.giveBackAsked = true
-	s.startErrand(giveBackErrand, fact.GiveBack{})
+	position := ""
+	// Our events may lag behind the server, where the wrapper that acts has since gone on with the job.
+	if !s.job().role().acts() {
+		position = s.Position
+	}
+	s.startErrand(giveBackErrand, fact.GiveBack{Position: position})
 }
 
 // restoreModelAfterReset puts a running turn back on the user's model once that model's limit has reset.

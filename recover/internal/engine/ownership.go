@@ -154,7 +154,9 @@ func (j *job) tendLock() {
 	}
 	active := j.goesOn() && j.e.limits().Enabled
 	wanted := active && o.claim == claimed
-	watched := active && (o.claim == yielded || o.claim == unclaimed && j.onScreen())
+	shownHere := o.claim == unclaimed && j.onScreen()
+	// A job that looks ended may go on for its wrapper, which then still needs the model that it has borrowed.
+	watched := active && (o.claim == yielded || shownHere) || shownHere && j.Models.Borrowed
 	switch {
 	case o.locked && !wanted:
 		o.locked, o.holder = false, fact.Holder{}

@@ -121,6 +121,7 @@ func (s *session) becomeEnded(end policy.Ending) {
 		j.close(end)
 	}
 	s.become(phaseState{phase: ended, judged: s.End, ending: end})
+	s.giveBackAsked = false // one for an earlier end may have come too late
 }
 
 // close logs why the job ends if that is a decision, and takes back a continuation that has not run.

@@ -229,6 +229,9 @@ func (s *story) noteCommand(command fact.Command) {
 	case fact.Switch:
 		moved("switch to", o.To.ModelID)
 	case fact.GiveBack:
+		if o.Position != "" {
+			s.write("only if the session still stands at", o.Position)
+		}
 		moved("give back")
 	case fact.CatchUp, fact.Load, fact.ReadCatalog, fact.Check:
 		if s.showReads {

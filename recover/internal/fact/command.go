@@ -217,7 +217,11 @@ type Switch struct {
 }
 
 // GiveBack undoes a Borrowed model, unless the user has picked another meanwhile, and removes the mark of it.
-type GiveBack struct{}
+type GiveBack struct {
+	// Position, if set, is where the session must still stand. Otherwise the answer is ErrMovedOn.
+	// Only a server on which the model belongs to the session has to check that.
+	Position string
+}
 
 // MarkCancel stores the session's Cancel mark.
 type MarkCancel struct{ Cancel api.Cancel }

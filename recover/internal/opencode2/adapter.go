@@ -167,6 +167,9 @@ func (a *adapter) write(ctx context.Context, command fact.Command) error {
 		if err != nil {
 			return err
 		}
+		if order.Position != "" && order.Position != l.position {
+			return fact.ErrMovedOn
+		}
 		return a.giveBack(ctx, l.session)
 	case fact.MarkCancel:
 		return v2.SetMark(ctx, a.api, id, v2.CancelKey, &order.Cancel)

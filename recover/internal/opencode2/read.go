@@ -62,9 +62,14 @@ func (a *adapter) read(ctx context.Context, id string, pages int) (r reading, er
 	}
 	r.info.ID = id
 	r.active = active[id] || r.info.Time.Idle != before.Time.Idle
-	if r.info.Metadata.Loan.Version != 0 {
+	if loan := r.info.Metadata.Loan; loan.Version != 0 {
 		newest, err := a.api.NewestMessage(ctx, id, "model-switched")
 		r.newestSwitch = newest.ID
+		// Another wrapper may have given the model back since the session was read.
+		// The fallback beside a newer switch would then pass for the user's own choice.
+		if loan.Switch != "" && newest.ID != loan.Switch && newest.Model.Same(loan.Own) {
+			r.info.Model = newest.Model
+		}
 		return r, err
 	}
 	return r, nil

@@ -142,6 +142,10 @@ func TestWrites(t *testing.T) {
 			posted,
 		}, false},
 		"a return to the own model has its variant": {"failure", lend("spare", 1, "msg_ours"), resume(mainModel), []string{giveBack, unmark, posted}, false},
+		"a fallback that is given back during the read is not the user's pick": {"failure", func(r *rig, at string) {
+			lend("spare", 1, "")(r, at)
+			r.answer("S/message?model-switched", `[{"id": "msg_back", "model": {"providerID": "test", "id": "main", "variant": "high"}}]`)
+		}, resume(mainModel), []string{posted}, false},
 		"a model that the user picks is not lent": {"failure", lend("spare", 1, "msg_ours"), func(at string) fact.Order {
 			return fact.Continue{After: at, Model: spareModel, Chosen: true, Line: "Resumed", Notice: "Go on."}
 		}, []string{`POST S/model {"model":` + spare + `}`, unmark, posted}, false},
@@ -151,13 +155,15 @@ func TestWrites(t *testing.T) {
 		"a continuation after /cd": {recording: "moved", order: resume(mainModel), want: []string{posted}},
 		"the environment comes first": {"failure", func(r *rig, _ string) { r.state.SetEnvironment(map[string]string{"A": "b"}) },
 			resume(mainModel), []string{`PUT S/environment {"variables":{"A":"b"}}`, posted}, false},
-		"giving back":                   {"failure", lend("spare", 1, "msg_ours"), always(fact.GiveBack{}), []string{giveBack, unmark}, false},
-		"the user picked another":       {"failure", lend("reserve", 1, "msg_ours"), always(fact.GiveBack{}), []string{unmark}, false},
-		"the user picked the same":      {"failure", lend("spare", 1, "msg_theirs"), always(fact.GiveBack{}), []string{unmark}, false},
-		"a mark of a later version":     {"failure", lend("spare", 2, "msg_ours"), always(fact.GiveBack{}), nil, false},
-		"no switch after the turn":      {"failure", nil, always(fact.Switch{From: mainModel, To: spareModel}), nil, true},
-		"no switch from another model":  {"waiting", lend("reserve", 1, "msg_theirs"), always(fact.Switch{From: mainModel, To: spareModel}), nil, true},
-		"nothing is told after the end": {"failure", nil, tell, nil, true},
+		"giving back":                      {"failure", lend("spare", 1, "msg_ours"), always(fact.GiveBack{}), []string{giveBack, unmark}, false},
+		"giving back at the same position": {"failure", lend("spare", 1, "msg_ours"), func(at string) fact.Order { return fact.GiveBack{Position: at} }, []string{giveBack, unmark}, false},
+		"not if the job has gone on":       {"failure", lend("spare", 1, "msg_ours"), always(fact.GiveBack{Position: "msg_earlier"}), nil, true},
+		"the user picked another":          {"failure", lend("reserve", 1, "msg_ours"), always(fact.GiveBack{}), []string{unmark}, false},
+		"the user picked the same":         {"failure", lend("spare", 1, "msg_theirs"), always(fact.GiveBack{}), []string{unmark}, false},
+		"a mark of a later version":        {"failure", lend("spare", 2, "msg_ours"), always(fact.GiveBack{}), nil, false},
+		"no switch after the turn":         {"failure", nil, always(fact.Switch{From: mainModel, To: spareModel}), nil, true},
+		"no switch from another model":     {"waiting", lend("reserve", 1, "msg_theirs"), always(fact.Switch{From: mainModel, To: spareModel}), nil, true},
+		"nothing is told after the end":    {"failure", nil, tell, nil, true},
 		"telling starts no turn": {"waiting", nil, tell, []string{
 			`POST S/synthetic {"id":"PturboTell","text":"Stop that.","description":"","metadata":{"opencodeTurbo":true},"delivery":"steer","resume":false}`,
 		}, false},
