@@ -45,6 +45,9 @@ type Memory struct {
 	// FailedPrompts are those that failed for good, with others queued behind them.
 	FailedPrompts []Prompt
 	Unseen        Unseen
+	// Midway is the cause of a recovery that has stopped the turn, or asked for that, and is about to continue it.
+	// The next supervisor could not tell that stop from the user's, so it is better to let this one finish.
+	Midway string
 }
 
 // Unseen is what a terminal has sent to a session, and its supervisor has yet to see there.

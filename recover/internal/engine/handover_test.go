@@ -11,3 +11,20 @@ func TestAHandOverLeavesAPendingFailureOfASubagentToTheNextWrapper(t *testing.T)
 		t.Errorf("it has dealt with the ends of the first %s, though a subagent that failed after a minute still waits", heard)
 	}
 }
+
+func TestARecoveryIsMidwayFromItsInterruptUntilItsContinuationHasStarted(t *testing.T) {
+	for name, c := range map[string]struct {
+		lines  []string
+		midway bool
+	}{
+		"the interrupt is on its way":    {[]string{"commands Interrupt wait", "retry 1h rate limit"}, true},
+		"the continuation is on its way": {[]string{"commands Continue wait", "retry 1h rate limit"}, true},
+		"a subagent's interrupt is":      {[]string{"reporting child", "finish", "wait 1m", "in child", "commands Interrupt wait", "retry 1h rate limit"}, true},
+		"the turn goes on":               {[]string{"retry 1h rate limit"}, false},
+		"a failure needs no interrupt":   {[]string{"commands Continue wait", "fail 429"}, false},
+	} {
+		if got, _ := after(t, append([]string{"server switches", "set chain spare", "prompt"}, c.lines...)...); (got.Memory.Midway != "") != c.midway {
+			t.Errorf("%s: Midway is %q", name, got.Memory.Midway)
+		}
+	}
+}

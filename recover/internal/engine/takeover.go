@@ -69,6 +69,9 @@ func (j *job) inherit(turn *TakeOver) bool {
 	j.owner.adopt()
 	memory := turn.Memory
 	j.stop.holds = j.stop.holds || memory.Stopped
+	if memory.Midway != "" {
+		j.doubt = doubt{cause: memory.Midway, until: j.e.now.Add(doubtMargin)}
+	}
 	j.goal.underWay, j.goal.leftPaused = j.GoalIs(fact.GoalActive), j.goal.leftPaused || memory.GoalLeftPaused
 	j.backlog = backlog{cutOff: turn.Backlog, failed: memory.FailedPrompts, returnedTo: min(memory.ReturnedTo, len(turn.Backlog))}
 	j.bounds.Inherit(turn.Used, j.Turn.Spent)
@@ -81,6 +84,24 @@ func (j *job) inherit(turn *TakeOver) bool {
 		subagent.decideSubagent(true)
 	}
 	return true
+}
+
+// midway returns status.Memory's Midway.
+func (j *job) midway() string {
+	now := j.e.now
+	if j.phase == countingDown && j.plan.Due.After(now) {
+		return ""
+	}
+	for member := range j.family() {
+		if member.plan == nil || member.plan.Purpose == policy.Halt {
+			continue
+		}
+		awaitsContinuation := member.EndedAs(fact.Stopped) && !member.plan.Due.After(now)
+		if member.phase == interrupting || awaitsContinuation {
+			return member.plan.Cause
+		}
+	}
+	return ""
 }
 
 // subagentsToTakeOver returns the subagents that count down, and those that have failed since the other wrapper last looked.

@@ -3,6 +3,7 @@ package tui
 import (
 	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/mode/detached"
@@ -14,8 +15,12 @@ import (
 
 // This file leaves the jobs on a server that outlives the TUI to a detached process.
 
-// informInterval is the least time between two looks at what a successor would have to do.
-const informInterval = 50 * time.Millisecond
+const (
+	// informInterval is the least time between two looks at what a successor would have to do.
+	informInterval = 50 * time.Millisecond
+	// midwayTimeout is how long the wrapper's exit waits for a recovery that is midway.
+	midwayTimeout = 15 * time.Second
+)
 
 func needsSuccessor(s status.Session) bool { return detached.GoesOn(s) && !s.Following }
 
@@ -40,6 +45,18 @@ func (t *tui) informSuccessor(ctx context.Context, server opencode.Server, input
 			}
 		}
 		monitor.Pause(ctx, informInterval)
+	}
+}
+
+// finishRecoveries waits until no turn stands stopped by a recovery that is about to continue it.
+func finishRecoveries(source status.Source) {
+	ctx, cancel := context.WithTimeout(context.Background(), midwayTimeout)
+	defer cancel()
+	midway := func(s status.Session) bool { return needsSuccessor(s) && s.Memory.Midway != "" }
+	for range source.Changes(ctx) {
+		if snapshot := source.Snapshot(); !monitor.ServerAnswers(snapshot) || !slices.ContainsFunc(snapshot.Sessions, midway) {
+			return
+		}
 	}
 }
 

@@ -63,6 +63,7 @@ func (t *tui) onSharedServer(server opencode.Server) (ui.Result, error) {
 	stopInforming := t.Background(func(ctx context.Context) { t.informSuccessor(ctx, server, inputs) })
 	result, err := t.runClient(client, options)
 	stopInforming()
+	finishRecoveries(t)
 
 	stopReporting()
 	stop()
