@@ -45,6 +45,8 @@ type Memory struct {
 	// FailedPrompts are those that failed for good, with others queued behind them.
 	FailedPrompts []Prompt
 	Unseen        Unseen
+	// OpenSubagents are the ids of the subagents that run or are being recovered. A restart of the server may cut them off.
+	OpenSubagents []string
 	// Midway is the cause of a recovery that has stopped the turn, or asked for that, and is about to continue it.
 	// The next supervisor could not tell that stop from the user's, so it is better to let this one finish.
 	Midway string

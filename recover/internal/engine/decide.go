@@ -64,6 +64,9 @@ func (s *session) remedy() (*policy.Remedy, policy.Ending) {
 		remedy = s.policy.ForLostTurn()
 	case lost && s.phase == rereading:
 		remedy = s.policy.ForCrash()
+	case s.EndedAs(fact.CutOff) && s.isSubagent() && s.End.Switchable:
+		// A service that restarts resumes the parent, but not a subagent that it was waiting for.
+		remedy = s.policy.ForCrash()
 	case s.EndedAs(fact.CutOff):
 		return nil, policy.Ending{State: status.Stopped, Cause: "interrupted"}
 	case lost && s.Prompt.By == fact.ByRecovery:

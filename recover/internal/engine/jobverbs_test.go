@@ -34,6 +34,8 @@ func (a *arguments) wholeJob(verb string) (known bool) {
 		a.say(s, *s.step)
 	case "goal-fails": // the pause of a goal whose failure has no fact of its own
 		a.setGoal(s, fact.GoalPaused, fact.PausedByFailure, "It did not end well")
+	case "cut-off": // a restart has left the turn with no end
+		a.endTurn(s, fact.TurnEnded{Outcome: fact.CutOff})
 	case "drop":
 		a.endTurn(s, fact.TurnEnded{Outcome: fact.Dropped})
 	case "note": // [announces]: OpenCode stores a message that starts no turn

@@ -28,7 +28,7 @@ func (j *job) view() view.Job {
 		Backlog: j.backlog.cutOff,
 		Memory: status.Memory{
 			Stopped: j.stop.holds, GoalLeftPaused: j.goal.leftPaused, ReturnedTo: j.backlog.returnedTo, FailedPrompts: j.backlog.failed,
-			Unseen: j.owner.unseen(), Midway: j.midway(),
+			Unseen: j.owner.unseen(), OpenSubagents: j.openSubagents(), Midway: j.midway(),
 		},
 		Used: status.Used{
 			Attempts: j.policy.Attempts, Recoveries: j.bounds.Recoveries, Spent: j.bounds.Spent, Waived: j.bounds.Waived,

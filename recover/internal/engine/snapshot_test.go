@@ -29,7 +29,7 @@ func TestSnapshotOfATurnOnAFallback(t *testing.T) {
 	failed, called := began.Add(time.Minute), began.Add(61*time.Second)
 	recovering := status.Activity{State: status.Recovering, Since: failed, Cause: "rate limit", SafeCause: "rate limit", Detail: got.Latest.Detail, Attempt: 1, MaxAttempts: 10, Next: failed}
 	want := status.Session{
-		ID: "A", Directory: project, Title: "A", SubagentIDs: []string{"child"}, SubagentsHeard: began, Prompted: began, PromptID: "m1", Agent: "plan",
+		ID: "A", Directory: project, Title: "A", SubagentIDs: []string{"child"}, Memory: status.Memory{OpenSubagents: []string{"child"}}, SubagentsHeard: began, Prompted: began, PromptID: "m1", Agent: "plan",
 		Activity: status.Activity{State: status.UsingTools, Since: failed, Heard: called, Tools: []status.Tool{
 			{Name: "task", Since: called, Subagent: &status.Activity{State: status.Waiting, Since: called, Heard: called, Tokens: 1}},
 		}},

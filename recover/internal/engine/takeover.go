@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -20,13 +22,16 @@ func (j *job) takeOver(turn TakeOver) {
 	for _, id := range turn.Memory.Unseen.PromptIDs {
 		j.owner.expected = keepLast(j.owner.expected, id)
 	}
+	for _, id := range turn.Memory.OpenSubagents {
+		j.e.session(id).learn(fact.Unread{Directory: turn.Directory})
+	}
 	j.learn(fact.Unread{Directory: turn.Directory})
 	j.becomeRereading()
 }
 
 // awaitReread goes on once a read has shown where the turn stands.
 func (j *job) awaitReread() {
-	if j.hasErrand(loadErrand) || j.End == nil && !j.Started {
+	if j.hasErrand(loadErrand) || j.End == nil && !j.Started || j.readsOpenSubagents() {
 		return
 	}
 	if j.EndedAs(fact.Failed) || len(j.subagentsToTakeOver(j.owner.takingOver)) > 0 {
@@ -86,6 +91,25 @@ func (j *job) inherit(turn *TakeOver) bool {
 	return true
 }
 
+// openSubagents returns status.Memory's OpenSubagents.
+func (j *job) openSubagents() (ids []string) {
+	for member := range j.family() {
+		if member.isSubagent() && !member.settled() {
+			ids = append(ids, member.ID)
+		}
+	}
+	return ids
+}
+
+// readsOpenSubagents reports whether a subagent that was handed over with the job is yet to be read.
+func (j *job) readsOpenSubagents() bool {
+	turn := j.owner.takingOver
+	return turn != nil && slices.ContainsFunc(turn.Memory.OpenSubagents, func(id string) bool {
+		subagent := j.e.sessions[id]
+		return subagent != nil && subagent.hasErrand(loadErrand)
+	})
+}
+
 // midway returns status.Memory's Midway.
 func (j *job) midway() string {
 	now := j.e.now
@@ -104,7 +128,7 @@ func (j *job) midway() string {
 	return ""
 }
 
-// subagentsToTakeOver returns the subagents that count down, and those that have failed since the other wrapper last looked.
+// subagentsToTakeOver returns the subagents that count down, and those that have failed or were cut off since the other wrapper last looked.
 func (j *job) subagentsToTakeOver(turn *TakeOver) []*session {
 	subagents := j.markedSubagents()
 	if turn == nil || turn.SubagentsHeard.IsZero() {
@@ -112,7 +136,8 @@ func (j *job) subagentsToTakeOver(turn *TakeOver) []*session {
 	}
 	for member := range j.family() {
 		failedSince := member.EndedAs(fact.Failed) && member.End.At.After(turn.SubagentsHeard)
-		if member.isSubagent() && failedSince && !member.hasCountdownMark() {
+		cutOffSince := member.EndedAs(fact.CutOff) && slices.Contains(turn.Memory.OpenSubagents, member.ID)
+		if member.isSubagent() && (failedSince || cutOffSince) && !member.hasCountdownMark() {
 			subagents = append(subagents, member)
 		}
 	}

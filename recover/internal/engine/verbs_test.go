@@ -244,8 +244,11 @@ func (a *arguments) surroundings(verb string) (known bool) {
 		}})
 	case "hand-over": // to a wrapper that starts now
 		turn := a.engine.Snapshot(a.now).Session(a.focus).Handover()
-		if a.next("", "late") != "" { // the queue has moved on by the time that it reads the session
+		switch a.next("", "late", "cut-off") {
+		case "late": // the queue has moved on by the time that it reads the session
 			a.play("dequeue", "next")
+		case "cut-off": // or a restart has cut the subagent off
+			a.endTurn(a.sessions["child"], fact.TurnEnded{Outcome: fact.CutOff})
 		}
 		a.restartWrapper(a.engine.part)
 		a.step(TakeOver(turn))

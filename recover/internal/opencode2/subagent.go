@@ -35,7 +35,7 @@ func (a *adapter) handBack(ctx context.Context, subagents []fact.Subagent) (stri
 				return "", err
 			}
 			// A call that names another agent or a model would switch the subagent again.
-			paragraphs = append(paragraphs, fmt.Sprintf("Your subagent %q was cut off by a problem with its provider, and has kept its work. "+
+			paragraphs = append(paragraphs, fmt.Sprintf("Your subagent %q was cut off, and has kept its work. "+
 				"Resume it: call the subagent tool with agent %q, with sessionID %s and with no model, and ask it to carry on. "+
 				"But leave it if the same work has been done or begun again since.", child.info.Title, child.info.Agent, subagent.SessionID))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/slowtest"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencodetest/job"
 )
 
 // playGoal gives the replies to a goal's rounds in order. Its reviewer is content after the last.
@@ -145,6 +146,37 @@ func TestTheDetachedProcessStartsAKilledService(t *testing.T) {
 	check(t, syscall.Kill(b.servicePID(), syscall.SIGKILL))
 	b.asked("killed", 3)
 	b.logged("the detached process ends", 1)
+}
+
+func TestASubagentThatARestartCutOffIsResumed(t *testing.T) {
+	slowtest.Skip(t)
+	for name, leaves := range map[string]bool{"under the TUI": false, "as the terminal closes": true} {
+		t.Run(name, func(t *testing.T) {
+			b := newBed(t, `{}`)
+			work := job.New(b.Home, "restarted", job.Subagent)
+			work.Script(b.Model, func(request oc.Request) *oc.Reply {
+				if request.Number == 2 { // the subagent's second step
+					return &oc.Reply{Text: "For ever", Hold: oc.Forever}
+				}
+				return nil
+			})
+			s := b.open("--prompt", work.Prompts()[0])
+			b.asked("restarted", 3)
+			s.row("(?i)subagent|task|general")
+			check(t, syscall.Kill(b.servicePID(), syscall.SIGKILL))
+			b.logged("msg=connected", 2)
+			if leaves {
+				b.asked("restarted", 4) // the service has resumed the parent
+				check(t, s.Process.Signal(syscall.SIGHUP))
+			}
+			service, err := b.Service()
+			check(t, err)
+			b.await("the job's end", func() bool { finished, _ := work.Finished(service); return finished })
+			if repeated := work.Repeated(); len(repeated) > 0 {
+				t.Errorf("these ran twice: %v", repeated)
+			}
+		})
+	}
 }
 
 func (b bed) servicePID() int {
