@@ -29,6 +29,9 @@ type Options struct {
 	KeepDescendants bool
 
 	Successor Successor
+
+	// Session, if set, was made for Out ahead of time. It serves one Start, and a later one makes its own.
+	Session *Session
 }
 
 // Successor is a new run of the calling binary, with no terminal, which the session

@@ -24,6 +24,12 @@ type Pane struct {
 // Lead does nothing: Windows needs no session leader.
 func Lead() {}
 
+// Session is nothing: there is no PTY.
+type Session struct{}
+
+// NewSession returns nil.
+func NewSession(terminal *os.File) *Session { return nil }
+
 // Start runs the child on the console.
 func Start(o Options) (*Pane, error) {
 	cmd := exec.Command(o.Path, o.Args...)

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/creack/pty"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/leader"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/record"
 	"github.com/opencode-turbo/opencode-turbo/pkg/pane/internal/tty"
@@ -77,16 +76,30 @@ func Start(o Options) (*Pane, error) {
 	return p, nil
 }
 
-func (p *Pane) start(o Options) error {
+func (p *Pane) start(o Options) (err error) {
+	session := o.Session
+	if session == nil || session.used {
+		session = NewSession(o.Out)
+	}
+	if session.used = true; session.err != nil {
+		return session.err
+	}
+	p.leader = session.leader
+	defer func() {
+		session.master.Close()
+		session.slave.Close()
+		if err != nil {
+			// Nobody reads the PTY, which may hold an echo. Closing it lets the leader go.
+			go p.leader.Close()
+		}
+	}()
 	path, err := exec.LookPath(o.Path)
 	if err != nil {
 		return errors.Unwrap(err) // the caller names the path
 	}
-	slave, err := p.open(o)
-	if err != nil {
+	if err := p.open(o, session.master); err != nil {
 		return err
 	}
-	defer slave.Close()
 	// Started with &, we wait for fg: until then the modes are the shell's.
 	for tty.InBackground(p.in) {
 		if !tty.StopGroup(unix.SIGTTOU) {
@@ -99,14 +112,10 @@ func (p *Pane) start(o Options) error {
 		return fmt.Errorf("%s is not a terminal: %w", o.In.Name(), err)
 	}
 	p.Resize()
-	if err = p.prime(int(slave.Fd()), change.Before); err == nil {
-		p.leader, err = leader.Start(leader.Job{
-			Argv:     append([]string{path}, o.Args...),
-			Env:      o.Env,
-			PTY:      slave,
-			Stderr:   childStderr(o.Out, slave),
-			Terminal: o.Out,
-
+	if err = p.prime(int(session.slave.Fd()), change.Before); err == nil {
+		err = p.leader.Run(leader.Job{
+			Argv:            append([]string{path}, o.Args...),
+			Env:             o.Env,
 			KeepDescendants: o.KeepDescendants,
 			SuccessorArgv:   append([]string{os.Args[0]}, o.Successor.Args...),
 			SuccessorEnv:    o.Successor.Env,
@@ -122,41 +131,35 @@ func (p *Pane) start(o Options) error {
 	return nil
 }
 
-// open gets the descriptors of the relay, and returns the child's end of the PTY.
-func (p *Pane) open(o Options) (slave *os.File, err error) {
+// open gets the descriptors of the relay.
+func (p *Pane) open(o Options, master *os.File) (err error) {
 	if p.in, err = p.duplicate(o.In); err != nil {
-		return nil, err
+		return err
 	}
 	if p.out, err = p.duplicate(o.Out); err != nil {
-		return nil, err
+		return err
 	}
 	keyboard, err := tty.NewKeyboard(p.in)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	p.resources = append(p.resources, keyboard.Close)
 
-	master, slave, err := pty.Open()
+	if p.master, err = p.duplicate(master); err != nil {
+		return err
+	}
+	if err := unix.SetNonblock(p.master, true); err != nil {
+		return err
+	}
+	source, err := tty.NewSource(p.master)
 	if err != nil {
-		return nil, fmt.Errorf("open a PTY: %w", err)
-	}
-	defer master.Close()
-	if p.master, err = p.duplicate(master); err == nil {
-		err = unix.SetNonblock(p.master, true)
-	}
-	var source *tty.Source
-	if err == nil {
-		source, err = tty.NewSource(p.master)
-	}
-	if err != nil {
-		slave.Close()
-		return nil, err
+		return err
 	}
 	sink := tty.NewSink(p.out)
 	p.resources = append(p.resources, source.Close, sink.Close)
 	p.input, p.output = newInput(p, keyboard), newOutput(p, source, sink)
 	p.record.OnAnswer = func() { p.events.post(TakesStatus{}) }
-	return slave, nil
+	return nil
 }
 
 func (p *Pane) duplicate(f *os.File) (int, error) {
@@ -195,19 +198,4 @@ func (p *Pane) prime(slave int, modes unix.Termios) error {
 		}
 	}
 	return tty.SetModes(slave, &modes)
-}
-
-// childStderr is the PTY, unless the user sent our standard error elsewhere.
-func childStderr(terminal, slave *os.File) *os.File {
-	stderr, err := os.Stderr.Stat()
-	if err != nil {
-		return slave
-	}
-	// SameFile is false for the nil that a failure gives.
-	direct, _ := terminal.Stat()
-	alias, _ := os.Stat("/dev/tty")
-	if os.SameFile(stderr, direct) || os.SameFile(stderr, alias) {
-		return slave
-	}
-	return os.Stderr
 }

@@ -23,8 +23,7 @@ const (
 
 // Job is the child to run.
 type Job struct {
-	Argv, Env             []string // Argv[0] is the program's path
-	PTY, Stderr, Terminal *os.File
+	Argv, Env []string // Argv[0] is the program's path
 	// KeepDescendants is as in pane.Options.
 	KeepDescendants bool
 	// SuccessorArgv and SuccessorEnv are those of the pane.Successor.
@@ -43,8 +42,9 @@ type Handle struct {
 	message []byte
 }
 
-// Start starts a leader and returns once it has started the job.
-func Start(job Job) (*Handle, error) {
+// Start starts a leader for the session of a PTY, and does not wait for it. Its job will
+// have stderr as its standard error. terminal is the one that it restores if we die.
+func Start(pty, stderr, terminal *os.File) (*Handle, error) {
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func Start(job Job) (*Handle, error) {
 		Args: []string{name},
 		// It hardly allocates, and a periodic collection would wake it.
 		Env:         append(os.Environ(), "GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=16MiB"),
-		ExtraFiles:  []*os.File{theirOrders, theirReports, job.PTY, job.Stderr, job.Terminal},
+		ExtraFiles:  []*os.File{theirOrders, theirReports, pty, stderr, terminal},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: ptyFD},
 	}}
 	err = h.cmd.Start()
@@ -75,15 +75,11 @@ func Start(job Job) (*Handle, error) {
 		reports.Close()
 		return nil, err
 	}
-	if err := h.startJob(job); err != nil {
-		// Nobody reads the PTY, which may hold an echo. The caller's closing it lets the leader go.
-		go h.Close()
-		return nil, err
-	}
 	return h, nil
 }
 
-func (h *Handle) startJob(job Job) error {
+// Run returns once the leader has started the job.
+func (h *Handle) Run(job Job) error {
 	// Through the pipe, so that the leader's own start cannot alter them.
 	var orders []byte
 	for k, texts := range map[kind][]string{

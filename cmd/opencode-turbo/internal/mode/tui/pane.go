@@ -8,7 +8,7 @@ import (
 func (t *tui) uiOptions(args []string) ui.Options {
 	display := t.Settings().Status
 	return ui.Options{
-		Pane:       pane.Options{Path: t.binary, Args: args, Env: t.Env, In: t.Stdin, Out: t.Stdout, NoRow: !display.Enabled},
+		Pane:       pane.Options{Path: t.binary, Args: args, Env: t.Env, In: t.Stdin, Out: t.Stdout, NoRow: !display.Enabled, Session: t.session},
 		Supervisor: t.ForRow(), Screen: &t.screen, ASCII: display.ASCII, Alerts: t.Alerts,
 		Fault: func(err error) { t.Log.Error("internal error", "reason", err) },
 	}

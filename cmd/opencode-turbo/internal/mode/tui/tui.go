@@ -10,6 +10,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/wiring"
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/workdir"
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2/tuiplugin"
+	"github.com/opencode-turbo/opencode-turbo/pkg/pane"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
@@ -19,6 +20,8 @@ type tui struct {
 	*wiring.Wrapper
 	binary string
 	call   cmdline.Call
+	// session is that of the first launch.
+	session *pane.Session
 	// screen says which session OpenCode shows.
 	screen ui.Screen
 	// plugin is the one in OpenCode 2's TUI, or nil.
@@ -46,7 +49,7 @@ func Unsupported(inputs wiring.Inputs, binary string, call cmdline.Call, reason 
 }
 
 func start(inputs wiring.Inputs, binary string, call cmdline.Call, run func(*tui) (ui.Result, error)) int {
-	t := &tui{binary: binary, call: call, signals: make(chan os.Signal, 1)}
+	t := &tui{binary: binary, call: call, session: pane.NewSession(inputs.Stdout), signals: make(chan os.Signal, 1)}
 	if call.Generation == cmdline.V2 {
 		inputs.Toast = t.toast
 	}
