@@ -60,6 +60,9 @@ type Unseen struct {
 	CommandSent time.Time
 }
 
+// SendTimeout is the longest that an idle session is taken to need to store what it was sent.
+const SendTimeout = 30 * time.Second
+
 // IsEmpty reports whether nothing is unseen.
 func (u Unseen) IsEmpty() bool { return len(u.PromptIDs) == 0 && u.CommandSent.IsZero() }
 
@@ -70,7 +73,7 @@ func (t Turn) Covers(promptID string, at time.Time) bool {
 		return true
 	}
 	began := t.PromptID != "" && t.PromptID == promptID
-	followsCommand := !unseen.CommandSent.IsZero() && !at.Before(unseen.CommandSent)
+	followsCommand := !unseen.CommandSent.IsZero() && !at.Before(unseen.CommandSent) && at.Sub(unseen.CommandSent) < SendTimeout
 	return began || followsCommand || slices.Contains(unseen.PromptIDs, promptID)
 }
 

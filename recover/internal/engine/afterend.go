@@ -50,8 +50,9 @@ func (j *job) watchedAfterEnd() bool {
 }
 
 // giveBackTime returns when this wrapper gives back the models that an ended job has
-// borrowed. The one that borrowed them does so at once. If that has died, any other does.
+// borrowed. The one that borrowed them does so at once. If that has died or is suspended, any other does.
 func (j *job) giveBackTime() time.Time {
+	unheld := !j.e.part.ClaimsOnly || j.owner.holder.Is == fact.Unheld || j.owner.holder.Is == fact.Abandoned
 	switch {
 	case j.role().acts() && !j.old():
 		return j.e.now
@@ -59,7 +60,7 @@ func (j *job) giveBackTime() time.Time {
 		return j.endedAt.Add(cutOffTimeout)
 	case j.Info.Countdown.MessageID == j.Position:
 		return moment.Later(j.endedAt, j.Info.Countdown.Due.Time()).Add(followerGrace)
-	case j.onScreen() && j.owner.holder.Is != fact.HeldByOther && (j.old() || j.EndedAs(fact.Answered)):
+	case j.onScreen() && unheld && (j.old() || j.EndedAs(fact.Answered)):
 		// No other wrapper is about to continue it, and the user may prompt at any moment.
 		return j.e.now
 	}

@@ -102,8 +102,9 @@ func (e *Engine) Snapshot(now time.Time) status.Snapshot {
 		if s.TopLevel() {
 			snapshot.Sessions = append(snapshot.Sessions, s.job().view().Status())
 		}
-		if unseen := s.jobIfTopLevel.owner.unseen(); !unseen.IsEmpty() {
-			snapshot.Sent = append(snapshot.Sent, status.Turn{Directory: cmp.Or(s.Info.Directory, e.directory), SessionID: s.ID, Memory: status.Memory{Unseen: unseen}})
+		if j := s.jobIfTopLevel; j.mayYetBegin() {
+			memory := status.Memory{Unseen: j.owner.unseen()}
+			snapshot.Sent = append(snapshot.Sent, status.Turn{Directory: cmp.Or(s.Info.Directory, e.directory), SessionID: s.ID, Memory: memory})
 		}
 	}
 	slices.SortFunc(snapshot.Sent, func(a, b status.Turn) int { return strings.Compare(a.SessionID, b.SessionID) })

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/track"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -17,6 +18,8 @@ const (
 	keptPromptIDs = 32
 	// holderInterval is how often the lock is looked at, while another wrapper's death or birth would matter.
 	holderInterval = 2 * time.Second
+	// inheritedCommandTimeout is how long a command that was handed over may still take to begin its prompt.
+	inheritedCommandTimeout = 3 * time.Second
 )
 
 // claim says whose job it is.
@@ -38,6 +41,8 @@ type ownership struct {
 	commandSent time.Time
 	// unclaimedAt, if set, limits that to a prompt from before this time. On a busy machine its event may come much later.
 	unclaimedAt time.Time
+	// claimedAt is the time of the newest claim.
+	claimedAt time.Time
 	// takingOver is set until a job that was handed to us has been read.
 	takingOver *TakeOver
 	// adopted means that we answer for the session, even for an end from before we began.
@@ -68,6 +73,17 @@ func (o *ownership) takePrompt(prompt fact.Prompted, joins bool) {
 	}
 }
 
+// expect takes on another wrapper's claims, whose prompts may come only after our read of the session.
+func (o *ownership) expect(unseen status.Unseen, now time.Time) {
+	for _, id := range unseen.PromptIDs {
+		o.expected = keepLast(o.expected, id)
+	}
+	if !unseen.CommandSent.IsZero() {
+		o.commandSent = unseen.CommandSent
+		o.unclaimedAt = moment.Earliest(now.Add(inheritedCommandTimeout), unseen.CommandSent.Add(status.SendTimeout))
+	}
+}
+
 // unseen returns the claims that still wait for their prompt.
 func (o *ownership) unseen() status.Unseen {
 	if o.unclaimedAt.IsZero() {
@@ -90,6 +106,12 @@ func (o *ownership) yield(now time.Time) {
 }
 
 func (o *ownership) forgetHolder() { o.holder, o.askAgainAt = fact.Holder{}, time.Time{} }
+
+// mayYetBegin reports whether what we have sent and not seen may still begin a job. A prompt that was refused or deleted never does.
+func (j *job) mayYetBegin() bool {
+	recent := j.e.now.Sub(j.owner.claimedAt) < status.SendTimeout
+	return !j.owner.unseen().IsEmpty() && (recent || j.goesOn())
+}
 
 // foreign reports whether the job was begun by another program.
 func (j *job) foreign() bool { return j.e.part.ClaimsOnly && j.owner.claim == unclaimed }
@@ -127,6 +149,7 @@ func (j *job) unprotected() bool {
 // claim takes the evidence that a prompt came through this wrapper.
 func (j *job) claim(promptID string) {
 	o := &j.owner
+	o.claimedAt = j.e.now
 	switch {
 	case promptID == "":
 		if o.commandSent, o.unclaimedAt = j.e.now, (time.Time{}); !j.goesOn() {

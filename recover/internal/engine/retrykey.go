@@ -50,9 +50,11 @@ func (j *job) retryNow(picked pick) {
 }
 
 // usePicked gives a plan the model that the user has picked. The selector follows
-// the session's model, so that model with no variant is no pick.
+// the session's model, so that model with no variant is no pick. Nor is a fallback with
+// any variant, which the selector may remember: a pick would make the fallback the user's own.
 func (j *job) usePicked(p *plan, picked pick) {
-	if picked.model != (api.Model{}) && picked != (pick{model: j.Models.Model}) {
+	follows := picked.model == j.Models.Model && (picked.variant == "" || j.Models.Borrowed)
+	if picked.model != (api.Model{}) && !follows {
 		p.NextModel, p.picked = picked.model, &picked
 	}
 }

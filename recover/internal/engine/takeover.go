@@ -18,10 +18,7 @@ func (j *job) takeOver(turn TakeOver) {
 		return
 	}
 	j.owner.takingOver = &turn
-	// These may come only after the read.
-	for _, id := range turn.Memory.Unseen.PromptIDs {
-		j.owner.expected = keepLast(j.owner.expected, id)
-	}
+	j.owner.expect(turn.Memory.Unseen, j.e.now)
 	for _, id := range turn.Memory.OpenSubagents {
 		j.e.session(id).learn(fact.Unread{Directory: turn.Directory})
 	}
@@ -120,7 +117,10 @@ func (j *job) midway() string {
 		if member.plan == nil || member.plan.Purpose == policy.Halt {
 			continue
 		}
-		awaitsContinuation := member.EndedAs(fact.Stopped) && !member.plan.Due.After(now)
+		justStopped := member.EndedAs(fact.Stopped) && now.Sub(member.End.At) < lateEventTimeout
+		// A parent that has been told may take minutes to read that, and needs us no longer for it.
+		parentTold := member.isSubagent() && slices.Contains(j.e.session(member.Parent.ID).toldOf, member)
+		awaitsContinuation := justStopped && !parentTold && !member.plan.Due.After(now)
 		if member.phase == interrupting || awaitsContinuation {
 			return member.plan.Cause
 		}

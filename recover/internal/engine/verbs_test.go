@@ -252,10 +252,13 @@ func (a *arguments) surroundings(verb string) (known bool) {
 		}
 		a.restartWrapper(a.engine.part)
 		a.step(TakeOver(turn))
-	case "hand-over-sent": // what has been sent and not seen; the server stores it "before" or "after" the new wrapper's read, or "never"
-		sent, when := a.engine.Snapshot(a.now).Sent, a.next("before", "after", "never")
+	case "hand-over-sent": // what has been sent and not seen; the server stores it "before" or "after" the new wrapper's read, or "never". With "stale" an hour passes first.
+		sent, when := a.engine.Snapshot(a.now).Sent, a.next("before", "after", "never", "stale")
+		if when == "stale" {
+			a.play("wait", "1h")
+		}
 		a.restartWrapper(a.engine.part)
-		if when == "before" {
+		if when == "before" || when == "stale" {
 			a.play("prompt", "")
 		}
 		for _, turn := range sent {

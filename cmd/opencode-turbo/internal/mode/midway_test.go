@@ -25,13 +25,14 @@ func TestATerminalThatClosesDuringOurInterruptLosesNoJob(t *testing.T) {
 	target, err := url.Parse(server.URL)
 	check(t, err)
 
-	// The proxy closes the terminal when the server has carried out the interrupt, and holds the answer back for a while.
+	// The proxy closes the terminal when the server has carried out the interrupt, and holds the answer back until the wrapper waits for it.
 	terminals := make(chan screen, 1)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ModifyResponse = func(response *http.Response) error {
 		if strings.HasSuffix(response.Request.URL.Path, "/interrupt") {
-			(<-terminals).Process.Signal(syscall.SIGHUP)
-			time.Sleep(4 * time.Second)
+			s := <-terminals
+			s.Process.Signal(syscall.SIGHUP)
+			oc.Poll(func() bool { return s.Exit() != nil || strings.Contains(s.Screen(), "finishing a recovery") })
 		}
 		return nil
 	}

@@ -3,6 +3,7 @@ package tui
 import (
 	"bytes"
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	informInterval = 50 * time.Millisecond
 	// midwayTimeout is how long the wrapper's exit waits for a recovery that is midway.
 	midwayTimeout = 15 * time.Second
+	// midwayNoticeDelay is how long it does so in silence.
+	midwayNoticeDelay = time.Second
 )
 
 func needsSuccessor(s status.Session) bool { return detached.GoesOn(s) && !s.Following }
@@ -49,13 +52,25 @@ func (t *tui) informSuccessor(ctx context.Context, server opencode.Server, input
 }
 
 // finishRecoveries waits until no turn stands stopped by a recovery that is about to continue it.
-func finishRecoveries(source status.Source) {
+// Ctrl+C ends the wait only once the user has been told of it, since people press that several times to quit.
+func finishRecoveries(source status.Source, interrupts <-chan os.Signal, tellUser func()) {
 	ctx, cancel := context.WithTimeout(context.Background(), midwayTimeout)
 	defer cancel()
 	midway := func(s status.Session) bool { return needsSuccessor(s) && s.Memory.Midway != "" }
-	for range source.Changes(ctx) {
+	changes, slow := source.Changes(ctx), time.After(midwayNoticeDelay)
+	for told := false; ctx.Err() == nil; {
 		if snapshot := source.Snapshot(); !monitor.ServerAnswers(snapshot) || !slices.ContainsFunc(snapshot.Sessions, midway) {
 			return
+		}
+		select {
+		case <-changes:
+		case <-slow:
+			tellUser()
+			told = true
+		case <-interrupts:
+			if told {
+				return
+			}
 		}
 	}
 }

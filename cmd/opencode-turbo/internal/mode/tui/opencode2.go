@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"io"
+	"os"
 	"os/signal"
 	"syscall"
 	"time"
@@ -58,12 +59,16 @@ func (t *tui) onSharedServer(server opencode.Server) (ui.Result, error) {
 
 	options := t.uiOptions(t.call.Args)
 	options.Pane.KeepDescendants = true // the service may be the TUI's child
+	// A Ctrl+C just after the TUI's end must not end the wrapper before it has handed its jobs over.
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
 	inputs := make(chan []byte)
 	options.Pane.Successor = pane.Successor{Args: detached.Args, Env: t.Env, Inputs: inputs}
 	stopInforming := t.Background(func(ctx context.Context) { t.informSuccessor(ctx, server, inputs) })
 	result, err := t.runClient(client, options)
 	stopInforming()
-	finishRecoveries(t)
+	finishRecoveries(t, interrupts, func() { t.Say("finishing a recovery. Ctrl+C leaves its job unfinished.") })
 
 	stopReporting()
 	stop()
