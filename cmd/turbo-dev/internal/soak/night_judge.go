@@ -178,9 +178,15 @@ func (s *shift) describe(o outcome, session string) string {
 	changes := slices.SortedStableFunc(slices.Values(o.shown), func(a, b showing) int { return a.At.Compare(b.At) })
 	changes = slices.CompactFunc(changes, func(a, b showing) bool { return a.State == b.State })
 	out.WriteString(record{history: o.history, shown: changes}.outline())
+	return out.String() + s.logged("session="+session)
+}
+
+// logged returns the lines of the wrapper's log that have a field, such as "pid=7", without that field.
+func (s *shift) logged(field string) string {
+	var out strings.Builder
 	for line := range strings.Lines(s.Log(logName)) {
-		if strings.Contains(line, session) {
-			out.WriteString("  " + strings.Replace(line, " session="+session, "", 1))
+		if strings.Contains(line, field) {
+			out.WriteString("  " + strings.Replace(line, " "+field, "", 1))
 		}
 	}
 	return out.String()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -309,6 +310,12 @@ func (s *shift) startRun(o order, runs desk) error {
 		program = s.OpenCode
 	}
 	command := s.Command(program, "run", "--agent", o.agent, j.work.Prompts()[0])
+	output, err := os.Create(filepath.Join(s.Dir, o.name+".out"))
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	command.Stdout, command.Stderr = output, output
 	if err := command.Start(); err != nil {
 		return err
 	}
@@ -318,7 +325,8 @@ func (s *shift) startRun(o order, runs desk) error {
 		close(j.exited)
 	}()
 	if !oc.Poll(func() bool { return j.work.Session() != "" }) {
-		return errors.New("the run did not reach the model")
+		printed, _ := os.ReadFile(output.Name())
+		return fmt.Errorf("the %s did not reach the model. It printed %q, and logged:\n%s", o.client, printed, s.logged(fmt.Sprint("pid=", command.Process.Pid)))
 	}
 	return nil
 }
