@@ -17,6 +17,8 @@ const (
 	logo = "█▀▀█"
 	// leader is ctrl+x, which begins OpenCode's shortcuts.
 	leader = "\x18"
+	// QueueKey sends the input box to the queue.
+	QueueKey = leader + "\r"
 	// escape is that key in the kitty keyboard protocol. Two plain escape bytes that
 	// are read together, as on a busy machine, would be taken for alt+escape.
 	escape = "\x1b[27u"
@@ -74,7 +76,7 @@ func (t *TUI) NewSession(ctx context.Context) error {
 func (t *TUI) Submit(ctx context.Context, text string) error { return t.enter(ctx, text, "\r") }
 
 // Queue is Submit for a prompt that waits until the running turn has ended. Only OpenCode 2 has that key.
-func (t *TUI) Queue(ctx context.Context, text string) error { return t.enter(ctx, text, leader+"\r") }
+func (t *TUI) Queue(ctx context.Context, text string) error { return t.enter(ctx, text, QueueKey) }
 
 func (t *TUI) enter(ctx context.Context, text, keys string) error {
 	t.Type(text)

@@ -252,7 +252,13 @@ func (s *shift) queue(ctx context.Context, tui *oc.TUI, j *liveJob, prompt strin
 	}
 	return tui.Await(ctx, "the queued prompt", func() bool {
 		var inbox struct{ Data []struct{} }
-		return ask(server, "GET", "/api/session/"+j.work.Session()+"/inbox", &inbox) == nil && len(inbox.Data) > 0
+		if ask(server, "GET", "/api/session/"+j.work.Session()+"/inbox", &inbox) == nil && len(inbox.Data) > 0 {
+			return true
+		}
+		// A busy TUI at times ignores the key, and leaves the text in its box. With an empty box the key does nothing.
+		time.Sleep(lookDelay)
+		tui.Type(oc.QueueKey)
+		return false
 	})
 }
 
@@ -326,7 +332,7 @@ func (s *shift) startRun(o order, runs desk) error {
 	}()
 	if !oc.Poll(func() bool { return j.work.Session() != "" }) {
 		printed, _ := os.ReadFile(output.Name())
-		return fmt.Errorf("the %s did not reach the model. It printed %q, and logged:\n%s", o.client, printed, s.logged(fmt.Sprint("pid=", command.Process.Pid)))
+		return fmt.Errorf("%w: the %s printed %q, and logged:\n%s", errNotTyped, o.client, printed, s.logged(fmt.Sprint("pid=", command.Process.Pid)))
 	}
 	return nil
 }
