@@ -4,6 +4,7 @@ package leader
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -45,6 +46,9 @@ type Handle struct {
 // Start starts a leader for the session of a PTY, and does not wait for it. Its job will
 // have stderr as its standard error. terminal is the one that it restores if we die.
 func Start(pty, stderr, terminal *os.File) (*Handle, error) {
+	if !canLead {
+		return nil, errors.New("main must call pane.Lead")
+	}
 	self, err := executable()
 	if err != nil {
 		return nil, err
@@ -99,7 +103,7 @@ func (h *Handle) Run(job Job) error {
 	defer h.reports.SetReadDeadline(time.Time{})
 	k, payload, err := readMessage(h.reports, nil)
 	if err != nil {
-		return fmt.Errorf("no answer from the session leader (main must call pane.Lead): %w", err)
+		return fmt.Errorf("no answer from the session leader: %w", err)
 	}
 	if k == reportFailed {
 		return syscall.Errno(decodeNumber(payload))

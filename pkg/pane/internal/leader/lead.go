@@ -23,9 +23,13 @@ const (
 	EndsWithin = 4 * grace
 )
 
+// canLead means that this program calls Lead. A copy of one that does not would do all that it does, such as start another copy.
+var canLead bool
+
 // Lead runs the leader and exits if this process was started as one.
 func Lead() {
 	if len(os.Args) != 1 || os.Args[0] != name {
+		canLead = true
 		return
 	}
 	for fd := ordersFD; fd <= terminalFD; fd++ {
