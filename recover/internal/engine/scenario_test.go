@@ -270,6 +270,9 @@ func (s *story) gapOf(order fact.Order) string {
 	if !ok {
 		return ""
 	}
+	if catchUp.SkipOthers {
+		return "without the jobs of others"
+	}
 	return fmt.Sprintf("since %s %v after a crash: %t", catchUp.Since.Format(time.TimeOnly), catchUp.Sessions, catchUp.AfterCrash)
 }
 

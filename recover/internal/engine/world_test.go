@@ -160,11 +160,13 @@ func (w *world) restartWrapper(part Elected) {
 			s.lock.holder = nil
 		}
 	}
+	unattended := w.engine.unattended
 	w.engine, w.facts, w.pending, w.held = New(w.engine.policy.Settings, project), nil, nil, nil
 	for id := range w.sessions {
 		w.unknown[id] = true
 	}
 	w.contract = &facttest.Checker{}
+	w.engine.unattended = unattended
 	w.step(part)
 	w.connect()
 }

@@ -67,6 +67,8 @@ type CatchUp struct {
 	Ours []string
 	// AfterCrash means that the server is a new process, so no old turn is still winding up.
 	AfterCrash bool
+	// SkipOthers means that the adapter may leave out the sessions that are not named, unless they are idle with a Borrowed model.
+	SkipOthers bool
 }
 
 // Load reports a session's description and its newest turn.

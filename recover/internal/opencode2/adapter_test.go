@@ -296,6 +296,25 @@ func TestDigest(t *testing.T) {
 	}
 }
 
+func TestACatchUpThatSkipsOthersReadsOnlyAnIdleSessionOnABorrowedModel(t *testing.T) {
+	const lent = `, "metadata": {"opencodeTurboModel": {"version": 1}}`
+	for name, c := range map[string]struct {
+		listed        string
+		running, read bool
+	}{"running": {"", true, false}, "running on a borrowed model": {lent, true, false}, "idle on one": {lent, false, true}} {
+		inBubble(t, name, func(t *testing.T) {
+			r := unheard(t, "failure")
+			if r.answer("/api/session", fmt.Sprintf(`[{"id": %q%s}]`, r.id, c.listed)); c.running {
+				r.runs()
+			}
+			err := r.do(fact.CatchUp{SkipOthers: true}).Err
+			if read := len(r.take()) > 0; read != c.read || err != nil {
+				t.Errorf("read is %t: %v", read, err)
+			}
+		})
+	}
+}
+
 func TestCatchUpCoversWhatMayHaveChanged(t *testing.T) {
 	// These are a minute and an hour after the start of a bubble's clock.
 	const soon, later = "946684860000", "946688400000"

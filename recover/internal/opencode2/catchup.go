@@ -33,7 +33,10 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 		return err
 	}
 	name, _ := a.client.Name()
-	wanted := slices.AppendSeq(slices.Clone(order.Sessions), maps.Keys(active))
+	wanted := slices.Clone(order.Sessions)
+	if !order.SkipOthers {
+		wanted = slices.AppendSeq(wanted, maps.Keys(active))
+	}
 	a.locked(func() {
 		for id, s := range a.sessions {
 			if s.phase != ended || len(s.shells) > 0 {
@@ -43,8 +46,12 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 		for _, info := range recent {
 			changed := !max(info.Time.Updated, info.Time.Idle).Time().Before(since)
 			ours := name == v2.ServiceName || info.Location.Directory == directory || a.sessions[info.ID] != nil
-			marked := info.Metadata.Countdown.Due.Time().After(time.Now()) || info.Metadata.Loan.Version != 0
-			if marked || changed && ours {
+			countsDown, lent := info.Metadata.Countdown.Due.Time().After(time.Now()), info.Metadata.Loan.Version != 0
+			matters := countsDown || lent || changed && ours
+			if order.SkipOthers {
+				matters = lent && !countsDown && !active[info.ID]
+			}
+			if matters {
 				wanted = append(wanted, info.ID)
 			}
 		}

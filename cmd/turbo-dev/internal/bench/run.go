@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"syscall"
@@ -20,7 +21,15 @@ func (b bench) run() (figures []figure, err error) {
 	for _, size := range []struct {
 		measure       string
 		words, rounds int
-	}{{"A whole `run`", 0, 21}, {"A whole `run` with an answer of 20,000 words", 20_000, 7}} {
+		// waiting is how many other jobs wait for a provider in OpenCode 2's service.
+		waiting int
+	}{{"A whole `run`", 0, 21, 0}, {"A whole `run` with an answer of 20,000 words", 20_000, 7, 0}, {"A whole `run` beside 30 waiting jobs", 0, 21, 30}} {
+		if size.waiting > 0 && b.Generation == oc.V1 {
+			continue
+		}
+		if err := b.leaveWaiting(size.waiting); err != nil {
+			return nil, err
+		}
 		b.Model.Play("asked", oc.Reply{Text: strings.Repeat("word ", size.words) + ending})
 		took := samples{}
 		err := inTurn(size.rounds, []host{bare, wrapped}, func(under host) error {
@@ -38,6 +47,28 @@ func (b bench) run() (figures []figure, err error) {
 		figures = append(figures, took.compare(size.measure, map[oc.Generation]float64{oc.V1: 1.1, oc.V2: 1.15}[b.Generation]))
 	}
 	return figures, nil
+}
+
+// leaveWaiting starts that many jobs in OpenCode 2's service, which meet a limit of an hour.
+func (b bench) leaveWaiting(jobs int) error {
+	b.Model.Play("waiting", oc.Failure(429, "Rate limit exceeded", time.Hour))
+	for range jobs {
+		service, err := b.Service()
+		if err != nil {
+			return err
+		}
+		session, err := service.NewSession("waiting")
+		if err == nil {
+			err = service.Prompt(session, "waiting")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !oc.Poll(func() bool { return len(b.Model.Requests("waiting")) >= jobs }) {
+		return errors.New("the waiting jobs did not reach the model")
+	}
+	return nil
 }
 
 // serve times `serve` from its start to the line that gives its address.
