@@ -108,7 +108,9 @@ func (s *session) wentOnAfter(end *fact.TurnEnded, body fact.Body) {
 // load reads the session's past, unless that is already under way.
 func (s *session) load() {
 	if !s.hasErrand(loadErrand) {
-		s.startErrand(loadErrand, fact.Load{})
+		// Only a read shows whether a session is a subagent of ours.
+		s.readSkipped = s.e.skipsOthers() && s.job().owner.claimedAt.IsZero() && s.job().owner.takingOver == nil
+		s.startErrand(loadErrand, fact.Load{OnlyIfSubagent: s.readSkipped})
 	}
 }
 

@@ -66,8 +66,7 @@ func (e *Engine) catchUp(directory string) {
 		before := undone.command.Do.(fact.CatchUp)
 		order.Since, order.AfterCrash = before.Since, order.AfterCrash || before.AfterCrash
 	}
-	// A script's prompt waits for this read, and no screen shows it the jobs of others, of which there may be many.
-	order.SkipOthers = e.unattended && e.part.ClaimsOnly && order.Since.IsZero() && !order.AfterCrash
+	order.SkipOthers = e.skipsOthers() && order.Since.IsZero() && !order.AfterCrash
 	for _, s := range e.sortedSessions() {
 		if s.Info.Directory == directory && (!s.settled() || s.Running()) {
 			order.Sessions = append(order.Sessions, s.ID)

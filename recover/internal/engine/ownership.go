@@ -113,6 +113,10 @@ func (j *job) mayYetBegin() bool {
 	return !j.owner.unseen().IsEmpty() && (recent || j.goesOn())
 }
 
+// skipsOthers reports whether the jobs of other programs are left unread, as for a script on a shared server.
+// No screen shows them there, and its own job would wait behind the reads.
+func (e *Engine) skipsOthers() bool { return e.unattended && e.part.ClaimsOnly }
+
 // foreign reports whether the job was begun by another program.
 func (j *job) foreign() bool { return j.e.part.ClaimsOnly && j.owner.claim == unclaimed }
 
@@ -150,6 +154,10 @@ func (j *job) unprotected() bool {
 func (j *job) claim(promptID string) {
 	o := &j.owner
 	o.claimedAt = j.e.now
+	if j.readSkipped {
+		j.readSkipped = false
+		j.startErrand(loadErrand, fact.Load{})
+	}
 	switch {
 	case promptID == "":
 		if o.commandSent, o.unclaimedAt = j.e.now, (time.Time{}); !j.goesOn() {

@@ -266,6 +266,9 @@ func describeSubagents(subagents []fact.Subagent, above string) (text string) {
 
 // gapOf describes what a CatchUp is to cover.
 func (s *story) gapOf(order fact.Order) string {
+	if order == (fact.Load{OnlyIfSubagent: true}) {
+		return "only if it is a subagent"
+	}
 	catchUp, ok := order.(fact.CatchUp)
 	if !ok {
 		return ""

@@ -27,6 +27,8 @@ type session struct {
 	doubt           doubt
 	// toldOf are the subagents that a Tell names, until that has been delivered or the turn has ended.
 	toldOf []*session
+	// readSkipped means that the session's newest Load was OnlyIfSubagent.
+	readSkipped bool
 	// switchAsked means that Switch was given for the present retry wait.
 	switchAsked bool
 	// giveBackAsked means that GiveBack was given for the present Borrowed model or StrayMark.

@@ -72,7 +72,10 @@ type CatchUp struct {
 }
 
 // Load reports a session's description and its newest turn.
-type Load struct{}
+type Load struct {
+	// OnlyIfSubagent means that the adapter may leave a top-level session unread, and need not report it as Unread again.
+	OnlyIfSubagent bool
+}
 
 // Forget frees what the adapter holds of a session.
 type Forget struct{}

@@ -126,7 +126,7 @@ func (a *adapter) Perform(ctx context.Context, command fact.Command) (answer fac
 	case fact.CatchUp:
 		answer.Err = a.catchUp(ctx, command.Directory, order)
 	case fact.Load:
-		answer.Err = a.loadFamily(ctx, id)
+		answer.Err = a.loadAsAsked(ctx, id, order)
 	case fact.Forget:
 		a.locked(func() { a.forget(id) })
 	case fact.ReadCatalog:

@@ -315,6 +315,19 @@ func TestACatchUpThatSkipsOthersReadsOnlyAnIdleSessionOnABorrowedModel(t *testin
 	}
 }
 
+func TestALoadCanBeForSubagentsOnly(t *testing.T) {
+	for parent, read := range map[string]bool{"": false, "ses_parent": true} {
+		inBubble(t, parent, func(t *testing.T) {
+			r := unheard(t, "failure")
+			r.edit("S", `"data":{`, fmt.Sprintf(`"parentID": %q`, parent))
+			err := r.do(fact.Load{OnlyIfSubagent: true}).Err
+			if facts := r.take(); len(facts) > 0 != read || err != nil {
+				t.Errorf("got %v and %v", facts, err)
+			}
+		})
+	}
+}
+
 func TestCatchUpCoversWhatMayHaveChanged(t *testing.T) {
 	// These are a minute and an hour after the start of a bubble's clock.
 	const soon, later = "946684860000", "946688400000"

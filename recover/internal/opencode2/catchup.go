@@ -72,6 +72,15 @@ func (a *adapter) catchUp(ctx context.Context, directory string, order fact.Catc
 // handOverTimeout is the longest that a job is taken to be between one wrapper and the next.
 const handOverTimeout = time.Minute
 
+func (a *adapter) loadAsAsked(ctx context.Context, id string, order fact.Load) error {
+	if order.OnlyIfSubagent {
+		if info, err := a.api.Session(ctx, id); err != nil || info.ParentID == "" {
+			return err
+		}
+	}
+	return a.loadFamily(ctx, id)
+}
+
 // loadFamily is load, after the session's subagents that run, count down or have just ended.
 // Without them, a job whose parent has answered would seem to be over until they are read.
 func (a *adapter) loadFamily(ctx context.Context, id string) error {
