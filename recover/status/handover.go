@@ -38,6 +38,8 @@ type Used struct {
 type Memory struct {
 	// Stopped means that the user has stopped the job. OpenCode may still run it, as when background work has woken the model.
 	Stopped bool
+	// EscapedAt is when the user last pressed Esc Esc. That may have been meant for a failure which had yet to be heard of.
+	EscapedAt time.Time
 	// GoalLeftPaused means that only the user may resume the job's goal.
 	GoalLeftPaused bool
 	// ReturnedTo is how many prompts at the start of the Backlog the model has been sent back to.

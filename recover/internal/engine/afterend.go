@@ -64,7 +64,8 @@ func (j *job) giveBackTime() time.Time {
 		// No other wrapper is about to continue it, and the user may prompt at any moment.
 		return j.e.now
 	}
-	return j.endedAt.Add(followerGrace)
+	// A switch after the end comes just before another wrapper's continuation.
+	return moment.Later(j.endedAt, j.switchedAt).Add(followerGrace)
 }
 
 // giveBack returns the user's own model to a session that a fallback took it from, or removes a stray mark.

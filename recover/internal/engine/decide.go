@@ -43,6 +43,7 @@ func (s *session) decide() {
 		}
 		j.becomeEnded(otherwise)
 	default:
+		j.stop.heedEscapeAt(j.Turn.TimeOf(j.End))
 		j.recover(newPlan(remedy, recovery))
 	}
 }

@@ -103,7 +103,7 @@ func (e *Engine) Snapshot(now time.Time) status.Snapshot {
 			snapshot.Sessions = append(snapshot.Sessions, s.job().view().Status())
 		}
 		if j := s.jobIfTopLevel; j.mayYetBegin() {
-			memory := status.Memory{Unseen: j.owner.unseen()}
+			memory := status.Memory{Unseen: j.owner.unseen(), EscapedAt: j.stop.escapedAt}
 			snapshot.Sent = append(snapshot.Sent, status.Turn{Directory: cmp.Or(s.Info.Directory, e.directory), SessionID: s.ID, Memory: memory})
 		}
 	}

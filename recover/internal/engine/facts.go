@@ -67,6 +67,9 @@ func (s *session) learn(body fact.Body) {
 		s.described()
 	case fact.ModelSet:
 		s.giveBackAsked = false
+		if j := s.job(); j.phase == ended {
+			j.switchedAt = s.e.now
+		}
 	case fact.Prompted:
 		s.prompted(body)
 	case fact.StepEnded:
@@ -157,8 +160,12 @@ func (s *session) prompted(prompt fact.Prompted) {
 
 func (j *job) userPrompted(prompt fact.Prompted) {
 	j.recoveries, j.latest, j.endedAt = 0, status.Recovery{}, time.Time{}
-	before := j.bounds
+	before, escapedAt := j.bounds, j.stop.escapedAt
 	j.renew()
+	// The prompt may reach us only after the Esc Esc that was meant for it.
+	if !prompt.Queued && prompt.At.Before(escapedAt) {
+		j.stop.escapedAt = escapedAt
+	}
 	j.bounds.Since = j.Turn.Began
 	// The limits on cost, tokens, time and rounds are for the whole job, which includes its queue and all of a goal.
 	if prompt.Dequeued || j.goal.underWay {

@@ -36,6 +36,8 @@ func (a *arguments) wholeJob(verb string) (known bool) {
 		a.setGoal(s, fact.GoalPaused, fact.PausedByFailure, "It did not end well")
 	case "cut-off": // a restart has left the turn with no end
 		a.endTurn(s, fact.TurnEnded{Outcome: fact.CutOff})
+	case "lend": // another wrapper switches the session to a fallback
+		a.setModel(s, model("spare"), false)
 	case "drop":
 		a.endTurn(s, fact.TurnEnded{Outcome: fact.Dropped})
 	case "note": // [announces]: OpenCode stores a message that starts no turn

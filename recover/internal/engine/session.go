@@ -43,6 +43,8 @@ type job struct {
 	bounds  policy.Bounds
 	backlog backlog
 	goal    goalHistory
+	// switchedAt is when a model or its mark last changed while the job stood ended.
+	switchedAt time.Time
 	// finishing means that the newest step is the one with which the top-level turn ends.
 	finishing bool
 

@@ -27,7 +27,7 @@ func (j *job) view() view.Job {
 		Old: j.old(), Resumable: j.resumable(), Recoveries: j.recoveries, Latest: j.latest,
 		Backlog: j.backlog.cutOff,
 		Memory: status.Memory{
-			Stopped: j.stop.holds, GoalLeftPaused: j.goal.leftPaused, ReturnedTo: j.backlog.returnedTo, FailedPrompts: j.backlog.failed,
+			Stopped: j.stop.holds, EscapedAt: j.stop.escapedAt, GoalLeftPaused: j.goal.leftPaused, ReturnedTo: j.backlog.returnedTo, FailedPrompts: j.backlog.failed,
 			Unseen: j.owner.unseen(), OpenSubagents: j.openSubagents(), Midway: j.midway(),
 		},
 		Used: status.Used{

@@ -41,6 +41,12 @@ func (u *userStop) escapeEndsAt() time.Time { return u.escapedAt.Add(escapeWindo
 
 func (u *userStop) justEscaped(now time.Time) bool { return now.Before(u.escapeEndsAt()) }
 
+// heedEscapeAt takes Esc Esc for a stop of a turn that ended at that time, if it came after the end or just before.
+// On a busy server the end may reach us long after the keys.
+func (u *userStop) heedEscapeAt(ended time.Time) {
+	u.holds = u.holds || !u.escapedAt.IsZero() && !ended.IsZero() && ended.Before(u.escapeEndsAt())
+}
+
 // forbids reports whether a recovery would go against the user's wish.
 func (u *userStop) forbids(now time.Time) bool { return u.holds || u.justEscaped(now) }
 

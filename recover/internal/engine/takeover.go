@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/engine/policy"
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
@@ -71,6 +72,9 @@ func (j *job) inherit(turn *TakeOver) bool {
 	j.owner.adopt()
 	memory := turn.Memory
 	j.stop.holds = j.stop.holds || memory.Stopped
+	if j.Turn.Prompt.At.Before(memory.EscapedAt) {
+		j.stop.escapedAt = moment.Later(j.stop.escapedAt, memory.EscapedAt)
+	}
 	if memory.Midway != "" {
 		j.doubt = doubt{cause: memory.Midway, until: j.e.now.Add(doubtMargin)}
 	}
