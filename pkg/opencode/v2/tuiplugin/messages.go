@@ -13,7 +13,7 @@ type Kind string
 // The kinds of Report.
 const (
 	// Screen says which session is on screen, or "" for none, and which Model the selector shows.
-	// For a subagent it names the top-level session.
+	// For a subagent it names the top-level session. Loan is that session's mark, if it has one.
 	Screen Kind = "screen"
 	// Off says that the plugin was turned off, and so no longer follows the screen or the keys.
 	Off Kind = "off"
@@ -39,6 +39,7 @@ type Report struct {
 	PromptID  string    `json:"prompt"`
 	Model     api.Model `json:"model"`
 	Variant   string    `json:"variant"`
+	Loan      *v2.Loan  `json:"loan"`
 	Accepted  bool      `json:"ok"`
 	// Name is that of a command. Text has its arguments if it is /goal.
 	Name string `json:"name"`

@@ -204,10 +204,22 @@ function addCommands() {
   tui.keymap.layer(() => ({ mode: "global", priority: 10, commands: retryKeys().map((bind) => ({ bind, run })) }))
 }
 
+// watchScreen reports the mark of a lent model along with the model, since a busy server may take long to give it.
 function watchScreen() {
+  // The TUI of 2.1.2 does not keep a session's metadata current.
+  const heard = new Map()
+  const stop = tui.data.on("session.metadata.updated", guarded(({ data }) => heard.set(data.sessionID, data.metadata?.opencodeTurboModel)))
+  const reportScreen = () => {
+    const session = shownSession()
+    const loan = tui.data.session.get(session)?.metadata?.opencodeTurboModel ?? heard.get(session)
+    report({ type: "screen", session, model: tui.ui.model.current(), loan })
+  }
   return createRoot((dispose) => {
-    createEffect(guarded(() => report({ type: "screen", session: shownSession(), model: tui.ui.model.current() })))
-    return dispose
+    createEffect(guarded(reportScreen))
+    return () => {
+      stop()
+      dispose()
+    }
   })
 }
 

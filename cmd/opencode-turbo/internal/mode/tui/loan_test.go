@@ -11,8 +11,8 @@ import (
 )
 
 func TestWhichNewSessionsHaveALentModel(t *testing.T) {
-	loans := map[string]v2.Loan{"lent": {Version: v2.LoanVersion, Own: v2.ModelRef{ID: "main"}, Lent: []v2.ModelRef{{ID: "spare"}}, Switch: "msg_1"}}
-	// Each word is a screen, as session:model, a pause, or the moment from which no mark can be read.
+	loans := map[string]*v2.Loan{"lent": {Version: v2.LoanVersion, Own: v2.ModelRef{ID: "main"}, Lent: []v2.ModelRef{{ID: "spare"}}, Switch: "msg_1"}}
+	// Each word is a screen, as session:model, a pause, or the moment from which the mark is gone.
 	for screens, want := range map[string]bool{
 		"lent:spare :spare":                           true,
 		"lent:spare :main :spare":                     true,
@@ -31,7 +31,7 @@ func TestWhichNewSessionsHaveALentModel(t *testing.T) {
 		marks := loans
 		for screen := range strings.FieldsSeq(screens) {
 			if session, model, ok := strings.Cut(screen, ":"); ok {
-				copied.see(tuiplugin.Report{SessionID: session, Model: api.Model{ModelID: model}}, now, func(id string) v2.Loan { return marks[id] })
+				copied.see(tuiplugin.Report{SessionID: session, Model: api.Model{ModelID: model}, Loan: marks[session]}, now)
 			} else if screen == "gone" {
 				marks = nil
 			} else {

@@ -69,11 +69,11 @@ func (t *tui) runClient(client *opencode.Client, options ui.Options) (ui.Result,
 			}
 			t.plugin.BindRetry(keys)
 		}
-		listener := &listener{tui: t, server: v2.On(client), unanswered: map[string]int{}, unclaims: map[string]*time.Timer{}}
+		listener := &listener{tui: t, unanswered: map[string]int{}, unclaims: map[string]*time.Timer{}}
 		defer t.Background(func(ctx context.Context) {
 			t.plugin.Listen(ctx, func(report tuiplugin.Report) {
 				typed.stop()
-				listener.hear(ctx, report)
+				listener.hear(report)
 			})
 			t.screen.ReportsKeys("")
 		})()
@@ -84,7 +84,6 @@ func (t *tui) runClient(client *opencode.Client, options ui.Options) (ui.Result,
 // listener acts on the plugin's reports.
 type listener struct {
 	*tui
-	server *v2.Client
 	copied copiedLoan
 	// unanswered counts, by session, the commands that are on their way.
 	unanswered map[string]int
@@ -92,13 +91,13 @@ type listener struct {
 	unclaims map[string]*time.Timer
 }
 
-func (l *listener) hear(ctx context.Context, report tuiplugin.Report) {
+func (l *listener) hear(report tuiplugin.Report) {
 	session := report.SessionID
 	switch report.Kind {
 	case tuiplugin.Screen:
 		l.show(session)
 		l.screen.ReportsKeys(cmp.Or(l.Settings().Status.RetryKey, defaultRetryKey))
-		l.copied.see(report, l.Now(), func(left string) v2.Loan { return l.loanOf(ctx, left) })
+		l.copied.see(report, l.Now())
 		l.plugin.SwapModel(l.copied.swap)
 	case tuiplugin.Off:
 		l.screen.Suggest("")
