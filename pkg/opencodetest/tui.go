@@ -62,8 +62,12 @@ func (t *TUI) AwaitRow(ctx context.Context, pattern string) error {
 
 // AwaitNewSession waits for the screen on which a new session begins, with the user's model chosen.
 func (t *TUI) AwaitNewSession(ctx context.Context) error {
-	ready := regexp.MustCompile(`(?s)` + emptyPrompt + `.*(main|spare|reserve) `)
-	return t.Await(ctx, "OpenCode's prompt", func() bool { return ready.MatchString(t.Screen()) })
+	return t.Await(ctx, "OpenCode's prompt", t.OnNewSession)
+}
+
+// OnNewSession reports whether that screen is shown.
+func (t *TUI) OnNewSession() bool {
+	return regexp.MustCompile(`(?s)` + emptyPrompt + `.*(main|spare|reserve) `).MatchString(t.Screen())
 }
 
 // NewSession leaves the session on screen for a new one. On OpenCode 2 the old one stays as a tab.

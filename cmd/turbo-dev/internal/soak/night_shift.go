@@ -27,7 +27,7 @@ const (
 	answerDelay = 700 * time.Millisecond
 	// runInterval spreads a shift's runs over the time in which its prompts are typed.
 	runInterval = 2 * time.Second
-	// lookDelay is how long a user waits to see whether Esc Esc has worked.
+	// lookDelay is how long a user waits to see whether a key has worked.
 	lookDelay = 1500 * time.Millisecond
 	// reconnectDelay is how long the users leave their TUIs to find a service that has started again.
 	reconnectDelay = 5 * time.Second
@@ -205,7 +205,7 @@ func (s *shift) typeJob(ctx context.Context, tui *oc.TUI, o order, terminal desk
 	defer s.typing.RUnlock()
 	j := s.script(o, terminal)
 	prompts := j.work.Prompts()
-	err := tui.NewSession(ctx)
+	err := openTab(ctx, tui)
 	if err == nil {
 		err = tui.Submit(ctx, prompts[0])
 	}
@@ -226,6 +226,18 @@ func (s *shift) typeJob(ctx context.Context, tui *oc.TUI, o order, terminal desk
 		return s.stop(ctx, tui, j)
 	}
 	return nil
+}
+
+// openTab begins a new session, and does so again if a busy TUI has gone back to the one that it was last sent a prompt in.
+func openTab(ctx context.Context, tui *oc.TUI) error {
+	for {
+		if err := tui.NewSession(ctx); err != nil {
+			return err
+		}
+		if time.Sleep(lookDelay); tui.OnNewSession() {
+			return nil
+		}
+	}
 }
 
 // checkGoal returns an error if the TUI has sent `/goal` as a plain prompt.
