@@ -12,7 +12,9 @@ func (a *arguments) wholeJob(verb string) (known bool) {
 		next := fact.Prompted{By: fact.ByUser, Agent: "build", Dequeued: true}
 		typed := a.duration(a.named("typed"))
 		s.nextText = a.next()
-		if len(a.words) > 0 {
+		if len(a.words) == 1 && a.next("restart") != "" { // a restart has cut the earlier prompt off
+			next.Failure = &fact.TurnEnded{Outcome: fact.CutOff, Model: s.models.Model}
+		} else if len(a.words) > 0 {
 			next.Failure = &fact.TurnEnded{Outcome: fact.Failed, Model: s.models.Model, Error: apiError(a.number(a.next()), 0, a.rest())}
 		}
 		s.step = &fact.Working{} // a queued prompt counts as one that came during a turn

@@ -103,7 +103,7 @@ type Prompted struct {
 	// Dequeued marks a Queued prompt that the user lined up to run after the earlier ones, and not to add
 	// to them. It is reported only when OpenCode takes it up.
 	Dequeued bool
-	// Failure, on a Dequeued prompt, is the end of the prompt before it, if that Failed. OpenCode
+	// Failure, on a Dequeued prompt, is the end of the prompt before it, if that Failed or was CutOff. OpenCode
 	// has then gone straight on with the queue, so that end may have had no fact of its own.
 	Failure *TurnEnded
 	// Announces marks a message of OpenCode's that tells the model of the end of background work.

@@ -43,7 +43,7 @@ var turnEvents = map[string]func(*session, *v2.Event){
 	"session.execution.succeeded":   onFinished,
 	"session.execution.failed":      onFinished,
 	"session.execution.interrupted": onFinished,
-	"session.synthetic":             func(s *session, e *v2.Event) { s.deliver(prompt{id: e.MessageID()}, e.Created.Time()) },
+	"session.synthetic":             onSynthetic,
 	"session.step.started": func(s *session, e *v2.Event) {
 		s.startStep(e.Data.StepID, e.Data.Model, e.Data.Agent, cmp.Or(e.Data.Started, e.Created).Time())
 	},
@@ -196,4 +196,11 @@ func onCallEnded(s *session, c *call, e *v2.Event) {
 		job.Time.Started = e.Created
 		s.noteJob(job, e.Created.Time())
 	}
+}
+
+// onSynthetic takes a message that OpenCode has stored without passing it through the inbox.
+func onSynthetic(s *session, e *v2.Event) {
+	var payload v2.Payload
+	_ = json.Unmarshal(e.Data.Metadata, &payload.Metadata) // it may have none
+	s.deliver(prompt{id: e.MessageID(), at: e.Created.Time(), restart: isRestartNotice(payload)}, e.Created.Time())
 }

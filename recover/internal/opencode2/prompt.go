@@ -55,6 +55,8 @@ type prompt struct {
 	// linedUp means that the user wants it to run after the turn, if one runs, and not as a part of it.
 	linedUp bool
 	images  bool
+	// restart marks the notice with which a service that has started again resumes a turn.
+	restart bool
 	// child and shell name the background work whose end it announces.
 	child, shell string
 }
@@ -69,7 +71,7 @@ func promptIn(item v2.InboxItem) prompt {
 // newPrompt reads an inbox item, or the message that it became.
 func newPrompt(id, kind string, at time.Time, p v2.Payload) prompt {
 	result := prompt{id: id, at: at, images: slices.ContainsFunc(p.Files, v2.Attachment.IsImage), child: p.Meta("childID"), shell: cmp.Or(p.Meta("shellID"), p.Meta("jobID"))}
-	result.round = roundOf(kind, p)
+	result.round, result.restart = roundOf(kind, p), isRestartNotice(p)
 	switch {
 	case result.round == nextRound:
 		result.wakes = true
@@ -87,3 +89,5 @@ func newPrompt(id, kind string, at time.Time, p v2.Payload) prompt {
 	}
 	return result
 }
+
+func isRestartNotice(p v2.Payload) bool { return p.Meta("notice") == "restart" }

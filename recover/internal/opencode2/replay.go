@@ -31,6 +31,8 @@ func (s *session) replay(r reading, now time.Time) {
 		switch {
 		case i == newestTurn-1 && m.Outcome == "failed":
 			s.passedOver = &fact.TurnEnded{Position: m.ID, Outcome: fact.Failed, At: m.Time.Created.Time(), Model: s.model().Model(), Error: asError(m.Error)}
+		case i < newestTurn && prompts[i].restart && neverAnswered(messages[:i], messages[i:newestTurn]):
+			s.noteRestart(prompts[i])
 		case i < newestTurn:
 		case prompts[i].id != "":
 			s.notePrompt(prompts[i])
@@ -57,6 +59,17 @@ func (s *session) replay(r reading, now time.Time) {
 	case now.After(s.startBy):
 		s.endTurn(fact.TurnEnded{Outcome: fact.NotStarted}, s.startBy)
 	}
+}
+
+// neverAnswered reports whether a turn had no answer before a restart, and nothing but notes after it.
+func neverAnswered(before, after []v2.Message) bool {
+	isWork := func(m v2.Message) bool { return m.Type == "user" || m.Type == "assistant" || m.Type == "idle" }
+	for _, m := range slices.Backward(before) {
+		if isWork(m) {
+			return m.Type != "idle" && m.Finish != "stop" && !slices.ContainsFunc(after, isWork)
+		}
+	}
+	return false
 }
 
 // concludeUnended judges a turn that has no end and is not running.

@@ -526,3 +526,38 @@ func TestAQueuedPromptAfterAnAnswerInAGapCarriesNoFailure(t *testing.T) {
 		}
 	})
 }
+
+func TestAQueuedPromptThatComesWithARestartPassesOverTheOneBefore(t *testing.T) {
+	const notice = `"metadata": {"notice": "restart"}`
+	for name, c := range map[string]struct {
+		// stored are the messages of a gap, each as its type and its other fields. With none the events are heard.
+		stored     [][2]string
+		passedOver bool
+	}{
+		"heard":                  {nil, true},
+		"read":                   {[][2]string{{"synthetic", ", " + notice}}, true},
+		"after an answer":        {[][2]string{{"assistant", `, "finish": "stop"`}, {"synthetic", ", " + notice}}, false},
+		"with a step in between": {[][2]string{{"synthetic", ", " + notice}, {"assistant", `, "finish": "stop"`}}, false},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			r, _ := played(t, "waiting")
+			r.send("inbox.enqueued", `"inboxID": "msg_next", "item": {"type": "user", "delivery": "queue"}`)
+			if c.stored == nil {
+				r.send("synthetic", notice)
+				r.send("inbox.delivered", `"inboxID": "msg_next"`)
+			} else {
+				r.gap(func() {
+					for i, m := range c.stored {
+						r.store("S/message", fmt.Sprint("msg_gap", i), m[0], m[1])
+					}
+					r.store("S/message", "msg_next", "user", "")
+				})
+				r.do(fact.Load{})
+			}
+			got := all[fact.Prompted](r.take())
+			if len(got) != 1 || (got[0].Failure != nil && got[0].Failure.Outcome == fact.CutOff) != c.passedOver {
+				t.Errorf("%+v", got)
+			}
+		})
+	}
+}

@@ -58,7 +58,7 @@ type turn struct {
 	rounds rounds
 	// compactionErr is why an automatic compaction failed. The turn then reports only the overflow.
 	compactionErr v2.Failure
-	// passedOver is the newest end from a failure until the next step, for a queued prompt that OpenCode takes next.
+	// passedOver is the newest end from a failure or a restart until the next step, for a queued prompt that OpenCode takes next.
 	passedOver *fact.TurnEnded
 	// end is the newest end.
 	end fact.TurnEnded
@@ -122,6 +122,9 @@ func (s *session) deliver(p prompt, at time.Time) {
 	if p.wakes || s.phase != starting || !s.awaitsPrompt() {
 		s.position = p.id
 	}
+	if answered := s.step != nil && s.step.finish == "stop"; p.restart && !answered {
+		s.noteRestart(p)
+	}
 	s.noteDelivery(p)
 	s.steps = 0
 	if p.typed {
@@ -132,6 +135,12 @@ func (s *session) deliver(p prompt, at time.Time) {
 		s.step, s.since = nil, at
 	}
 	s.phase, s.compactionErr = running, v2.Failure{}
+}
+
+// noteRestart takes the notice of a restart in a turn that has no answer yet. The service
+// may deliver a queued prompt along with it, and then never answers the one before.
+func (s *session) noteRestart(notice prompt) {
+	s.passedOver = &fact.TurnEnded{Position: notice.id, Outcome: fact.CutOff, At: notice.at, Model: s.model().Model()}
 }
 
 // startStep takes the first sign of an answer, be it an error. A retry has the id of the try before it.

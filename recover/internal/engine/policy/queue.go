@@ -31,6 +31,9 @@ func GoBackNotice(prompts []status.Prompt) string {
 
 // JudgePassedOver judges a failure after which OpenCode has gone on with its queue.
 func (t *Turn) JudgePassedOver(end *fact.TurnEnded) (f Failure, recoverable bool) {
+	if end.Outcome == fact.CutOff {
+		return t.ForCrash().Failure, true
+	}
 	f = t.judge(end.Error, end.Model)
 	return f, f.Action != classify.Stop || t.ShouldFallBack(f)
 }
