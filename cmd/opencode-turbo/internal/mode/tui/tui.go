@@ -4,6 +4,7 @@ package tui
 import (
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/cmdline"
@@ -14,6 +15,9 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 	"github.com/opencode-turbo/opencode-turbo/ui"
 )
+
+// gcPercent halves the 4 MB of heap that Go fills before it collects. The wrapper stays for hours, and allocates little.
+const gcPercent = 50
 
 // tui is OpenCode's TUI, over as many launches as it takes.
 type tui struct {
@@ -50,6 +54,7 @@ func Unsupported(inputs wiring.Inputs, binary string, call cmdline.Call, reason 
 
 func start(inputs wiring.Inputs, binary string, call cmdline.Call, run func(*tui) (ui.Result, error)) int {
 	t := &tui{binary: binary, call: call, session: pane.NewSession(inputs.Stdout), signals: make(chan os.Signal, 1)}
+	debug.SetGCPercent(gcPercent)
 	if call.Generation == cmdline.V2 {
 		inputs.Toast = t.toast
 	}
