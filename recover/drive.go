@@ -145,7 +145,12 @@ func (s *Supervisor) step(input engine.Input) {
 			}
 		}
 	}
-	for changes := range s.watchers {
+	told, _ := input.(engine.Told)
+	_, onlyText := told.Body.(fact.Wrote)
+	for changes, wantsText := range s.watchers {
+		if onlyText && !wantsText {
+			continue
+		}
 		select {
 		case changes <- struct{}{}:
 		default:

@@ -49,9 +49,10 @@ type Supervisor struct {
 	log      *slog.Logger
 	adapters adapters
 
-	mu       sync.Mutex
-	engine   *engine.Engine
-	run      *run
+	mu     sync.Mutex
+	engine *engine.Engine
+	run    *run
+	// watchers has, for each reader of changes, whether more text from a model is one.
 	watchers map[chan struct{}]bool
 }
 
@@ -86,10 +87,15 @@ func (s *Supervisor) Snapshot() (snapshot status.Snapshot) {
 
 // Changes returns a channel that gets a value whenever the Snapshot may have
 // changed, and is closed when ctx ends. A slow reader misses nothing but intermediate states.
-func (s *Supervisor) Changes(ctx context.Context) <-chan struct{} {
+func (s *Supervisor) Changes(ctx context.Context) <-chan struct{} { return s.watch(ctx, true) }
+
+// StateChanges is Changes, less those in which a model has only written more text. A reader that needs no token counts is woken far less often.
+func (s *Supervisor) StateChanges(ctx context.Context) <-chan struct{} { return s.watch(ctx, false) }
+
+func (s *Supervisor) watch(ctx context.Context, wantsText bool) <-chan struct{} {
 	changes := make(chan struct{}, 1)
 	changes <- struct{}{}
-	s.locked(func() { s.watchers[changes] = true })
+	s.locked(func() { s.watchers[changes] = wantsText })
 	context.AfterFunc(ctx, func() {
 		s.locked(func() { delete(s.watchers, changes) })
 		close(changes)
