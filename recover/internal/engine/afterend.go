@@ -52,7 +52,7 @@ func (j *job) watchedAfterEnd() bool {
 // giveBackTime returns when this wrapper gives back the models that an ended job has
 // borrowed. The one that borrowed them does so at once. If that has died or is suspended, any other does.
 func (j *job) giveBackTime() time.Time {
-	unheld := !j.e.part.ClaimsOnly || j.owner.holder.Is == fact.Unheld || j.owner.holder.Is == fact.Abandoned
+	unheld := !j.e.part.ClaimsOnly || j.owner.lockIsFree()
 	switch {
 	case j.role().acts() && !j.old():
 		return j.e.now

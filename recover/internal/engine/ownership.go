@@ -105,6 +105,11 @@ func (o *ownership) yield(now time.Time) {
 	}
 }
 
+// lockIsFree reports whether the last answer about the job's lock was that no live wrapper holds it.
+func (o *ownership) lockIsFree() bool {
+	return o.holder.Is == fact.Unheld || o.holder.Is == fact.Abandoned
+}
+
 func (o *ownership) forgetHolder() { o.holder, o.askAgainAt = fact.Holder{}, time.Time{} }
 
 // mayYetBegin reports whether what we have sent and not seen may still begin a job. A prompt that was refused or deleted never does.
@@ -145,9 +150,8 @@ func (j *job) isJoinedBy(prompt fact.Prompted) bool {
 
 // unprotected reports whether the job is known to run with no wrapper that acts for it.
 func (j *job) unprotected() bool {
-	unheld := j.owner.holder.Is == fact.Unheld || j.owner.holder.Is == fact.Abandoned
 	watcherLeads := j.e.part.Role == Follower
-	return j.foreign() && j.goesOn() && unheld && !watcherLeads
+	return j.foreign() && j.goesOn() && j.owner.lockIsFree() && !watcherLeads
 }
 
 // claim takes the evidence that a prompt came through this wrapper.
@@ -212,7 +216,7 @@ func (j *job) holderKnown(holder fact.Holder) {
 		return
 	}
 	o.holder, o.askAgainAt, o.locked = holder, j.e.now.Add(holderInterval), holder.Is == fact.HeldByUs
-	if holder.Is != fact.Unheld && holder.Is != fact.Abandoned {
+	if !o.lockIsFree() {
 		return
 	}
 	// A countdown's mark is evidence too, since only a wrapper that owns a job leaves one.
