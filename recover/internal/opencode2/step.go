@@ -165,10 +165,12 @@ func (c *call) run(raw json.RawMessage, directory string, at time.Time) {
 			}
 		}
 	}
-	for i, file := range c.files {
+	if len(c.files) > 0 {
 		var size adapt.Estimate
 		size.Add(in.Content + in.OldString + in.NewString + in.PatchText)
 		c.Tokens = size.Tokens()
+	}
+	for i, file := range c.files {
 		if !filepath.IsAbs(file) {
 			c.files[i] = filepath.Join(directory, file)
 		}
