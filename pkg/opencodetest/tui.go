@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -66,9 +67,11 @@ func (t *TUI) AwaitNewSession(ctx context.Context) error {
 }
 
 // OnNewSession reports whether that screen is shown.
-func (t *TUI) OnNewSession() bool {
-	return regexp.MustCompile(`(?s)` + emptyPrompt + `.*(main|spare|reserve) `).MatchString(t.Screen())
-}
+func (t *TUI) OnNewSession() bool { return newSessionScreen().MatchString(t.Screen()) }
+
+var newSessionScreen = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)` + emptyPrompt + `.*(main|spare|reserve) `)
+})
 
 // NewSession leaves the session on screen for a new one. On OpenCode 2 the old one stays as a tab.
 func (t *TUI) NewSession(ctx context.Context) error {
