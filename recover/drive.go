@@ -138,6 +138,7 @@ func (s *Supervisor) step(input engine.Input) {
 			inputs, r.tickAt = []engine.Input{engine.Woke{}, input}, at
 		}
 	}
+	onlyText := s.engine.OnlyCountsTokens(at, inputs[0])
 	for i := 0; i < len(inputs); i++ {
 		for _, output := range s.engine.Step(at, inputs[i]) {
 			if unsent := s.deliver(r, output); unsent != nil {
@@ -145,8 +146,6 @@ func (s *Supervisor) step(input engine.Input) {
 			}
 		}
 	}
-	told, _ := input.(engine.Told)
-	_, onlyText := told.Body.(fact.Wrote)
 	for changes, wantsText := range s.watchers {
 		if onlyText && !wantsText {
 			continue

@@ -134,6 +134,29 @@ func TestACountdownEndsOnTime(t *testing.T) {
 	})
 }
 
+func TestAReaderOfStatesSleepsThroughTextUnlessThatEndsAStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, "")
+		b.start(Private)
+		b.prompt()
+		all, states := b.Changes(t.Context()), b.States().Changes(t.Context())
+		wakesAtText := func(changes <-chan struct{}) bool {
+			for len(changes) > 0 {
+				<-changes
+			}
+			b.tell(fact.Wrote{Tokens: 1})
+			return len(changes) > 0
+		}
+		if !wakesAtText(all) || wakesAtText(states) {
+			t.Fatal("text must wake a reader of all changes, and no reader of states")
+		}
+		time.Sleep(time.Hour)
+		if !b.Snapshot().Session("s").Stalled || !wakesAtText(states) {
+			t.Fatal("the end of a stall did not wake a reader of states")
+		}
+	})
+}
+
 func TestASecondRunRepeatsACheckThatWasOnItsWay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, "")

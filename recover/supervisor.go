@@ -89,8 +89,13 @@ func (s *Supervisor) Snapshot() (snapshot status.Snapshot) {
 // changed, and is closed when ctx ends. A slow reader misses nothing but intermediate states.
 func (s *Supervisor) Changes(ctx context.Context) <-chan struct{} { return s.watch(ctx, true) }
 
-// StateChanges is Changes, less those in which a model has only written more text. A reader that needs no token counts is woken far less often.
-func (s *Supervisor) StateChanges(ctx context.Context) <-chan struct{} { return s.watch(ctx, false) }
+// States returns the same snapshots for a reader that needs no token counts. Its Changes
+// leave out those in which a model has only written more text, so the reader sleeps through a stream.
+func (s *Supervisor) States() status.Source { return states{s} }
+
+type states struct{ *Supervisor }
+
+func (s states) Changes(ctx context.Context) <-chan struct{} { return s.watch(ctx, false) }
 
 func (s *Supervisor) watch(ctx context.Context, wantsText bool) <-chan struct{} {
 	changes := make(chan struct{}, 1)

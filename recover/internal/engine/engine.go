@@ -67,7 +67,9 @@ func New(settings config.Settings, directory string) *Engine {
 // Step takes one input. now must be wall-clock time, which goes on while a laptop sleeps.
 func (e *Engine) Step(now time.Time, input Input) []Output {
 	e.now, e.policy.Now, e.outputs = now, now, nil
-	if e.onlyCountsTokens(input) {
+	if e.OnlyCountsTokens(now, input) {
+		told := input.(Told)
+		e.sessions[told.SessionID].Apply(told.Body, now)
 		return nil
 	}
 	input.applyTo(e)
@@ -114,19 +116,15 @@ func (e *Engine) Snapshot(now time.Time) status.Snapshot {
 	return snapshot
 }
 
-// onlyCountsTokens takes the frequent fact, more text from a model, without a
-// review. It leaves the fact that ends a stall to the ordinary path.
-func (e *Engine) onlyCountsTokens(input Input) bool {
+// OnlyCountsTokens reports whether an input is the frequent fact, more text from a model, and
+// would change nothing but a count of tokens. Text that ends a stall changes more.
+func (e *Engine) OnlyCountsTokens(now time.Time, input Input) bool {
 	told, _ := input.(Told)
 	if _, wrote := told.Body.(fact.Wrote); !wrote {
 		return false
 	}
 	s := e.sessions[told.SessionID]
-	if s == nil || !s.Running() || e.now.Sub(s.Heard) >= e.policy.StallWarningDelay() {
-		return false
-	}
-	s.Apply(told.Body, e.now)
-	return true
+	return s != nil && s.Running() && now.Sub(s.Heard) < e.policy.StallWarningDelay()
 }
 
 // limits returns the settings of recovery.

@@ -45,7 +45,7 @@ func AwaitDeadServer(ctx context.Context, source status.Source) bool {
 }
 
 // Pause waits, or less if ctx ends. A loop over Changes calls it so as not to
-// take a snapshot for each word that a model writes.
+// take a snapshot for each event of a busy server.
 func Pause(ctx context.Context, length time.Duration) {
 	select {
 	case <-ctx.Done():

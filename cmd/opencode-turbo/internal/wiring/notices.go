@@ -8,7 +8,7 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/process"
 )
 
-func (w *Wrapper) watchForNotices(ctx context.Context) { notify.Watch(ctx, w, w.Deliver) }
+func (w *Wrapper) watchForNotices(ctx context.Context) { notify.Watch(ctx, w.States(), w.Deliver) }
 
 // Deliver sends a notice in each way that the settings ask for.
 func (w *Wrapper) Deliver(notice notify.Notice) {

@@ -23,7 +23,7 @@ func (w *Wrapper) Abandon(sessions []status.Session, reason string) {
 // ReportDeadServer sends the failed notice whenever a server that is not ours
 // dies in the middle of a turn, until ctx ends.
 func (w *Wrapper) ReportDeadServer(ctx context.Context) {
-	for monitor.AwaitDeadServer(ctx, w) {
+	for monitor.AwaitDeadServer(ctx, w.States()) {
 		w.Abandon(monitor.OwnTurns(w.Snapshot()), "OpenCode's server is gone")
 	}
 }

@@ -80,7 +80,7 @@ func NewWrapper(inputs Inputs, mode, directory string) *Wrapper {
 
 // keepAwake carries out recover.keepAwake.
 func (w *Wrapper) keepAwake(ctx context.Context) {
-	awake.Keep(ctx, w, func() bool { return w.Settings().Recover.KeepAwake }, w.Log)
+	awake.Keep(ctx, w.States(), func() bool { return w.Settings().Recover.KeepAwake }, w.Log)
 }
 
 // Settings returns the settings in force.

@@ -156,7 +156,7 @@ func Main(inputs wiring.Inputs) int {
 	defer end()
 	unread := newUnreadJobs(work.Work)
 	defer w.Background(func(watching context.Context) {
-		for restart := w.ServiceRestarter(); monitor.AwaitDeadServer(watching, w); {
+		for restart := w.ServiceRestarter(); monitor.AwaitDeadServer(watching, w.States()); {
 			if !work.onService() || restart(watching, unread.withSubagents()...) != nil {
 				w.Abandon(append(monitor.OwnTurns(w.Snapshot()), unread.list()...), "OpenCode's server is gone")
 				end()
@@ -164,7 +164,7 @@ func Main(inputs wiring.Inputs) int {
 			}
 		}
 	})()
-	awaitEnd(ctx, w, unread)
+	awaitEnd(ctx, w.States(), unread)
 	w.RecordOutdated(work.Turns)
 	w.Log.Info("the detached process ends")
 	return 0

@@ -142,7 +142,7 @@ func (r *supervisedRun) keepService(proxy *v2.RunProxy) {
 	gone := make(chan struct{})
 	r.turn.serverEnded = gone
 	r.atEnd(r.Background(func(ctx context.Context) {
-		for restart := r.ServiceRestarter(); monitor.AwaitDeadServer(ctx, r); {
+		for restart := r.ServiceRestarter(); monitor.AwaitDeadServer(ctx, r.States()); {
 			if err := restart(ctx, proxy.Session()); err != nil && ctx.Err() == nil {
 				r.Say("OpenCode's background service is gone, and was not started again: %v", err)
 				close(gone)

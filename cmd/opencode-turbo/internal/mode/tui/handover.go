@@ -39,7 +39,7 @@ func (t *tui) workLeft(server opencode.Server, snapshot status.Snapshot) detache
 // killed cannot hand its jobs over, so the pane then starts the process with the newest of these.
 func (t *tui) informSuccessor(ctx context.Context, server opencode.Server, inputs chan<- []byte) {
 	var last []byte
-	for range t.StateChanges(ctx) {
+	for range t.States().Changes(ctx) {
 		if input := t.workLeft(server, t.Snapshot()).Input(); !bytes.Equal(input, last) {
 			select {
 			case inputs <- input:
