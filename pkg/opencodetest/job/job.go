@@ -184,10 +184,12 @@ func (j *Job) delegate(request oc.Request) oc.Reply {
 	if j.Kind == BackgroundSubagent {
 		call = call.With("background", "true")
 	}
+	// A call that a crash cut off before any subagent began is given again, as a command is.
+	noneBegan := j.child == "" && !strings.Contains(strings.Join(request.Tool, "\n"), "ses_")
 	switch {
 	case strings.Contains(strings.Join(slices.Concat(request.Tool, request.User), "\n"), finished(task)):
 		return oc.Reply{Text: finished(task)}
-	case len(request.Tool) == 0:
+	case len(request.Tool) == 0, noneBegan:
 		return oc.Reply{Calls: []oc.Call{call}}
 	case slices.ContainsFunc(request.Unanswered, asksToResume):
 		return oc.Reply{Calls: []oc.Call{call.With("task_id", `"`+j.child+`"`)}}
