@@ -46,7 +46,7 @@ func TestOneScriptPlaysOnBothGenerations(t *testing.T) {
 			oc.Poll(func() bool {
 				history, _ := server.History(session)
 				busy, _ := server.Busy(session)
-				return len(history) > 0 && history[len(history)-1].Error != "" && history[len(history)-1].Completed && !busy
+				return len(history) > 0 && history[len(history)-1].Error != "" && history[len(history)-1].Completed != 0 && !busy
 			})
 
 			requests := bed.Model.Requests("outer")

@@ -3,6 +3,8 @@ package opencodetest
 import (
 	"encoding/json"
 	"strings"
+
+	"github.com/opencode-turbo/opencode-turbo/pkg/opencode/api"
 )
 
 // Role says who wrote a Message.
@@ -26,15 +28,15 @@ type Message struct {
 	// The rest is set for FromModel only. Model is "main", "spare" or "reserve",
 	// and Error is the failure as OpenCode stores it, in JSON.
 	Agent, Model, Error string
-	// Completed is false while the model answers.
-	Completed bool
+	// Completed is when the answer ended, by OpenCode's own stamp. It is 0 until then.
+	Completed api.Millis
 }
 
 // storedMessage has the fields of both generations' messages.
 type storedMessage struct {
 	ID, Type, Role, Text, Agent, ModelID string
 	Model                                struct{ ID string }
-	Time                                 struct{ Completed float64 }
+	Time                                 struct{ Completed api.Millis }
 	Metadata, Error                      json.RawMessage
 	Content                              []storedPart
 }
@@ -63,7 +65,7 @@ func (s *Server) History(session string) (history []Message, err error) {
 			continue
 		case message.Role == FromModel:
 			message.Agent, message.Model = m.Agent, s.pick(m.ModelID, m.Model.ID)
-			message.Error, message.Completed = string(m.Error), m.Time.Completed != 0
+			message.Error, message.Completed = string(m.Error), m.Time.Completed
 		case strings.Contains(marks, `"opencodeTurbo`):
 			message.Role = FromWrapper
 		}

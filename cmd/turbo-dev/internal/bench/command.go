@@ -42,8 +42,8 @@ var parts = []struct {
 	{"stream", both, bench.stream},
 	{"idle", both, bench.idle},
 	{"fallback", both, bench.fallback},
-	{"recovery", first, bench.recovery},
-	{"memory", first, bench.memory},
+	{"recovery", both, bench.recovery},
+	{"memory", both, bench.memory},
 }
 
 var first, both = []oc.Generation{oc.V1}, []oc.Generation{oc.V1, oc.V2}

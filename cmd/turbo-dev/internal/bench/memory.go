@@ -13,6 +13,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/opencode"
 	v1 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v1"
+	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
 	oc "github.com/opencode-turbo/opencode-turbo/pkg/opencodetest"
 )
 
@@ -25,7 +26,11 @@ func (b bench) memory() ([]figure, error) {
 		return nil, err
 	}
 	defer server.Close()
-	far, err := b.standIn(wrapped, "exec cat", "attach", server.URL, "--password", oc.Password)
+	joining := []string{"attach", server.URL, "--password", oc.Password}
+	if b.Generation == oc.V2 {
+		joining, b.Env = []string{"--server", server.URL}, append(b.Env, "OPENCODE_PASSWORD="+oc.Password)
+	}
+	far, err := b.standIn(wrapped, "exec cat", joining...)
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +44,11 @@ func (b bench) memory() ([]figure, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	var events atomic.Int64
-	go v1.On(client).Follow(ctx, func(v1.Event) { events.Add(1) })
+	if b.Generation == oc.V2 {
+		go v2.On(client).Follow(ctx, opencode.Listener{Connected: func(opencode.Connected) {}, Event: func([]byte) bool { events.Add(1); return false }})
+	} else {
+		go v1.On(client).Follow(ctx, func(v1.Event) { events.Add(1) })
+	}
 
 	b.Model.Play("wordy", oc.Reply{Text: strings.Repeat("word ", wordsEach)})
 	var sizes []float64
@@ -65,7 +74,30 @@ func createAndDelete(server *oc.Server, answered bool) error {
 	if err != nil {
 		return err
 	}
-	_, err = server.Call("POST", "/session/"+session+"/message", fmt.Sprintf(`{"noReply": %t, "parts": [{"type": "text", "text": "wordy"}]}`, !answered))
-	_, deleteErr := server.Call("DELETE", "/session/"+session, "")
+	if answered {
+		err = awaitAnswer(server, session, "wordy")
+	} else {
+		err = addMessage(server, session, "wordy")
+	}
+	path := "/session/" + session
+	if server.Generation == oc.V2 {
+		path = "/api" + path
+	}
+	_, deleteErr := server.Call("DELETE", path, "")
 	return errors.Join(err, deleteErr)
+}
+
+// awaitAnswer sends a session's first prompt, and waits until the model has answered it.
+func awaitAnswer(server *oc.Server, session, prompt string) error {
+	if err := server.Prompt(session, prompt); err != nil {
+		return err
+	}
+	answered := func() bool {
+		history, _ := server.History(session)
+		return len(history) > 1 && history[len(history)-1].Completed != 0
+	}
+	if !oc.Poll(answered) {
+		return errors.New("the model's answer did not come")
+	}
+	return nil
 }

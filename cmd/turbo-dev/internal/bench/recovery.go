@@ -13,7 +13,6 @@ import (
 // recovery times from the failed message's completion, by OpenCode's own stamp,
 // to the arrival of the wrapper's post at a relay in front of the server.
 func (b bench) recovery() ([]figure, error) {
-	const longSession = 2000
 	server, err := b.Serve(b.OpenCode)
 	if err != nil {
 		return nil, err
@@ -27,12 +26,12 @@ func (b bench) recovery() ([]figure, error) {
 	}
 	defer stop()
 	b.Model.Script("flaky", func(r oc.Request) oc.Reply {
-		return []oc.Reply{{Text: "Half a sen", Error: oc.StreamCut}, {Text: "tence."}}[r.Number%2]
+		return []oc.Reply{oc.GatewayFailure(), {Text: "The answer."}}[r.Number%2]
 	})
 
 	long, err := server.NewSession("long")
-	for n := 0; n < longSession && err == nil; n++ {
-		_, err = server.Call("POST", "/session/"+long+"/message", `{"noReply": true, "parts": [{"type": "text", "text": "An earlier message."}]}`)
+	for n := 0; n < 2000 && err == nil; n++ {
+		err = addMessage(server, long, "An earlier message.")
 	}
 	if err != nil {
 		return nil, err
@@ -57,23 +56,31 @@ func (b bench) recovery() ([]figure, error) {
 	}}, nil
 }
 
+// addMessage stores a message that starts no turn. OpenCode 2 keeps it in the inbox until the next one.
+func addMessage(server *oc.Server, session, text string) error {
+	path, body := "/session/"+session+"/message", `{"noReply": true, "parts": [{"type": "text", "text": %q}]}`
+	if server.Generation == oc.V2 {
+		path, body = "/api/session/"+session+"/synthetic", `{"resume": false, "text": %q}`
+	}
+	_, err := server.Call("POST", path, fmt.Sprintf(body, text))
+	return err
+}
+
 func failOnce(server *oc.Server, relay *oc.Relay, session string) (time.Duration, error) {
 	before := len(relay.Prompts(session))
 	if err := server.Prompt(session, "flaky"); err != nil {
 		return 0, err
 	}
 	// Nothing asks the server until the post, which would slow the wrapper's read.
-	if !oc.Poll(func() bool { return len(relay.Prompts(session)) > before }) || !oc.Poll(func() bool {
-		last, _ := server.LastMessage(session)
-		return last.Finish == "stop" && last.Completed()
-	}) {
+	var history []oc.Message
+	answered := func() bool {
+		history, _ = server.History(session)
+		return len(history) > 2 && history[len(history)-1].Completed != 0 && history[len(history)-2].Role == oc.FromWrapper
+	}
+	if !oc.Poll(func() bool { return len(relay.Prompts(session)) > before }) || !oc.Poll(answered) {
 		return 0, errors.New("the turn was not recovered")
 	}
-	history, err := server.Messages(session)
-	if err != nil {
-		return 0, err
-	}
 	time.Sleep(500 * time.Millisecond) // OpenCode tidies up after a turn
-	failed := history[len(history)-3].Info
-	return relay.Prompts(session)[before].Sub(failed.Time.Completed.Time()), nil
+	failed := history[len(history)-3]
+	return relay.Prompts(session)[before].Sub(failed.Completed.Time()), nil
 }

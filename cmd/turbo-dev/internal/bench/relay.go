@@ -27,8 +27,8 @@ type line struct {
 
 // standIn starts a shell script that has taken the screen as OpenCode does.
 func (b bench) standIn(under host, script string, args ...string) (*line, error) {
-	const opening = `#!/bin/sh
-[ "$1" = --version ] && exec echo 1.19.5
+	opening := `#!/bin/sh
+[ "$1" = --version ] && exec echo ` + b.Generation.Version() + `
 stty raw opost -echo; printf '\033[s\033[?1049h\033[?2004h\033[?2026h^\033[?2026l'
 `
 	program := filepath.Join(b.Dir, "stand-in-"+string(under))
