@@ -197,6 +197,9 @@ func (s *session) stepEnded(step fact.StepEnded) {
 	j.bounds.Spend(step)
 	j.finishing = !s.isSubagent() && step.Last
 	j.leaveAloneUntil, s.leaveAloneUntil = time.Time{}, time.Time{}
+	for below := range s.family() {
+		below.awaitsCall = false
+	}
 	s.policy.StepEnded(step)
 	j.recordStep(step)
 	j.overtakeCountdowns(step)

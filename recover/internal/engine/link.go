@@ -106,7 +106,8 @@ func (e *Engine) disconnected() {
 	for _, errand := range e.errands {
 		errand.ticket = 0
 	}
-	for _, s := range e.sessions {
+	for _, s := range e.sortedSessions() {
+		s.judgeAgainIfUncalled()
 		s.wake = time.Time{}
 		// A check from before a gap is not fresh after it.
 		if s.phase == inspecting || s.phase == checking || s.phase == confirming {

@@ -65,6 +65,8 @@ type phaseState struct {
 	foresight foresight
 	// ending is set in ended.
 	ending policy.Ending
+	// awaitsCall is used in ended. It marks a subagent whose parent has been told to resume it, and has not finished a step since.
+	awaitsCall bool
 }
 
 func (s *session) become(next phaseState) {

@@ -184,10 +184,18 @@ func (j *job) handedBack(subagents []*session) (some bool) {
 	for _, child := range subagents {
 		if child.phase == countingDown {
 			child.becomeEnded(child.plan.Otherwise)
-			some = true
+			child.awaitsCall, some = true, true
 		}
 	}
 	return some
+}
+
+// judgeAgainIfUncalled is for a lost connection. A server that died may have cut off the very call with which
+// the parent was resuming this subagent, and the model need not repeat it. So the parent is told again.
+func (s *session) judgeAgainIfUncalled() {
+	if s.awaitsCall {
+		s.becomeRunning()
+	}
 }
 
 // markedSubagents returns the subagents in which some wrapper has marked a countdown.
