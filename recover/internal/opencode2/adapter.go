@@ -29,20 +29,16 @@ func (st *State) Connect(client *opencode.Client) fact.Adapter {
 
 // Follow implements fact.Adapter.
 func (a *adapter) Follow(ctx context.Context) {
-	defer a.locked(a.lose)
 	adapt.WithTasks(ctx, func(ctx context.Context, start func(task func())) {
+		// This waits for a read under way, since the events that it holds back may start tasks.
+		defer a.inOrder(a.lose)
+		startTask := func(task func(context.Context)) { start(func() { task(ctx) }) }
 		start(func() { a.keepTime(ctx) })
 		start(func() { a.watchForDroppedTurns(ctx) })
 		a.api.Follow(ctx, opencode.Listener{
 			Connected:    func(link opencode.Connected) { a.connected(ctx, link) },
 			Disconnected: a.disconnected,
-			Event: func(data []byte) bool {
-				delta, task := a.handle(data, time.Now())
-				if task != nil {
-					start(func() { task(ctx) })
-				}
-				return delta
-			},
+			Event:        func(data []byte) bool { return a.receive(data, startTask) },
 		})
 	})
 }

@@ -19,7 +19,7 @@ type look struct {
 }
 
 func (a *adapter) look(ctx context.Context, id string) (look, error) {
-	r, err := a.read(ctx, id, newestPage)
+	r, err := a.read(ctx, id, newestPage, isFromUser)
 	if err != nil {
 		return look{}, err
 	}

@@ -12,21 +12,27 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
-// handle takes one event, and reports whether it was a delta. It may also return a task that
-// the event calls for, which needs the server and so must not hold up the events after it.
-func (a *adapter) handle(data []byte, now time.Time) (delta bool, task func(context.Context)) {
-	st := a.State
+// receive takes one event, and reports whether it was a delta. start runs a task in the background.
+func (a *adapter) receive(data []byte, start func(task func(context.Context))) (delta bool) {
 	e, err := a.api.DecodeEvent(data)
 	// An event that is not read may give a field's name another meaning.
 	if err != nil && (e.Type == "" || isRead(e.Type)) && !a.api.Tolerate(err, "event "+e.Type) {
-		return false, nil
+		return false
 	}
-	st.order.Lock()
-	defer st.order.Unlock()
-	st.mu.Lock()
-	defer st.mu.Unlock()
+	a.afterRead(func() {
+		if task := a.handle(&e, time.Now()); task != nil {
+			start(task)
+		}
+	})
+	return slices.Contains(deltaEvents, e.Type)
+}
+
+// handle applies an event, while the caller holds mu. It may return a task that the
+// event calls for, which needs the server and so must not hold up the events after it.
+func (a *adapter) handle(e *v2.Event, now time.Time) (task func(context.Context)) {
+	st := a.State
 	if st.unusable != "" {
-		return false, nil
+		return nil
 	}
 	// On a server whose clock is behind ours, what we have seen happen is still not Old.
 	if e.Created != 0 {
@@ -41,15 +47,14 @@ func (a *adapter) handle(data []byte, now time.Time) (delta bool, task func(cont
 	case strings.HasPrefix(e.Type, "session.") && id == "":
 		a.api.WarnOnce("an event of OpenCode's names no session", e.Type)
 	case slices.Contains(deltaEvents, e.Type):
-		st.wrote(st.session(id), &e)
-		return true, nil
+		st.wrote(st.session(id), e)
 	case serverEvents[e.Type] != nil:
-		serverEvents[e.Type](st, &e, now)
+		serverEvents[e.Type](st, e, now)
 	case e.Type == "mcp.status.changed":
-		return false, readMCPServers
+		return readMCPServers
 	case isRead(e.Type):
-		if repair := st.apply(id, &e, now); repair != nil {
-			return false, func(ctx context.Context) {
+		if repair := st.apply(id, e, now); repair != nil {
+			return func(ctx context.Context) {
 				err := a.Perform(ctx, *repair).Err
 				a.log.Info("a message of ours outlasted its turn and was taken back", "session", id, "error", err)
 			}
@@ -57,7 +62,7 @@ func (a *adapter) handle(data []byte, now time.Time) (delta bool, task func(cont
 	case strings.HasPrefix(e.Type, "session.") && !slices.Contains(unusedEvents, e.Type):
 		a.api.WarnOnce("an event of OpenCode's is not known", e.Type)
 	}
-	return false, task
+	return task
 }
 
 // apply takes one of sessionEvents or turnEvents. If the event shows that a message

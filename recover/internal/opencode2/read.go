@@ -3,6 +3,7 @@ package opencode2
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -39,9 +40,9 @@ func (r reading) holds(id string) bool {
 	return slices.ContainsFunc(r.messages, func(m v2.Message) bool { return m.ID == id })
 }
 
-// read reads a session back to the user's newest message, or to the limit on pages.
+// read reads a session back to a message that is farEnough, or to the limit on pages.
 // It takes several requests, in an order in which nothing that moves meanwhile is missed.
-func (a *adapter) read(ctx context.Context, id string, pages int) (r reading, err error) {
+func (a *adapter) read(ctx context.Context, id string, pages int, farEnough func(v2.Message) bool) (r reading, err error) {
 	// This comes first too, because only its answer tells that the session is gone.
 	before, err := a.api.Session(ctx, id)
 	if err != nil {
@@ -50,7 +51,7 @@ func (a *adapter) read(ctx context.Context, id string, pages int) (r reading, er
 	if r.inbox, err = a.api.Inbox(ctx, id); err != nil {
 		return r, err
 	}
-	if r.messages, err = a.readMessages(ctx, id, "", pages, isFromUser); err != nil {
+	if r.messages, err = a.readMessages(ctx, id, "", pages, farEnough); err != nil {
 		return r, err
 	}
 	active, err := a.api.Active(ctx)
@@ -113,9 +114,15 @@ func (a *adapter) refresh(ctx context.Context, id string, since time.Time) error
 
 // load reads a session and reports its facts.
 func (a *adapter) load(ctx context.Context, id string) error {
-	a.order.Lock()
-	defer a.order.Unlock()
-	r, err := a.read(ctx, id, wholeTurn)
+	defer a.holdEvents()()
+	var linedUp map[string]bool
+	a.locked(func() {
+		if known := a.sessions[id]; known != nil {
+			linedUp = maps.Clone(known.linedUp)
+		}
+	})
+	// What became of the prompt before one from the queue is news too.
+	r, err := a.read(ctx, id, wholeTurn, func(m v2.Message) bool { return isFromUser(m) && !linedUp[m.ID] })
 	if err == nil {
 		err = a.readGoal(ctx, &r)
 	}

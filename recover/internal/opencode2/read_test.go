@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -266,6 +267,84 @@ func TestAQueueAfterAFailure(t *testing.T) {
 		r.do(fact.Load{})
 		if got := all[fact.Prompted](r.take()); len(got) != 1 || !got[0].Dequeued || got[0].Failure == nil {
 			t.Errorf("%+v", got)
+		}
+	})
+	inBubble(t, "OpenCode takes it in a gap, and the one after it", func(t *testing.T) {
+		r := fail(t)
+		r.send("inbox.enqueued", `"inboxID": "msg_last", "item": {"type": "user", "delivery": "queue"}`)
+		r.gap(func() {
+			r.runs()
+			r.answer("S/inbox", "[]")
+			r.store("S/message", "msg_next", "user", "")
+			r.store("S/message", "msg_end2", "idle", `, "outcome": "failed", "error": {"type": "provider.quota"}`)
+			r.store("S/message", "msg_last", "user", "")
+		})
+		r.do(fact.Load{})
+		var got []string
+		for _, prompt := range all[fact.Prompted](r.take()) {
+			got = append(got, prompt.ID+" after "+cmp.Or(prompt.Failure, new(fact.TurnEnded)).Position)
+		}
+		if want := []string{"msg_next after msg_end", "msg_last after msg_end2"}; !slices.Equal(got, want) {
+			t.Errorf("%q, want %q", got, want)
+		}
+	})
+	inBubble(t, "the failure is on an earlier page than the prompt", func(t *testing.T) {
+		r := fail(t)
+		r.gap(func() {
+			r.runs()
+			r.answer("S/inbox", "[]")
+			steps := slices.Repeat([]string{`{"id": "msg_step", "type": "assistant", "time": {"created": 2}}`}, pageSize-1)
+			r.locked(func() {
+				r.answers[r.path("S/message?older")] = r.answers[r.path("S/message")]
+				r.answers[r.path("S/message")] = `{"cursor": {"next": "older"}, "data": [` + strings.Join(steps, ",") + `, {"id": "msg_next", "type": "user", "time": {"created": 1}}]}`
+			})
+		})
+		r.do(fact.Load{})
+		if got := all[fact.Prompted](r.take()); len(got) != 1 || got[0].Failure == nil {
+			t.Errorf("%+v", got)
+		}
+	})
+	inBubble(t, "the user withdraws it in a gap", func(t *testing.T) {
+		r := fail(t)
+		r.gap(func() { r.answer("S/inbox", "[]") })
+		r.do(fact.Load{})
+		if ends := all[fact.TurnEnded](r.take()); len(ends) != 1 || ends[0].QueueWaits {
+			t.Errorf("%+v", ends)
+		}
+	})
+}
+
+func TestAQueuedPromptStaysInLineWhileAServiceIsAboutToResumeTheTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, _ := played(t, "waiting")
+		r.store("S/inbox", "msg_next", "user", `, "delivery": "queue"`)
+		r.send("inbox.enqueued", `"inboxID": "msg_next", "item": {"type": "user", "delivery": "queue"}`)
+		r.gap(r.idles)
+		r.do(fact.Load{})
+		if got := all[fact.Prompted](r.take()); len(got) > 0 {
+			t.Errorf("it was reported before OpenCode took it: %+v", got)
+		}
+	})
+}
+
+// After a restart many sessions are read in a row. A job that begins meanwhile must not wait for all of them,
+// or its read would find only its newest prompt.
+func TestEventsThatComeDuringAReadAreHandledAfterItAndBeforeTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, _ := played(t, "failure")
+		r.on("GET S/inbox", func() {
+			for _, title := range []string{"first", "second", "third"} {
+				r.stream <- r.event("renamed", `"title": "`+title+`"`)
+			}
+			time.Sleep(time.Millisecond)
+		})
+		r.do(fact.Load{})
+		var titles []string
+		for _, described := range all[fact.Described](r.take()) {
+			titles = append(titles, described.Title)
+		}
+		if want := []string{"first", "second", "third"}; !slices.Equal(titles, want) {
+			t.Errorf("when the read ended, the titles were %q", titles)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package opencode2
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,24 +17,18 @@ func (s *session) replay(r reading, now time.Time) {
 	before := s.turn
 	s.info, s.newestSwitch, s.goal, s.turn = r.info, r.newestSwitch, r.goal, turn{asked: before.asked, agent: before.agent}
 	messages := slices.Concat(r.earlier, r.messages)
-	prompts, newestTurn := make([]prompt, len(messages)), 0
+	prompts := make([]prompt, len(messages))
 	for i, m := range messages {
 		if m.Type == "user" || m.Type == "synthetic" {
 			prompts[i] = s.rounds.take(newPrompt(m.ID, m.Type, m.Time.Created.Time(), m.Payload))
 		}
-		if prompts[i].typed {
-			newestTurn = i
-		}
 	}
+	first := s.firstToReplay(prompts)
 	for i, m := range messages {
 		s.readUpTo = moment.Later(s.readUpTo, max(m.Time.Created, m.Time.Completed).Time())
 		s.images = s.images || slices.ContainsFunc(m.Files, v2.Attachment.IsImage)
 		switch {
-		case i == newestTurn-1 && m.Outcome == "failed":
-			s.passedOver = &fact.TurnEnded{Position: m.ID, Outcome: fact.Failed, At: m.Time.Created.Time(), Model: s.model().Model(), Error: asError(m.Error)}
-		case i < newestTurn && prompts[i].restart && neverAnswered(messages[:i], messages[i:newestTurn]):
-			s.noteRestart(prompts[i])
-		case i < newestTurn:
+		case i < first:
 		case prompts[i].id != "":
 			s.notePrompt(prompts[i])
 			s.deliver(prompts[i], prompts[i].at)
@@ -42,6 +37,10 @@ func (s *session) replay(r reading, now time.Time) {
 		}
 		s.reported[m.ID] = true
 	}
+	// The user may have withdrawn a prompt in a gap.
+	maps.DeleteFunc(s.linedUp, func(id string, _ bool) bool {
+		return !slices.ContainsFunc(r.inbox, func(item v2.InboxItem) bool { return item.ID == id })
+	})
 	if s.phase == running && !r.active {
 		s.concludeUnended(before, now)
 	}
@@ -61,15 +60,18 @@ func (s *session) replay(r reading, now time.Time) {
 	}
 }
 
-// neverAnswered reports whether a turn had no answer before a restart, and nothing but notes after it.
-func neverAnswered(before, after []v2.Message) bool {
-	isWork := func(m v2.Message) bool { return m.Type == "user" || m.Type == "assistant" || m.Type == "idle" }
-	for _, m := range slices.Backward(before) {
-		if isWork(m) {
-			return m.Type != "idle" && m.Finish != "stop" && !slices.ContainsFunc(after, isWork)
+// firstToReplay returns the index of the user's newest prompt. If OpenCode has taken prompts from the queue
+// since we last heard, it is that of the prompt before them, so that each is reported with the end that it follows.
+func (s *session) firstToReplay(prompts []prompt) (first int) {
+	for i, p := range prompts {
+		if s.linedUp[p.id] {
+			break
+		}
+		if p.typed {
+			first = i
 		}
 	}
-	return false
+	return first
 }
 
 // concludeUnended judges a turn that has no end and is not running.

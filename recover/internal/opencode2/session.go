@@ -133,7 +133,7 @@ func (s *session) noteStep(used v2.Usage) {
 	s.news = append(s.news, ended)
 }
 
-// forgetBefore drops the ids of earlier turns. A read goes back only to the user's newest message.
+// forgetBefore drops the ids of earlier turns. A read goes back only to the newest prompt that has been reported.
 func (s *session) forgetBefore(newest prompt) {
 	s.reported = map[string]bool{newest.id: true}
 	for _, p := range s.inbox {

@@ -17,12 +17,14 @@ type State struct {
 	log    *slog.Logger
 	report fact.Report
 
-	// order is held for each event, and for the whole of a read that yields
-	// facts, so that such a read never overwrites something newer. It is taken before mu.
+	// order is held for the whole of a read that yields facts, so that there is one at a time. It is taken before mu.
 	order sync.Mutex
 
 	// mu guards the rest.
 	mu sync.Mutex
+	// reading means that such a read is under way. heldBack has the handling of the events that have come during it.
+	reading  bool
+	heldBack []func()
 	// started is the time before which whatever a read finds is Old.
 	started  time.Time
 	sessions map[string]*session
@@ -64,6 +66,34 @@ func (st *State) inOrder(change func()) {
 	st.order.Lock()
 	defer st.order.Unlock()
 	st.locked(change)
+}
+
+// holdEvents keeps events back for a read, which would otherwise overwrite something newer. release handles
+// all of them before the next read can begin. So events are late by one read at most, however many reads wait.
+func (st *State) holdEvents() (release func()) {
+	st.order.Lock()
+	st.locked(func() { st.reading = true })
+	return func() {
+		defer st.order.Unlock()
+		st.locked(func() {
+			held := st.heldBack
+			st.reading, st.heldBack = false, nil
+			for _, handle := range held {
+				handle()
+			}
+		})
+	}
+}
+
+// afterRead is inOrder for an event. It does not wait, so that the events after it can pile up too.
+func (st *State) afterRead(handle func()) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.reading {
+		st.heldBack = append(st.heldBack, handle)
+	} else {
+		handle()
+	}
 }
 
 // session returns a session's state, which is stale if it was not known.

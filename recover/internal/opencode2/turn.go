@@ -88,7 +88,8 @@ func (t *turn) expectStart(at time.Time) {
 
 // enqueue takes a prompt that has been put into the inbox.
 func (s *session) enqueue(p prompt) {
-	p.queued = s.phase == running || p.at.Before(s.end.At)
+	awaitsResumedTurn := s.phase == suspended && p.linedUp
+	p.queued = s.phase == running || awaitsResumedTurn || p.at.Before(s.end.At)
 	s.inbox = append(s.inbox, p)
 	if p.wakes && !p.queued {
 		s.position = p.id
@@ -122,8 +123,9 @@ func (s *session) deliver(p prompt, at time.Time) {
 	if p.wakes || s.phase != starting || !s.awaitsPrompt() {
 		s.position = p.id
 	}
+	// A service that has restarted may deliver a queued prompt along with its notice, and then never answers the one before.
 	if answered := s.step != nil && s.step.finish == "stop"; p.restart && !answered {
-		s.noteRestart(p)
+		s.passedOver = &fact.TurnEnded{Position: p.id, Outcome: fact.CutOff, At: p.at, Model: s.model().Model()}
 	}
 	s.noteDelivery(p)
 	s.steps = 0
@@ -135,12 +137,6 @@ func (s *session) deliver(p prompt, at time.Time) {
 		s.step, s.since = nil, at
 	}
 	s.phase, s.compactionErr = running, v2.Failure{}
-}
-
-// noteRestart takes the notice of a restart in a turn that has no answer yet. The service
-// may deliver a queued prompt along with it, and then never answers the one before.
-func (s *session) noteRestart(notice prompt) {
-	s.passedOver = &fact.TurnEnded{Position: notice.id, Outcome: fact.CutOff, At: notice.at, Model: s.model().Model()}
 }
 
 // startStep takes the first sign of an answer, be it an error. A retry has the id of the try before it.
