@@ -23,7 +23,14 @@ func (b bench) run() (figures []figure, err error) {
 		words, rounds int
 		// waiting is how many other jobs wait for a provider in OpenCode 2's service.
 		waiting int
-	}{{"A whole `run`", 0, 21, 0}, {"A whole `run` with an answer of 20,000 words", 20_000, 7, 0}, {"A whole `run` beside 30 waiting jobs", 0, 21, 30}} {
+		// piped is sent to standard input, unless it is empty.
+		piped string
+	}{
+		{measure: "A whole `run`", rounds: 21},
+		{measure: "A whole `run` with 40 KB of piped input", rounds: 21, piped: strings.Repeat("line of a log\n", 3000)},
+		{measure: "A whole `run` with an answer of 20,000 words", rounds: 7, words: 20_000},
+		{measure: "A whole `run` beside 30 waiting jobs", rounds: 21, waiting: 30},
+	} {
 		if size.waiting > 0 && b.Generation == oc.V1 {
 			continue
 		}
@@ -33,8 +40,12 @@ func (b bench) run() (figures []figure, err error) {
 		b.Model.Play("asked", oc.Reply{Text: strings.Repeat("word ", size.words) + ending})
 		took := samples{}
 		err := inTurn(size.rounds, []host{bare, wrapped}, func(under host) error {
+			command := b.command(under, b.OpenCode, "run", "asked")
+			if size.piped != "" {
+				command.Stdin = strings.NewReader(size.piped)
+			}
 			began := time.Now()
-			output, err := b.command(under, b.OpenCode, "run", "asked").CombinedOutput()
+			output, err := command.CombinedOutput()
 			took.add(under, time.Since(began))
 			if text := string(output); err != nil || !strings.Contains(text, ending) || strings.Contains(text, "without recovery") {
 				return fmt.Errorf("run went wrong, %s: %v\n%.2000s", under, err, output)
