@@ -491,6 +491,29 @@ func TestAFallbackStaysALoan(t *testing.T) {
 	}
 }
 
+// Bun keeps a copy of each script that it loads in a cache under the home folder, which anyone may read.
+func TestALaunchLeavesNothingInBunsCache(t *testing.T) {
+	slowtest.Skip(t)
+	b := newBed(t, `{}`)
+	b.Env = append(b.Env, `OPENCODE_CLI_CONFIG_CONTENT={"theme": {"name": "usersSecret"}}`)
+	b.Model.Play("asked", fine)
+	var cached [2][]string
+	for launch := range cached {
+		s := b.open("--prompt", "asked")
+		s.row("Done")
+		s.Close()
+		cached[launch], _ = filepath.Glob(filepath.Join(b.Dir, ".bun", "install", "cache", "*", "*"))
+	}
+	if !slices.Equal(cached[0], cached[1]) {
+		t.Errorf("the cache had %v after one launch, and %v after two", cached[0], cached[1])
+	}
+	for _, file := range cached[1] {
+		if content, _ := os.ReadFile(file); strings.Contains(string(content), "usersSecret") {
+			t.Errorf("%s has the user's settings", file)
+		}
+	}
+}
+
 // OpenCode 2 makes its cli.json from OpenCode 1's tui.json at its first launch, which is after we have read the plugins.
 func TestAFirstLaunchKeepsThePluginsOfTUIJSON(t *testing.T) {
 	slowtest.Skip(t)

@@ -1,9 +1,9 @@
 // Package tuiplugin loads a small plugin into one launch of OpenCode 2's TUI, and
 // hears from it which session is on screen and what the TUI sends.
 //
-// The plugin is a file in a temporary folder that only the user can read. It
+// The plugin is a script in a temporary folder that only the user can read. It
 // connects to a loopback port, which works the same on every system, and proves
-// itself with a secret from that file. The port then closes, so nothing else can
+// itself with a secret from that folder. The port then closes, so nothing else can
 // connect, the agent's commands included.
 package tuiplugin
 
@@ -19,13 +19,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 )
 
 //go:embed tui.js
-var source string
+var source []byte
 
 const (
 	// secretTimeout is how long a connection may take to send the secret. The TUI is busy starting then.
@@ -58,7 +57,7 @@ type Plugin struct {
 // New writes the plugin and opens its port. The caller must Close it.
 func New(options Options) (plugin *Plugin, err error) {
 	p := &Plugin{secret: rand.Text(), toasts: make(chan order, 4), keys: make(chan order, 1), swaps: make(chan order, 1)}
-	if p.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+	if p.listener, err = net.Listen("tcp4", "127.0.0.1:0"); err != nil {
 		return nil, err
 	}
 	if err := p.write(options); err != nil {
@@ -77,17 +76,20 @@ func (p *Plugin) write(options Options) (err error) {
 	launch, err := json.Marshal(struct {
 		Port             int    `json:"port"`
 		Secret           string `json:"secret"`
-		Folder           string `json:"folder"`
 		UsersContent     string `json:"usersContent"`
 		SendsEnvironment bool   `json:"sendsEnvironment"`
-	}{p.listener.Addr().(*net.TCPAddr).Port, p.secret, p.folder, options.Content, options.SendsEnvironment})
+	}{p.listener.Addr().(*net.TCPAddr).Port, p.secret, options.Content, options.SendsEnvironment})
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(p.folder, "tui.js"), []byte(strings.Replace(source, "LAUNCH", string(launch), 1)), 0o600)
+	// The script is the same at every launch. Bun keeps a copy of each different one for ever, in a cache that anyone may read.
+	return errors.Join(
+		os.WriteFile(filepath.Join(p.folder, "launch.json"), launch, 0o600),
+		os.WriteFile(filepath.Join(p.folder, "tui.js"), source, 0o600),
+	)
 }
 
-// Close removes the plugin's file and closes its port.
+// Close removes the plugin's folder and closes its port.
 func (p *Plugin) Close() error {
 	p.listener.Close() // it is closed already if the plugin has connected
 	return os.RemoveAll(p.folder)

@@ -5,7 +5,9 @@ import fs from "node:fs"
 import net from "node:net"
 import { createEffect, createRoot, createSignal } from "solid-js"
 
-const launch = LAUNCH // plugin.go puts a JSON object here
+const folder = import.meta.dirname
+// launch is what plugin.go has to tell of this launch.
+const launch = JSON.parse(fs.readFileSync(`${folder}/launch.json`, "utf8"))
 const variable = "OPENCODE_CLI_CONFIG_CONTENT"
 // OpenCode's name for a model with no variant.
 const noVariant = "default"
@@ -40,7 +42,7 @@ socket.on("data", (chunk) => {
   for (const line of lines) guarded(obey)(line)
 })
 // A wrapper that was killed cannot remove this file. The TUI watches it, so it has to stay until the exit.
-process.on("exit", guarded(() => fs.rmSync(launch.folder, { recursive: true, force: true })))
+process.on("exit", guarded(() => fs.rmSync(folder, { recursive: true, force: true })))
 
 // guarded keeps a fault of ours, as on a version with another API, away from the TUI.
 function guarded(action) {

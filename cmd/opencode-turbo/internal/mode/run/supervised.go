@@ -79,7 +79,7 @@ func (r *supervisedRun) open(folder string) {
 
 // listen opens the port for a proxy.
 func (r *supervisedRun) listen() (err error) {
-	if r.front, err = net.Listen("tcp", net.JoinHostPort(servers.Loopback, "0")); err == nil {
+	if r.front, err = net.Listen("tcp4", net.JoinHostPort(servers.Loopback, "0")); err == nil {
 		r.atEnd(func() { r.front.Close() })
 	}
 	return err
