@@ -62,8 +62,9 @@ func (b bench) startAndEcho() ([]figure, error) {
 	if err := b.warmUp(); err != nil {
 		return nil, err
 	}
-	// OpenCode 2 starts so quickly that it takes more rounds to see a twentieth.
-	rounds, startTarget := 31, 1.05
+	// One start of OpenCode 2 differs from the next by more than the wrapper adds, so it takes many. Keys are typed after the first few.
+	const typedRounds = 15
+	rounds, startTarget := 201, 1.05
 	if b.Generation == oc.V1 {
 		rounds, startTarget = 11, 1.1
 	}
@@ -76,6 +77,9 @@ func (b bench) startAndEcho() ([]figure, error) {
 		defer t.close()
 		blanks.add(under, t.blank)
 		starts.add(under, t.startup)
+		if len(starts[under]) > typedRounds {
+			return nil
+		}
 		time.Sleep(2 * time.Second) // it goes on loading behind its prompt
 		for range 20 {
 			time.Sleep(50*time.Millisecond + rand.N(20*time.Millisecond)) // out of step with its frames
