@@ -83,7 +83,7 @@ func (n night) play(ctx context.Context) (morning, error) {
 var errNotTyped = errors.New("the job did not start as it was typed")
 
 // maxPlays is how often a shift is begun before errNotTyped ends the night.
-const maxPlays = 4
+const maxPlays = 8
 
 // playUntilTyped plays a shift, and begins it anew after errNotTyped. Such a play is dropped before anything is judged.
 func (n night) playUntilTyped(ctx context.Context, plan shiftPlan, way way, wrapper string) ([]outcome, error) {
