@@ -28,16 +28,25 @@ func (a *adapter) watchForDroppedTurns(ctx context.Context) {
 		}
 		return sessions
 	}
-	for ticks := time.Tick(activeInterval); ; {
+	// look is nil while no turn runs, so that an idle wrapper is not woken.
+	var look <-chan time.Time
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticks:
+		case <-a.turnRuns:
+			if look == nil {
+				look = time.After(activeInterval)
+			}
+			continue
+		case <-look:
 		}
 		var anyRuns bool
 		if a.locked(func() { anyRuns = len(underway()) > 0 }); !anyRuns {
+			look = nil
 			continue
 		}
+		look = time.After(activeInterval)
 		active, err := a.api.Active(ctx)
 		if err != nil {
 			continue

@@ -41,6 +41,8 @@ type State struct {
 	// due has the next deadline of each session that has one, and rescheduled says that it has changed.
 	due         map[string]time.Time
 	rescheduled chan struct{}
+	// turnRuns says that a turn has been seen to run.
+	turnRuns chan struct{}
 	// changed is closed and replaced whenever a turn has ended.
 	changed chan struct{}
 }
@@ -50,7 +52,7 @@ func New(log *slog.Logger, started time.Time, report fact.Report) *State {
 	return &State{
 		log: log, started: started.Truncate(time.Millisecond), gapStart: started.Truncate(time.Millisecond), report: report,
 		sessions: map[string]*session{}, due: map[string]time.Time{}, mcpServers: map[string]map[string]string{},
-		rescheduled: make(chan struct{}, 1), changed: make(chan struct{}),
+		rescheduled: make(chan struct{}, 1), turnRuns: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 }
 
@@ -125,7 +127,10 @@ func (st *State) settle(s *session, now time.Time) {
 		return
 	}
 	st.say(s.info.ID, s.changes(now)...)
-	if s.phase == ended {
+	switch s.phase {
+	case running:
+		wake(st.turnRuns)
+	case ended:
 		close(st.changed)
 		st.changed = make(chan struct{})
 	}
@@ -133,10 +138,15 @@ func (st *State) settle(s *session, now time.Time) {
 		delete(st.due, s.info.ID)
 	} else if !due.Equal(st.due[s.info.ID]) {
 		st.due[s.info.ID] = due
-		select {
-		case st.rescheduled <- struct{}{}:
-		default:
-		}
+		wake(st.rescheduled)
+	}
+}
+
+// wake leaves a token for the task that waits on a channel, unless one is there.
+func wake(task chan<- struct{}) {
+	select {
+	case task <- struct{}{}:
+	default:
 	}
 }
 
