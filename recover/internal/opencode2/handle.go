@@ -91,10 +91,6 @@ func (st *State) apply(id string, e *v2.Event, now time.Time) (repair *fact.Comm
 		s.announceBy = now.Add(announceTimeout)
 	}
 	st.settle(s, now)
-	if child := st.sessions[e.Data.Item.Payload.Meta("childID")]; child != nil {
-		child.announceBy = time.Time{}
-		st.settle(child, now)
-	}
 	return s.upholdStop(e)
 }
 
@@ -103,10 +99,14 @@ func (s *session) covers(e *v2.Event) bool {
 	return e.Created != 0 && e.Created.Time().Before(s.readUpTo)
 }
 
-// inBackground reports whether s is a subagent's session whose end will start a turn of its parent.
+// inBackground reports whether s is a subagent's session whose end OpenCode will tell its parent in a message, since no
+// call waits for it. A parent that is still writing its answer may end before that message, just like one that has ended.
 func (st *State) inBackground(s *session) bool {
 	parent := st.sessions[s.info.ParentID]
-	return parent != nil && parent.phase == ended && s.end.Outcome != fact.Stopped
+	if parent == nil || s.end.Outcome == fact.Stopped {
+		return false
+	}
+	return parent.step == nil || !slices.ContainsFunc(parent.step.calls, func(c *call) bool { return !c.ended })
 }
 
 func (st *State) created(e *v2.Event, now time.Time) {

@@ -213,7 +213,7 @@ func (s *session) setShells(all []v2.Shell, now time.Time) {
 		return sh.kind != inBackground || slices.ContainsFunc(all, func(info v2.Shell) bool { return info.ID == sh.id })
 	})
 	for i := range s.shells {
-		s.shells[i].announceBy = cmp.Or(s.shells[i].announceBy, now.Add(startTimeout))
+		s.shells[i].announceBy = cmp.Or(s.shells[i].announceBy, now.Add(announceTimeout))
 	}
 	for _, info := range all {
 		if info.Metadata.SessionID != s.info.ID {

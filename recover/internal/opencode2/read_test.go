@@ -216,17 +216,14 @@ func TestBackgroundWorkThatHasGoneIsAwaitedBriefly(t *testing.T) {
 	shell := func(t *testing.T) string {
 		return string(regexp.MustCompile(`sh_\w+`).Find(readRecording(t, "bgrunning")))
 	}
-	for name, c := range map[string]struct {
-		goes    func(*rig)
-		timeout time.Duration
-	}{
-		"it exits": {func(r *rig) { r.send(" shell.exited", `"id": "`+shell(r.t)+`"`) }, announceTimeout},
-		"in a gap": {func(r *rig) { r.gap(func() { r.answer("/api/shell", "[]") }); r.do(fact.CatchUp{}) }, startTimeout},
+	for name, goes := range map[string]func(*rig){
+		"it exits": func(r *rig) { r.send(" shell.exited", `"id": "`+shell(r.t)+`"`) },
+		"in a gap": func(r *rig) { r.gap(func() { r.answer("/api/shell", "[]") }); r.do(fact.CatchUp{}) },
 	} {
 		inBubble(t, name, func(t *testing.T) {
 			r, _ := played(t, "bgrunning")
-			c.goes(r)
-			if r.pass(c.timeout - time.Millisecond); len(all[fact.Shells](r.take())) > 0 {
+			goes(r)
+			if r.pass(announceTimeout - time.Millisecond); len(all[fact.Shells](r.take())) > 0 {
 				t.Error("the job could show as Done before the model is told")
 			}
 			if r.pass(time.Millisecond); len(all[fact.Shells](r.take())) != 1 {

@@ -12,9 +12,9 @@ import (
 	"github.com/opencode-turbo/opencode-turbo/recover/status"
 )
 
-// announceTimeout is how long background work that has ended still counts as
-// running. Its end starts a turn a moment later, and the gap must not show as Done.
-const announceTimeout = time.Second
+// announceTimeout is how long background work that has ended still counts as running, unless the model is told sooner.
+// Telling it starts a turn, and the gap before that must not show as Done. A busy service takes over a second.
+const announceTimeout = 10 * time.Second
 
 // knowledge says whether a session's state is complete.
 type knowledge int
@@ -43,6 +43,8 @@ type session struct {
 	missed int
 	// announceBy, on a background subagent that has ended, is how long to wait for its parent to be told.
 	announceBy time.Time
+	// announced has the subagents of whose end this session has just been told, so that their wait is over.
+	announced []string
 
 	// liveSince, on a session that is not current, is the time of the first event that has told of it.
 	liveSince time.Time
@@ -97,6 +99,9 @@ func (s *session) notePrompt(p prompt) {
 			prompted.Queued, prompted.Dequeued, prompted.Failure = true, true, s.passedOver
 		}
 		s.news = append(s.news, prompted)
+		if p.child != "" {
+			s.announced = append(s.announced, p.child)
+		}
 	}
 	delete(s.linedUp, p.id)
 	s.reported[p.id] = true

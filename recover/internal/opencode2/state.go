@@ -127,6 +127,14 @@ func (st *State) settle(s *session, now time.Time) {
 		return
 	}
 	st.say(s.info.ID, s.changes(now)...)
+	announced := s.announced
+	s.announced = nil
+	for _, id := range announced {
+		if child := st.sessions[id]; child != nil {
+			child.announceBy = time.Time{}
+			st.settle(child, now)
+		}
+	}
 	switch s.phase {
 	case running:
 		wake(st.turnRuns)

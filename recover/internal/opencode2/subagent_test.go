@@ -3,9 +3,11 @@ package opencode2
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
@@ -101,4 +103,37 @@ func TestTwoSubagentsAtOnePositionAreBothTold(t *testing.T) {
 			r.wantWrites(position)
 		}
 	})
+}
+
+func TestABackgroundSubagentRunsUntilItsParentIsTold(t *testing.T) {
+	// These are places in the recording. The subagent's events lie between the first two.
+	const parentEnds, parentIsTold = 26, 37
+	afterParent := func(e [][]byte) [][]byte { return e[:parentIsTold] }
+	tell := func(r *rig) { r.play(r.events[parentIsTold]) }
+	for name, c := range map[string]struct {
+		before func(events [][]byte) [][]byte
+		then   func(*rig)
+	}{
+		"it ends after its parent": {afterParent, tell},
+		"it ends just before its parent": {func(e [][]byte) [][]byte {
+			return slices.Concat(e[:parentEnds], e[parentEnds+1:parentIsTold], e[parentEnds:parentEnds+1])
+		}, tell},
+		"its parent is never told": {afterParent, func(r *rig) { r.pass(announceTimeout) }},
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			r := newRig(t, "bgchild")
+			subagentEnded := func() bool {
+				return slices.ContainsFunc(all[fact.TurnEnded](r.take()), func(end fact.TurnEnded) bool { return end.Switchable })
+			}
+			r.do(fact.CatchUp{})
+			r.runs()
+			r.play(c.before(r.events)...)
+			if r.pass(3 * time.Second); subagentEnded() {
+				t.Error("on a busy service, the job could show as Done before the parent is told")
+			}
+			if c.then(r); !subagentEnded() {
+				t.Error("the subagent's end was not reported")
+			}
+		})
+	}
 }
