@@ -206,6 +206,9 @@ func (s *shift) typeJob(ctx context.Context, tui *oc.TUI, o order, terminal desk
 	j := s.script(o, terminal)
 	prompts := j.work.Prompts()
 	err := openTab(ctx, tui)
+	if rest, isGoal := strings.CutPrefix(prompts[0], goalCommand); err == nil && isGoal {
+		prompts[0], err = rest, typeGoalCommand(ctx, tui)
+	}
 	if err == nil {
 		err = tui.Submit(ctx, prompts[0])
 	}
@@ -240,6 +243,16 @@ func openTab(ctx context.Context, tui *oc.TUI) error {
 	}
 }
 
+const goalCommand = "/goal"
+
+// typeGoalCommand types that word, and waits until the list of commands offers it. After
+// a restart of the service, the TUI sends it as plain text until it has loaded that list again.
+func typeGoalCommand(ctx context.Context, tui *oc.TUI) error {
+	before := strings.Count(tui.Screen(), goalCommand)
+	tui.Type(goalCommand)
+	return tui.Await(ctx, "the list of commands", func() bool { return strings.Count(tui.Screen(), goalCommand) >= before+2 })
+}
+
 // checkGoal returns an error if the TUI has sent `/goal` as a plain prompt.
 func (s *shift) checkGoal(j *liveJob) error {
 	server, err := s.Service()
@@ -247,7 +260,7 @@ func (s *shift) checkGoal(j *liveJob) error {
 		return err
 	}
 	history, err := readHistory(server, j.work.Session())
-	if slices.ContainsFunc(history, func(m message) bool { return m.role == oc.FromUser && strings.HasPrefix(m.text, "/goal") }) {
+	if slices.ContainsFunc(history, func(m message) bool { return m.role == oc.FromUser && strings.HasPrefix(m.text, goalCommand) }) {
 		return errors.New("/goal was sent as text")
 	}
 	return err
