@@ -176,6 +176,7 @@ func (j *job) userPrompted(prompt fact.Prompted) {
 	}
 	if !prompt.Queued && !prompt.Old {
 		j.backlog = backlog{}
+		j.leaveUncalledSubagents()
 	}
 	j.owner.takePrompt(prompt, j.isJoinedBy(prompt))
 	switch {

@@ -66,6 +66,7 @@ type phaseState struct {
 	// ending is set in ended.
 	ending policy.Ending
 	// awaitsCall is used in ended. It marks a subagent whose parent has been told to resume it, and has not finished a step since.
+	// After a lost connection it is kept in running, with ending, until the subagent has been judged again.
 	awaitsCall bool
 }
 

@@ -193,8 +193,17 @@ func (j *job) handedBack(subagents []*session) (some bool) {
 // judgeAgainIfUncalled is for a lost connection. A server that died may have cut off the very call with which
 // the parent was resuming this subagent, and the model need not repeat it. So the parent is told again.
 func (s *session) judgeAgainIfUncalled() {
-	if s.awaitsCall {
-		s.becomeRunning()
+	if s.awaitsCall && s.phase == ended {
+		s.become(phaseState{phase: running, ending: s.ending, awaitsCall: true})
+	}
+}
+
+// leaveUncalledSubagents is for the user's next job, which must not be told to resume the subagents of an earlier one.
+func (j *job) leaveUncalledSubagents() {
+	for member := range j.family() {
+		if member.awaitsCall {
+			member.becomeEnded(member.ending)
+		}
 	}
 }
 
