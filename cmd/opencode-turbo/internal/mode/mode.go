@@ -17,7 +17,8 @@ import (
 )
 
 // mistakenCommands are those of `turbo` that people type without that word.
-var mistakenCommands = []string{"doctor", "status"}
+// Others, such as "resume", are left out since OpenCode may well come to use them.
+var mistakenCommands = []string{"doctor", "selftest", "status"}
 
 // Main runs OpenCode with args and returns the exit code.
 func Main(system process.System, args []string) int {

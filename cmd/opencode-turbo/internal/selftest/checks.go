@@ -116,7 +116,7 @@ func (s *stage) stop(ctx context.Context) error {
 		reply     oc.Reply
 	}{
 		{"answering-turn", "Working", oc.Reply{Text: "Half of an ", Hold: oc.Forever}},
-		{"waiting-turn", `in \d`, oc.Failure(400, "The gateway had a hiccup. Retry after 600 seconds.", 10*time.Minute)},
+		{"waiting-turn", "Auto-recovering", oc.Failure(400, "The gateway had a hiccup. Retry after 600 seconds.", 10*time.Minute)},
 	} {
 		s.Model.Play(turn.name, turn.reply)
 		if err := s.submit(ctx, turn.name, turn.name+" until stopped"); err != nil {

@@ -74,20 +74,26 @@ Environment:
 
 // Main runs the subcommand that args name and returns the exit code.
 func Main(args []string) int {
-	if len(args) == 0 || args[0] == "--help" || args[0] == "-h" {
+	if len(args) == 0 || asksForHelp(args[0]) {
 		return printHelp(nil)
 	}
 	if args[0] == "--version" {
 		return printVersion(nil)
 	}
 	for _, command := range subcommands() {
-		if command.name == args[0] {
+		switch {
+		case command.name != args[0]:
+		case command.arguments == "" && len(args) > 1 && asksForHelp(args[1]):
+			return printHelp(nil)
+		default:
 			return command.run(args[1:])
 		}
 	}
 	mode.Say("unknown command %q; see `opencode-turbo turbo help`", args[0])
 	return exitUsage
 }
+
+func asksForHelp(word string) bool { return word == "--help" || word == "-h" }
 
 func printHelp([]string) int {
 	const summaryColumn = 35
