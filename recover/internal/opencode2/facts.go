@@ -97,6 +97,9 @@ func (s *session) progress(now time.Time) fact.Body {
 	step := s.step
 	working := fact.Working{Position: s.position, Model: s.model().Model(), State: status.Waiting, Since: s.since}
 	switch {
+	case s.phase == ended && now.Before(s.announceBy) && s.told.progress == nil:
+		// The engine has not heard that this subagent ran, and would take the job for over.
+		return working
 	case s.phase == ended && (s.position == "" || now.Before(s.announceBy) || now.Before(s.pauseDue())):
 		return nil
 	case s.phase == ended:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencode-turbo/opencode-turbo/pkg/moment"
 	v2 "github.com/opencode-turbo/opencode-turbo/pkg/opencode/v2"
+	"github.com/opencode-turbo/opencode-turbo/recover/internal/fact"
 )
 
 const (
@@ -170,9 +171,15 @@ func (a *adapter) load(ctx context.Context, id string) error {
 			s.noteJob(job, now)
 		}
 		s.missed = 0
+		// Only the read of its parent, which comes next, shows whether that has been told of a subagent's answer.
+		parent := a.sessions[s.info.ParentID]
+		parentUnread := s.info.ParentID != "" && (parent == nil || parent.knowledge != current)
+		if parentUnread && s.phase == ended && s.end.Outcome == fact.Answered {
+			s.announceBy = s.end.At.Add(announceTimeout)
+		}
 		a.linkCalls(s)
 		a.settle(s, now)
-		if parent := a.sessions[s.info.ParentID]; parent != nil {
+		if parent != nil {
 			a.linkCalls(parent)
 			a.settle(parent, now)
 		}

@@ -1,6 +1,7 @@
 package opencode2
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -136,4 +137,51 @@ func TestABackgroundSubagentRunsUntilItsParentIsTold(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A hand-over, or the end of a gap, may fall between a background subagent's end and the message that tells its parent.
+func TestAReadFindsASubagentWhoseParentIsYetToBeTold(t *testing.T) {
+	const subagent, parentIsTold = "ses_d4de7932effeD4qAJV08jQqX6W", 37
+	// progressOfSubagent returns the type of the newest fact that says how the subagent's turn stands.
+	progressOfSubagent := func(r *rig) (kind string) {
+		for _, f := range r.take() {
+			switch f.Body.(type) {
+			case fact.Working, fact.TurnEnded:
+				if f.SessionID == subagent {
+					kind = fmt.Sprintf("%T", f.Body)
+				}
+			}
+		}
+		return kind
+	}
+	for name, then := range map[string]func(*rig){
+		"it is told":       func(r *rig) { r.play(r.events[parentIsTold]) },
+		"it is never told": func(r *rig) { r.pass(announceTimeout) },
+	} {
+		inBubble(t, name, func(t *testing.T) {
+			r := unheard(t, "bgchild")
+			var stored struct{ Data []json.RawMessage }
+			json.Unmarshal([]byte(r.answers[r.path("S/message")]), &stored)
+			beforeBeingTold, _ := json.Marshal(stored.Data[3:])
+			r.answer("S/message", string(beforeBeingTold))
+			r.idles()
+			r.do(fact.CatchUp{Sessions: []string{r.id, subagent}})
+			if got := progressOfSubagent(r); got != "fact.Working" {
+				t.Errorf("the read gave %q, so the job would show as Done", got)
+			}
+			then(r)
+			if got := progressOfSubagent(r); got != "fact.TurnEnded" {
+				t.Errorf("then came %q", got)
+			}
+		})
+	}
+	inBubble(t, "it was told before the subagent is read", func(t *testing.T) {
+		r := unheard(t, "bgchild")
+		r.idles()
+		r.do(fact.CatchUp{Sessions: []string{r.id}})
+		r.do(fact.CatchUp{Sessions: []string{subagent}})
+		if got := progressOfSubagent(r); got != "fact.TurnEnded" {
+			t.Errorf("the read gave %q, so Done would come late", got)
+		}
+	})
 }

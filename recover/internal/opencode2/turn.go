@@ -162,6 +162,10 @@ func (s *session) endCall(c *call, result v2.ToolState) {
 	if c.todos != nil {
 		s.todos = *c.todos
 	}
+	// The result of a subagent's call tells of its end, unless it goes on in the background.
+	if c.SessionID != "" && readMetadata(result.Metadata).Status != "running" {
+		s.announced = append(s.announced, c.SessionID)
+	}
 	if result.Error.Type == "aborted" {
 		// Only the words tell a refusal from a shutdown. Words that are not known
 		// are taken for a refusal, because that is never resumed.
