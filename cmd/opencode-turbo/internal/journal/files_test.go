@@ -104,7 +104,8 @@ func TestAJournalThatCannotBeWrittenIsLoggedOnceAndTriedAgain(t *testing.T) {
 
 	os.Remove(string(j))
 	want(t, "once it can be made", j.CheckWritable(), nil)
-	want(t, "wants another try", a.needsCheck(), true)
+	needsCheck, _ := a.timersNeeded()
+	want(t, "wants another try", needsCheck, true)
 	a.reconcile(status.Snapshot{Link: status.Online, Sessions: []status.Session{a.session}}, at(2))
 	want(t, "with no new event", outline(find(t, j).Story(at(2))), "working, working 2s, test/main 1 steps 1s, 0 recoveries, $0.25")
 
@@ -179,6 +180,24 @@ func TestBounds(t *testing.T) {
 }
 
 // TestManyWritersAreKilled runs itself as each writer.
+func TestARecorderForgetsOnlyEndedTurnsThatTheJournalHasPruned(t *testing.T) {
+	j := newJournal(t)
+	a := start(t, j, serve).fails(0, 9e4, "usage limit")
+	for i := range maxLast + 200 {
+		a.session.ID = fmt.Sprint("ses_", i)
+		a.is(float64(i+1), status.Stopped)
+	}
+	want(t, "sessions remembered", len(a.last), maxLast)
+	want(t, "the oldest, a live countdown", a.last["ses_a"].State, Recovering)
+	sessions, err := j.Sessions()
+	want(t, "error", err, nil)
+	for _, session := range sessions {
+		if _, remembered := a.last[session.Session]; !remembered {
+			t.Fatalf("%s is in the journal, but its wrapper would not resume it", session.Session)
+		}
+	}
+}
+
 func TestManyWritersAreKilled(t *testing.T) {
 	const variable, writers, confirmed = "JOURNAL_TEST_FOLDER", 6, 100
 	if folder := os.Getenv(variable); folder != "" {

@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +14,9 @@ import (
 const (
 	// maxQueue is how many events may wait for a slow or full disk before some are dropped.
 	maxQueue = 10_000
+	// maxLast is how many sessions a Recorder remembers. The journal has pruned any older
+	// ones by then, so no command can ask to resume them.
+	maxLast = maxFileCount + 100
 	// checkInterval is how soon the journal learns that a running turn's server has gone.
 	checkInterval = 5 * time.Second
 )
@@ -97,30 +99,46 @@ func (r *Recorder) Run(ctx context.Context, supervisor Supervisor) {
 			poll = nil
 			r.obeyRequests(supervisor)
 		}
-		if check == nil && r.needsCheck() {
+		needsCheck, needsPoll := r.timersNeeded()
+		if check == nil && needsCheck {
 			check = time.After(checkInterval)
 		}
-		if poll == nil && len(r.lastLines()) > 0 {
+		if poll == nil && needsPoll {
 			poll = time.After(requestPollInterval)
 		}
 	}
 }
 
-func (r *Recorder) lastLines() []Entry {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Collect(maps.Values(r.last))
+// lastLines returns the wanted ones of the sessions' last lines. The caller holds mu.
+func (r *Recorder) lastLines(wanted func(Entry) bool) (lines []Entry) {
+	for _, entry := range r.last {
+		if wanted(entry) {
+			lines = append(lines, entry)
+		}
+	}
+	return lines
 }
 
 // open returns the last lines of the turns that go on. The caller holds mu.
 func (r *Recorder) open() []Entry {
-	return slices.DeleteFunc(slices.Collect(maps.Values(r.last)), func(e Entry) bool { return !e.State.InTurn() })
+	return r.lastLines(func(e Entry) bool { return e.State.InTurn() })
 }
 
-func (r *Recorder) needsCheck() bool {
+func (r *Recorder) timersNeeded() (check, poll bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.failing || len(r.open()) > 0
+	return r.failing || len(r.open()) > 0, len(r.last) > 0
+}
+
+// forgetOldest drops the session whose turn ended first. The caller holds mu.
+func (r *Recorder) forgetOldest() {
+	var oldest Entry
+	for _, entry := range r.last {
+		if !entry.State.InTurn() && (oldest.Session == "" || entry.At.Before(oldest.At)) {
+			oldest = entry
+		}
+	}
+	delete(r.last, oldest.Session)
 }
 
 // flush writes the queued events, and returns them.
@@ -161,6 +179,8 @@ func (r *Recorder) write(entry Entry) bool {
 	r.last[entry.Session] = entry
 	if entry.State == Done || entry.State == Replaced {
 		delete(r.last, entry.Session)
+	} else if len(r.last) > maxLast {
+		r.forgetOldest()
 	}
 	return r.drain()
 }

@@ -78,7 +78,10 @@ func (j Journal) Await(ctx context.Context, session Session, wanted func(Session
 // obeyRequests passes on to the supervisor what `turbo stop` and `turbo resume` ask for.
 func (r *Recorder) obeyRequests(supervisor Supervisor) {
 	journal := r.writer.journal
-	for _, last := range r.lastLines() {
+	r.mu.Lock()
+	lines := r.lastLines(func(e Entry) bool { return e.State.InTurn() || journal.asked(resumeRequest, e.Turn) })
+	r.mu.Unlock()
+	for _, last := range lines {
 		switch {
 		case last.Wrapper.canStop(last.Turn) && journal.asked(stopRequest, last.Turn):
 			r.log.Info("turbo stop", "session", last.Session)
