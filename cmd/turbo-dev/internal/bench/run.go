@@ -38,6 +38,9 @@ func (b bench) run() (figures []figure, err error) {
 			return nil, err
 		}
 		b.Model.Play("asked", oc.Reply{Text: strings.Repeat("word ", size.words) + ending})
+		if b.Generation == oc.V2 {
+			size.rounds *= 5 // its runs are short, so a busy moment of the machine moves them more
+		}
 		took := samples{}
 		err := inTurn(size.rounds, []host{bare, wrapped}, func(under host) error {
 			command := b.command(under, b.OpenCode, "run", "asked")
