@@ -102,8 +102,9 @@ func (c *Client) stream(ctx context.Context, from Feed, to Listener, version str
 	return errors.New("the server closed the event stream")
 }
 
-// watchdogSteps is the number of steps in which a watchdog's time runs out.
-const watchdogSteps = 5
+// watchdogSteps is the number of steps in which a watchdog's time runs out. With so few,
+// a step outlasts the time between two heartbeats, and does not wake an idle wrapper.
+const watchdogSteps = 2
 
 // watchdog is a timer that counts in steps, so that a suspension of this process,
 // as by Ctrl+Z, counts as one step however long it lasts. The connection is sound after
