@@ -19,6 +19,8 @@ export function holdRun(app, report, awaitWrapper, finished) {
   const plainFetch = app.fetch
   const run = { session: undefined }
   const ignore = () => {}
+  // finished also settles when the wrapper cannot be reached. The run must then print and end as a plain one.
+  finished.then(() => (app.fetch = plainFetch))
   app.fetch = async (request) => {
     const { host, pathname } = new URL(request.url)
     if (host !== runHost) return plainFetch(request)

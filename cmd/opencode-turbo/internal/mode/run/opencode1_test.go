@@ -85,6 +85,13 @@ func TestPlainRunOfOpenCode1(t *testing.T) {
 		b.Model.Play("pure", fine)
 		b.run(t, "--pure", "pure").exits(t, 0).prints(t, "All done.\n").says(t, "without recovery: --pure")
 	})
+	t.Run("is a plain run if its plugin cannot reach the wrapper", func(t *testing.T) {
+		b := b.launcher(t, "", `OPENCODE_TURBO_LAUNCH="$(printf %s "$OPENCODE_TURBO_LAUNCH" | sed 's|"sockets":"[^"]*|&missing-|')"`)
+		b.Model.Play("unreached", fine)
+		b.run(t, "unreached").exits(t, 0).prints(t, "All done.\n").says(t, "had no recovery")
+		b.Model.Play("unrecovered", gateway)
+		b.run(t, "unrecovered").exits(t, 1).says(t, "had no recovery")
+	})
 	t.Run("leaves a broken opencode.json to plain run", func(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(b.Project, "opencode.json"), []byte(`{"model": 5,`), 0o644))
 		b.run(t, "hello").exits(t, 1).says(t, "had no recovery", "opencode.json")
