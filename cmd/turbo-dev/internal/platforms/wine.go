@@ -36,8 +36,11 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return 
 // batchFile starts a package's program as the opencode.cmd that npm writes does.
 const batchFile = "@ECHO off\r\nSETLOCAL\r\nSET dp0=%~dp0\r\n\"%dp0%\\node_modules\\PACKAGE\\bin\\opencode.exe\"   %*\r\n"
 
-// childPackage has tests of Windows's job objects, which are built as childTest.
-const childPackage, childTest = "github.com/opencode-turbo/opencode-turbo/cmd/opencode-turbo/internal/child", "child.test.exe"
+// windowsTests are the packages that have tests for Windows alone, with what those show.
+var windowsTests = []struct{ pkg, shows string }{
+	{"cmd/opencode-turbo/internal/child", "a service outlives a killed wrapper"},
+	{"pkg/opencode/v1/plugin", "a plugin's pipe outlives the thread that opened it"},
+}
 
 func prepareWine(stage string) error {
 	if _, err := exec.LookPath("wine"); err != nil {
@@ -56,10 +59,12 @@ func prepareWine(stage string) error {
 			return err
 		}
 	}
-	test := exec.Command("go", "test", "-c", "-o", filepath.Join(stage, childTest), childPackage)
-	test.Env = append(os.Environ(), "GOOS=windows", "GOARCH=amd64")
-	if err := oc.Run(test); err != nil {
-		return err
+	for _, test := range windowsTests {
+		build := exec.Command("go", "test", "-c", "-o", stage, "github.com/opencode-turbo/opencode-turbo/"+test.pkg)
+		build.Env = append(os.Environ(), "GOOS=windows", "GOARCH=amd64")
+		if err := oc.Run(build); err != nil {
+			return err
+		}
 	}
 	return oc.BuildWrapperFor(stage, "windows", "amd64")
 }
@@ -118,9 +123,11 @@ func playWine(stage string, report reporter) error {
 	if err := setUp.Run(); err != nil {
 		return fmt.Errorf("set up Wine: %w", err)
 	}
-	test := exec.Command("wine", filepath.Join(stage, childTest))
-	test.Env = setUp.Env
-	report("a service outlives a killed wrapper", oc.Run(test))
+	for _, test := range windowsTests {
+		run := exec.Command("wine", filepath.Join(stage, filepath.Base(test.pkg)+".test.exe"))
+		run.Env = setUp.Env
+		report(test.shows, oc.Run(run))
+	}
 	for _, openCode := range windowsOpenCodes {
 		if err := openCode.play(stage, filepath.Join(prefix, "drive_c", "users", "root"), env, report); err != nil {
 			return err

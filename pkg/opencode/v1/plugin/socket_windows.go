@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"unsafe"
 
@@ -27,14 +28,19 @@ func acceptOne(name string, serve func(io.ReadWriteCloser)) (stop func(), err er
 		return nil, err
 	}
 	waiting := &windows.Overlapped{HEvent: dialled}
-	pending := windows.ConnectNamedPipe(pipe, waiting)
+	begun := make(chan struct{})
 	// Once the wait is over, the handle is the connection's, and may be closed.
 	var cancel sync.Once
 	go func() {
-		err := pending
+		// Windows cancels the wait if the thread that began it ends, and Go may hand a
+		// thread to a goroutine that ends it, as fsnotify's does. So this one keeps its thread.
+		runtime.LockOSThread()
+		err := windows.ConnectNamedPipe(pipe, waiting)
+		close(begun)
 		if err == windows.ERROR_IO_PENDING {
 			err = windows.GetOverlappedResult(pipe, waiting, new(uint32), true)
 		}
+		runtime.UnlockOSThread()
 		cancel.Do(func() {})
 		windows.CloseHandle(dialled)
 		if err != nil && err != windows.ERROR_PIPE_CONNECTED {
@@ -43,6 +49,7 @@ func acceptOne(name string, serve func(io.ReadWriteCloser)) (stop func(), err er
 		}
 		serve(os.NewFile(uintptr(pipe), name))
 	}()
+	<-begun
 	return func() { cancel.Do(func() { _ = windows.CancelIoEx(pipe, waiting) }) }, nil
 }
 
