@@ -192,7 +192,9 @@ func (s *Supervisor) start(r *run, request engine.Request) {
 		makeWay := sync.OnceFunc(func() { close(place.done) })
 		defer s.locked(func() { r.writes.leave(command.SessionID) })
 		defer makeWay()
-		<-place.ahead
+		for _, earlier := range place.ahead {
+			<-earlier
+		}
 		if _, compacts := command.Do.(fact.Compact); compacts {
 			defer time.AfterFunc(compactHeadStart, makeWay).Stop()
 		}

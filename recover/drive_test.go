@@ -335,6 +335,33 @@ func TestAWriteWaitsForTheOneBeforeAndAWithdrawalCallsThatOff(t *testing.T) {
 	})
 }
 
+func TestACancelIsStoredBeforeASubagentsCountdownIsTakenBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, t.TempDir())
+		b.start(Hosted)
+		b.prompt()
+		data := api.ErrorData{StatusCode: 503, ResponseHeaders: map[string]string{"retry-after": "600"}}
+		for _, body := range []fact.Body{
+			fact.Described{Directory: "/project", ParentID: "s"},
+			fact.Prompted{ID: "task", At: time.Now()},
+			fact.Working{Position: "n", State: status.Waiting},
+			fact.TurnEnded{Position: "n", Outcome: fact.Failed, Error: api.Error{Name: "APIError", Data: data}, Switchable: true},
+		} {
+			b.report(fact.Fact{SessionID: "subagent", Body: body})
+		}
+		b.tell(fact.TurnEnded{Position: "m", Outcome: fact.Answered, Reply: fact.Reply{Text: "Nothing yet."}})
+		b.after(0, "MarkCountdown", 1)
+
+		b.set("MarkCancel", func(context.Context) fact.Answer {
+			time.Sleep(time.Second)
+			return fact.Answer{}
+		})
+		b.Cancel("s")
+		b.after(time.Second-time.Millisecond, "MarkCountdown", 1)
+		b.after(time.Millisecond, "MarkCountdown", 2)
+	})
+}
+
 func TestASlowCompactionHoldsUpNoStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, "")

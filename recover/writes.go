@@ -24,8 +24,8 @@ type writeQueue struct {
 
 // place is one write's place in its queue.
 type place struct {
-	// ahead is closed when it is this write's turn. Closing done makes it the next one's.
-	ahead <-chan struct{}
+	// It is this write's turn when all of ahead are closed. Closing done makes it the next one's.
+	ahead []<-chan struct{}
 	done  chan struct{}
 }
 
@@ -50,7 +50,10 @@ func (queues writeQueues) join(command *fact.Command) place {
 		queue.calledOff = make(chan struct{})
 	}
 	command.CalledOff = queue.calledOff
-	at := place{ahead: queue.newest, done: make(chan struct{})}
+	at := place{ahead: []<-chan struct{}{queue.newest}, done: make(chan struct{})}
+	if other := queues[command.After]; other != nil {
+		at.ahead = append(at.ahead, other.newest)
+	}
 	queue.newest = at.done
 	queue.waiting++
 	return at

@@ -26,7 +26,10 @@ func (s *session) unmarkCountdown() {
 	p := s.plan
 	inherited := p.warrant == markedRecovery && s.job().role() == Leader && s.Info.Countdown.MessageID == p.after
 	if (p.marked != api.Countdown{} || inherited) && s.Position == p.after {
-		s.startErrand(markCountdownErrand, fact.MarkCountdown{})
+		// The job's Cancel mark goes first. A wrapper that saw a subagent's countdown just vanish would show the job as done.
+		unmark := s.command(fact.MarkCountdown{})
+		unmark.After = s.job().ID
+		s.e.startErrand(errandKey{kind: markCountdownErrand, sessionID: s.ID}, unmark)
 	}
 }
 

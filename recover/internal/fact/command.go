@@ -12,6 +12,8 @@ type Command struct {
 	// SessionID is "" for a command about a folder.
 	Directory, SessionID string
 	Do                   Order
+	// After, if set, is another session, whose earlier writes this write also waits for.
+	After string
 	// CalledOff is closed once a Withdraw has been given after this write. The driver sets it.
 	CalledOff <-chan struct{}
 }
